@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.29)
+project(freshet VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+# GCC reports false positives for these inside std::variant and std::optional.
+add_compile_options(-Wno-maybe-uninitialized -Wno-free-nonheap-object)
+
+include(cmake/dependencies.cmake)
+include(cmake/layer.cmake)
+enable_testing()
+
+# Each layer links only layers listed before it.
+freshet_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE spdlog::spdlog)
+freshet_layer(storage PUBLIC base)
+freshet_layer(iceberg PUBLIC storage PRIVATE ZLIB::ZLIB zstd::libzstd_shared Snappy::snappy)
+freshet_layer(catalog PUBLIC iceberg PRIVATE SQLite3::SQLite3)
+freshet_layer(engine PUBLIC base PRIVATE duckdb roaring::roaring)
+freshet_layer(sql PUBLIC base)
+freshet_layer(plan PUBLIC sql iceberg)
+freshet_layer(scan PUBLIC plan catalog engine)
+freshet_layer(work PUBLIC scan)
+freshet_layer(table PUBLIC work)
+freshet_layer(view PUBLIC table)
+freshet_layer(task PUBLIC catalog)
+freshet_layer(statements PUBLIC view task)
+freshet_layer(server PUBLIC statements)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+if(cli_sources)
+  add_executable(freshet ${cli_sources})
+  target_link_libraries(freshet PRIVATE server)
+endif()
+
+set_source_files_properties(src/base/version.cpp
+  PROPERTIES COMPILE_DEFINITIONS FRESHET_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,23 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(zstd REQUIRED)
+find_package(Snappy REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(roaring REQUIRED)
+find_package(GTest REQUIRED)
+
+# Header-only: nlohmann/json, cpp-httplib, CLI11 and xxHash.
+foreach(header nlohmann/json.hpp httplib.h CLI/CLI.hpp xxhash.h)
+  string(MAKE_C_IDENTIFIER "${header}_DIR" folder)
+  find_path(${folder} ${header} REQUIRED)
+  include_directories(SYSTEM ${${folder}})
+endforeach()
+
+find_path(DUCKDB_INCLUDE_DIR duckdb.h REQUIRED)
+find_library(DUCKDB_LIBRARY duckdb REQUIRED)
+add_library(duckdb SHARED IMPORTED)
+set_target_properties(duckdb PROPERTIES
+  IMPORTED_LOCATION ${DUCKDB_LIBRARY}
+  INTERFACE_INCLUDE_DIRECTORIES ${DUCKDB_INCLUDE_DIR})

@@ -1,0 +1,42 @@
+# Everything that builds, lints, tests and benchmarks Freshet. `./dev` installs it into `.deps/env`.
+name: freshet
+channels:
+  - conda-forge
+dependencies:
+  # Toolchain
+  - gxx_linux-64=15
+  - cmake
+  - ninja
+  - ccache
+  - mold
+  - clang-tools=22
+  - nodejs  # npm fetches duckdb.h, which conda-forge's libduckdb lacks
+  # Libraries
+  - libduckdb=1.5.1
+  - croaring
+  - xxhash
+  - nlohmann_json
+  - cpp-httplib
+  - fmt
+  - libsqlite
+  - zlib
+  - zstd
+  - snappy
+  - spdlog
+  - cli11
+  - gtest
+  # Tests, benchmarks and the demo
+  - python=3.13
+  - python-duckdb=1.5.1
+  - pyiceberg=0.11
+  - pyarrow
+  - sqlalchemy
+  - pymysql
+  - pytest
+  - pytest-xdist
+  - ruff=0.16
+  - mypy=1.20
+  - mysql-client
+  - pip
+  - pip:
+      - pyiceberg-core==0.11.0  # PyIceberg needs it to write through partition transforms
