@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+namespace freshet {
+
+enum class LogLevel { kInfo, kWarning, kError };
+
+// Writes one line to standard error, unless it is below the level set.
+void Log(LogLevel level, const std::string& message);
+void SetLogLevel(LogLevel lowest);
+
+}  // namespace freshet

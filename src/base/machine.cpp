@@ -1,0 +1,61 @@
+#include "base/machine.h"
+
+#include <malloc.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+#include <vector>
+
+namespace freshet {
+namespace {
+
+// This process's cgroup v2 folder and those above it, any of which may set a limit.
+std::vector<std::string> CgroupFolders() {
+  const std::string root = "/sys/fs/cgroup";
+  std::vector<std::string> folders = {root};
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (std::string path = line.substr(3); path.size() > 1; path.resize(path.rfind('/'))) {
+      folders.push_back(root + path);
+    }
+  }
+  return folders;
+}
+
+}  // namespace
+
+int64_t AvailableMemoryBytes() {
+  int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  std::vector<std::string> files = {"/sys/fs/cgroup/memory/memory.limit_in_bytes"};
+  for (const std::string& folder : CgroupFolders()) files.push_back(folder + "/memory.max");
+  for (const std::string& file : files) {
+    if (int64_t limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
+  }
+  return bytes;
+}
+
+int AvailableCores() {
+  cpu_set_t allowed;
+  int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  for (const std::string& folder : CgroupFolders()) {
+    int64_t quota = 0, period = 0;
+    if (std::ifstream(folder + "/cpu.max") >> quota >> period && period > 0) {
+      cores = std::min(cores, (quota + period - 1) / period);
+    }
+  }
+  return static_cast<int>(std::max<int64_t>(cores, 1));
+}
+
+int64_t ResidentBytes() {
+  int64_t mapped_pages = 0, resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * sysconf(_SC_PAGESIZE);
+}
+
+void ReleaseFreeMemory() { malloc_trim(0); }
+
+}  // namespace freshet

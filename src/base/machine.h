@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+namespace freshet {
+
+// The memory that this process can have: its cgroup's limit, else the machine's RAM.
+int64_t AvailableMemoryBytes();
+
+// The cores that this process may run on, lowered to its cgroup's quota.
+int AvailableCores();
+
+int64_t ResidentBytes();
+
+// Hands the allocator's free pages back to the operating system.
+void ReleaseFreeMemory();
+
+}  // namespace freshet

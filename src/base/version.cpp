@@ -1,0 +1,7 @@
+#include "base/version.h"
+
+namespace freshet {
+
+const char* Version() { return FRESHET_VERSION; }
+
+}  // namespace freshet

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/value.h"
+
+namespace freshet::plan {
+
+// Unique within one tree, subqueries included, so a reference needs no scope to resolve.
+using ColumnId = int;
+
+struct Column {
+  ColumnId id = 0;
+  std::string name;  // For people only.
+  Type type;
+};
+
+struct Function;  // An entry of the function table.
+struct Node;
+struct Expr;
+using NodePtr = std::shared_ptr<const Node>;
+using ExprPtr = std::shared_ptr<const Expr>;
+
+enum class ExprKind {
+  kColumn,
+  kLiteral,
+  kCall,            // Scalar functions, operators, casts and CASE alike.
+  kScalarSubquery,  // `subquery` has one column.
+  kExists,
+  kInSubquery,  // `args` IN `subquery`.
+};
+
+// A typed scalar expression. Immutable; every implicit conversion is an explicit call.
+struct Expr {
+  ExprKind kind = ExprKind::kLiteral;
+  Type type;
+  ColumnId column = 0;
+  Value value;
+  const Function* function = nullptr;
+  std::vector<ExprPtr> args;
+  NodePtr subquery;
+};
+
+ExprPtr MakeColumn(const Column& column);
+ExprPtr MakeLiteral(Value value, Type type);
+
+}  // namespace freshet::plan

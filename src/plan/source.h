@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/type.h"
+
+namespace freshet::plan {
+
+struct SourceColumn {
+  std::string name;
+  Type type;
+  // The Iceberg field whose statistics bound this column's values, or -1 if none does.
+  int pruning_field_id = -1;
+  // If set, any use of the column, `*` included, fails with this as the cause.
+  std::string unreadable_because;
+};
+
+// A table as the binder sees it. Later layers derive from it to say where the rows are.
+struct Source {
+  virtual ~Source() = default;
+
+  std::string catalog, database, name;
+  std::vector<SourceColumn> columns;
+};
+
+// Turns the names in one statement into tables.
+class Resolver {
+ public:
+  virtual ~Resolver() = default;
+
+  // `name` has one to three parts, as written. The same table gives the same Source each time, so
+  // a statement sees one snapshot of it. Throws kUnknownDatabase or kUnknownTable.
+  virtual std::shared_ptr<const Source> Resolve(const std::vector<std::string>& name) = 0;
+};
+
+}  // namespace freshet::plan
