@@ -1,0 +1,209 @@
+"""Runs a Freshet server as a child process, on free loopback ports."""
+
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import pymysql
+
+if TYPE_CHECKING:
+    from pyiceberg.catalog.rest import RestCatalog
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAM = Path(os.environ.get("FRESHET_PROGRAM") or ROOT / "build/release/freshet").absolute()
+HOST = "127.0.0.1"
+
+# Only a hang should ever reach this, even on a busy machine.
+PATIENCE_SECONDS = 60.0
+
+_READY_LINE = re.compile(r"is ready: MySQL on \S+:(\d+), HTTP on \S+:(\d+)\n")
+
+
+def wait_until(condition: Callable[[], object], what: str) -> None:
+    """Polls until the condition holds. `what` names it if it never does."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Gave up waiting for {what}")
+        time.sleep(0.01)
+
+
+class Server:
+    """One `freshet serve` process. Each start picks new ports.
+
+    `faults` is a folder for the files that arm fault points: see src/base/fault.h.
+    """
+
+    def __init__(
+        self,
+        data_dir: Path,
+        memory_limit: str = "1GB",
+        threads: int = 2,
+        faults: Path | None = None,
+        extra_args: Sequence[str] = (),
+    ) -> None:
+        self.data_dir = Path(data_dir)
+        self.memory_limit = memory_limit
+        self.threads = threads
+        self.faults = faults
+        self.extra_args = extra_args
+        self.mysql_port = 0
+        self.http_port = 0
+        self._process: subprocess.Popen[bytes] | None = None
+        self._connection: Any = None
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (it outlives each process)
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self) -> Self:
+        """Returns once the server is ready."""
+        if self.running:
+            raise RuntimeError("The server is already running")
+        self._disconnect()
+        environment = dict(os.environ)
+        if self.faults is not None:
+            self.faults.mkdir(parents=True, exist_ok=True)
+            environment["FRESHET_FAULT_DIR"] = str(self.faults)
+        command = [
+            *(str(PROGRAM), "serve", "--data-dir", str(self.data_dir)),
+            *("--mysql-port", "0", "--http-port", "0"),
+            *("--memory-limit", self.memory_limit, "--threads", str(self.threads)),
+            *self.extra_args,
+        ]
+        earlier = len(self.log())
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=self._log, stderr=self._log, env=environment
+        )
+        try:
+            wait_until(
+                lambda: not self.running or _READY_LINE.search(self.log(), earlier),
+                "the server to start",
+            )
+            ready = _READY_LINE.search(self.log(), earlier)
+            if ready is None:
+                raise RuntimeError(f"The server did not start:\n{self.log()[earlier:]}")
+        except BaseException:
+            self.kill()
+            raise
+        self.mysql_port, self.http_port = int(ready[1]), int(ready[2])
+        return self
+
+    def stop(self) -> None:
+        """Sends SIGTERM if the server is running, and raises unless it then exits cleanly."""
+        self._disconnect()
+        if not self.running:
+            return
+        self._child.terminate()
+        try:
+            status = self.wait()
+        finally:
+            self.kill()
+        # An armed fault point may end the process at any moment.
+        if status != 0 and not (status == -signal.SIGKILL and self.faults is not None):
+            raise RuntimeError(f"The server stopped with status {status}:\n{self.log()}")
+
+    def kill(self) -> None:
+        self._child.kill()
+        self.wait()
+
+    def wait(self) -> int:
+        """Waits for the process to end. Returns its status, which for a signal is negative."""
+        status = self._child.wait(PATIENCE_SECONDS)
+        self._disconnect()
+        return status
+
+    def restart(self) -> Self:
+        self.stop()
+        return self.start()
+
+    @property
+    def running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    @property
+    def http_url(self) -> str:
+        return f"http://{HOST}:{self.http_port}"
+
+    def log(self) -> str:
+        """All that the server has printed, over all its starts."""
+        descriptor = self._log.fileno()
+        return os.pread(descriptor, os.fstat(descriptor).st_size, 0).decode(errors="replace")
+
+    def connect(self, **options: Any) -> Any:
+        """A new PyMySQL connection."""
+        defaults = {"host": HOST, "port": self.mysql_port, "user": "root", "autocommit": True}
+        return pymysql.connect(**(defaults | options))
+
+    def sql(self, text: str) -> list[tuple[Any, ...]]:
+        """Runs one statement. Calls share a connection, so USE and SET last until a restart.
+
+        Other threads must use `connect`.
+        """
+        return self._fetch(text, pymysql.cursors.Cursor)
+
+    def dicts(self, text: str) -> list[dict[str, Any]]:
+        """Like `sql`, with each row keyed by column name."""
+        return self._fetch(text, pymysql.cursors.DictCursor)
+
+    def peak_resident_bytes(self) -> int:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
+    def rest_catalog(self) -> "RestCatalog":
+        from pyiceberg.catalog.rest import RestCatalog  # Slow to import, and seldom needed.
+
+        return RestCatalog("freshet", uri=f"{self.http_url}/iceberg")
+
+    def arm(self, point: str, action: str) -> None:
+        """Makes a fault point act. `action` is "ACTION [SKIP [TIMES]]", such as "kill 2"."""
+        self._fault_file(f"{point}.reached").unlink(missing_ok=True)
+        draft = self._fault_file(f"{point}.draft")
+        draft.write_text(action)
+        draft.replace(self._fault_file(point))
+
+    def disarm(self, point: str) -> None:
+        self._fault_file(point).unlink(missing_ok=True)
+
+    def wait_reached(self, point: str) -> None:
+        """Waits until the fault point has acted since it was last armed."""
+        reached = self._fault_file(f"{point}.reached")
+        wait_until(lambda: reached.exists() or not self.running, f"the fault point {point}")
+        if not reached.exists():
+            raise RuntimeError(f"The server ended before it reached {point}:\n{self.log()}")
+
+    @property
+    def _child(self) -> subprocess.Popen[bytes]:
+        if self._process is None:
+            raise RuntimeError("The server was never started")
+        return self._process
+
+    def _fault_file(self, name: str) -> Path:
+        if self.faults is None:
+            raise RuntimeError("This server was made without a folder for faults")
+        return self.faults / name
+
+    def _fetch(self, text: str, cursor_class: Any) -> list[Any]:
+        if self._connection is None:
+            self._connection = self.connect()
+        with self._connection.cursor(cursor_class) as cursor:
+            cursor.execute(text)
+            return list(cursor.fetchall())
+
+    def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None and connection.open:
+            connection.close()

@@ -1,0 +1,44 @@
+import pytest
+
+from devkit.server import Server
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the tests marked long")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: a slow test, which runs only with --long")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--long"):
+        return
+    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
+    items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
+@pytest.fixture
+def server(tmp_path):
+    """A server of the test's own, with fault points enabled."""
+    with Server(tmp_path / "data", faults=tmp_path / "faults") as server:
+        yield server
+        print(server.log())  # Shown only if the test fails.
+
+
+@pytest.fixture(scope="session")
+def _long_lived_server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("shared") / "data") as server:
+        yield server
+
+
+@pytest.fixture
+def shared_server(_long_lived_server):
+    """One server for the whole run. A crash fails the test that caused it, and no later one."""
+    server = _long_lived_server
+    if not server.running:
+        server.start()
+    earlier = len(server.log())
+    yield server
+    print(server.log()[earlier:])
+    assert server.running, "the server died"
