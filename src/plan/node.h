@@ -126,5 +126,9 @@ struct Node {
 // Builders that work out the node's output columns.
 NodePtr MakeFilter(NodePtr input, ExprPtr condition, std::string clause = "WHERE");
 NodePtr MakeProject(NodePtr input, std::vector<NamedExpr> items);
+NodePtr MakeAggregation(NodePtr input, Aggregate aggregate);
+
+// Any node. `columns` is needed only for a Scan, Values or SetOperation.
+NodePtr MakeNode(Operator op, std::vector<NodePtr> inputs, std::vector<Column> columns = {});
 
 }  // namespace freshet::plan

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace freshet::plan {
+
+// What functions may know about the connection and the statement.
+struct Environment {
+  std::string time_zone = "UTC";  // A name such as "Asia/Shanghai", or an offset such as "+08:00".
+  int64_t now = 0;                // Microseconds since 1970, in UTC.
+  std::string catalog;
+  std::string database;  // Empty if none is selected.
+  int64_t connection_id = 0;
+  std::string user;
+};
+
+}  // namespace freshet::plan
