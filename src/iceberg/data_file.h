@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/value.h"
+
+namespace freshet::iceberg {
+
+// The columns of a position delete file.
+inline constexpr int kDeletePathFieldId = 2147483546;
+inline constexpr int kDeletePositionFieldId = 2147483545;
+
+enum class FileContent : uint8_t { kData, kPositionDeletes, kEqualityDeletes };
+
+// What is absent is unknown. See bounds.h for making and reading the bounds.
+struct ColumnStats {
+  int field_id = 0;
+  std::optional<int64_t> value_count;  // Includes NULLs and NaNs.
+  std::optional<int64_t> null_count;
+  std::optional<int64_t> nan_count;
+  std::optional<int64_t> size_bytes;
+  std::optional<std::string> lower_bound;
+  std::optional<std::string> upper_bound;
+
+  bool operator==(const ColumnStats&) const = default;
+};
+
+// A data file or a delete file, as a manifest describes it.
+struct DataFile {
+  FileContent content = FileContent::kData;
+  std::string path;
+  std::string format = "PARQUET";  // In upper case.
+  int spec_id = 0;
+  Row partition;  // One value for each field of the spec, in its transform's result type.
+  int64_t record_count = 0;
+  int64_t size_bytes = 0;
+  std::vector<ColumnStats> columns;
+  std::string referenced_data_file;  // If not empty, the only file that these deletes concern.
+  int64_t sequence_number = 0;       // The data sequence number. Ignored in a file being added.
+  std::vector<int64_t> equality_ids;
+  std::vector<int64_t> split_offsets;
+  std::optional<int> sort_order_id;
+
+  // Null if there are no statistics for the field.
+  const ColumnStats* FindColumn(int field_id) const;
+
+  bool operator==(const DataFile&) const = default;
+};
+
+using DataFilePtr = std::shared_ptr<const DataFile>;
+
+}  // namespace freshet::iceberg

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <stop_token>
+#include <vector>
+
+#include "iceberg/data_file.h"
+#include "iceberg/filter.h"
+#include "iceberg/manifest_list.h"
+#include "iceberg/metadata.h"
+
+namespace freshet::iceberg {
+
+struct ScanOptions {
+  // Only skips files. The caller still has to apply it to the rows.
+  Filter filter;
+  // The fields whose statistics stay in the data files returned. The filter's need not be listed.
+  std::vector<int> keep_stats;
+  std::stop_token stop;
+};
+
+// Position delete files, sorted by path. They may also hold rows for other data files.
+using DeleteFiles = std::vector<DataFilePtr>;
+
+struct ScanTask {
+  DataFilePtr file;
+  DeleteFiles deletes;
+};
+
+// The live data files that may hold matching rows. `table` supplies specs and types, and may be
+// newer than `state`. A path that is live twice gives two tasks, and its rows count twice.
+// Throws kUnsupported if a task would need equality deletes or a file that is not Parquet.
+std::vector<ScanTask> PlanScan(const TableMetadata& table, const ManifestSet& state,
+                               const ScanOptions& options = {});
+
+// The live delete files, whether or not they still apply to any data file.
+DeleteFiles LiveDeleteFiles(const TableMetadata& table, const ManifestSet& state,
+                            const ScanOptions& options = {});
+
+}  // namespace freshet::iceberg

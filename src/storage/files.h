@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Files by location: "file:///p", "file:/p" or a plain path, never URL-decoded. Any other scheme
+// throws kUnsupported. Other errors name the path, and are kMissingFile, kDiskFull or kIo.
+namespace freshet::storage {
+
+std::string LocalPath(std::string_view location);
+
+// `folder`/`name`, with one slash between them.
+std::string Child(std::string_view folder, std::string_view name);
+
+std::string ReadFile(std::string_view location);
+
+// Creates or replaces the file, and any missing folders. On return all of that survives a power
+// cut. A failure leaves no partial file.
+void WriteFile(std::string_view location, std::string_view bytes);
+
+// Moves a finished local file to `location`, with the guarantees of WriteFile.
+void Publish(const std::string& local_file, std::string_view location);
+
+// True for files and folders.
+bool Exists(std::string_view location);
+int64_t FileSize(std::string_view location);
+
+// Removing what does not exist is not an error.
+void Remove(std::string_view location);
+void RemoveTree(std::string_view location);
+
+// Every file at any depth, sorted, each starting with `folder` as it was spelt. Empty if there is
+// no such folder.
+std::vector<std::string> ListFiles(std::string_view folder);
+
+// Creates the folder and its missing parents, durably.
+void CreateFolder(std::string_view location);
+
+}  // namespace freshet::storage
