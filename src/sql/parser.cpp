@@ -1,0 +1,199 @@
+#include "sql/parser.h"
+
+#include "sql/grammar.h"
+
+namespace freshet::sql {
+namespace {
+
+// How the statements start that StarRocks has and Freshet lacks.
+constexpr std::string_view kUnsupportedStatements[] = {"ADMIN",
+                                                       "ALTER CATALOG",
+                                                       "ALTER DATABASE",
+                                                       "ALTER RESOURCE",
+                                                       "ALTER SYSTEM",
+                                                       "ALTER TABLE",
+                                                       "ALTER TASK",
+                                                       "ALTER USER",
+                                                       "ALTER VIEW",
+                                                       "ANALYZE",
+                                                       "BACKUP",
+                                                       "CALL",
+                                                       "CANCEL ALTER",
+                                                       "CANCEL LOAD",
+                                                       "CREATE DICTIONARY",
+                                                       "CREATE EXTERNAL TABLE",
+                                                       "CREATE FUNCTION",
+                                                       "CREATE INDEX",
+                                                       "CREATE OR REPLACE",
+                                                       "CREATE PIPE",
+                                                       "CREATE RESOURCE",
+                                                       "CREATE ROLE",
+                                                       "CREATE ROUTINE LOAD",
+                                                       "CREATE STORAGE VOLUME",
+                                                       "CREATE STREAM",
+                                                       "CREATE TABLE",
+                                                       "CREATE TASK",
+                                                       "CREATE TEMPORARY TABLE",
+                                                       "CREATE USER",
+                                                       "CREATE VIEW",
+                                                       "DEALLOCATE",
+                                                       "DELETE",
+                                                       "DROP DICTIONARY",
+                                                       "DROP FUNCTION",
+                                                       "DROP INDEX",
+                                                       "DROP PIPE",
+                                                       "DROP RESOURCE",
+                                                       "DROP ROLE",
+                                                       "DROP STREAM",
+                                                       "DROP TABLE",
+                                                       "DROP TASK",
+                                                       "DROP TEMPORARY TABLE",
+                                                       "DROP USER",
+                                                       "DROP VIEW",
+                                                       "EXECUTE",
+                                                       "EXPLAIN",
+                                                       "EXPORT",
+                                                       "GRANT",
+                                                       "INSERT",
+                                                       "KILL",
+                                                       "LOAD",
+                                                       "LOCK",
+                                                       "MERGE",
+                                                       "PREPARE",
+                                                       "RECOVER",
+                                                       "REFRESH DICTIONARY",
+                                                       "REFRESH EXTERNAL TABLE",
+                                                       "RELEASE SAVEPOINT",
+                                                       "RESTORE",
+                                                       "REVOKE",
+                                                       "ROLLBACK TO",
+                                                       "SAVEPOINT",
+                                                       "SUBMIT",
+                                                       "TRACE",
+                                                       "TRUNCATE",
+                                                       "UNLOCK",
+                                                       "UPDATE"};
+
+bool AcceptDatabase(Cursor& in) { return in.Accept("DATABASE") || in.AcceptUnlisted("SCHEMA"); }
+
+Statement ReadCreate(Cursor& in) {
+  if (in.AcceptClause("MATERIALIZED VIEW")) return ReadCreateView(in);
+  if (AcceptDatabase(in)) {
+    CreateDatabase create{.if_not_exists = in.AcceptClause("IF NOT EXISTS")};
+    create.name = ReadDatabaseName(in);
+    if (in.Accept("PROPERTIES")) create.properties = ReadProperties(in);
+    return create;
+  }
+  if (!in.AcceptClause("EXTERNAL CATALOG")) in.Unexpected();
+  CreateCatalog create{.if_not_exists = in.AcceptClause("IF NOT EXISTS")};
+  create.name = in.ExpectNameOrString("a catalog name");
+  create.comment = ReadOptionalComment(in);
+  in.Expect("PROPERTIES");
+  create.properties = ReadProperties(in);
+  return create;
+}
+
+Statement ReadDrop(Cursor& in) {
+  if (in.AcceptClause("MATERIALIZED VIEW")) return ReadDropView(in);
+  if (AcceptDatabase(in)) {
+    DropDatabase drop{.if_exists = in.AcceptClause("IF EXISTS")};
+    drop.name = ReadDatabaseName(in);
+    drop.force = in.Accept("FORCE");
+    return drop;
+  }
+  in.Expect("CATALOG");
+  DropCatalog drop{.if_exists = in.AcceptClause("IF EXISTS")};
+  drop.name = in.ExpectNameOrString("a catalog name");
+  return drop;
+}
+
+Statement ReadUse(Cursor& in) {
+  // StarRocks' older spelling of SET CATALOG is USE 'CATALOG name'.
+  if (in.At(TokenKind::kString)) in.Refuse("USE with a string. Write USE name or SET CATALOG name");
+  return Use{ReadDatabaseName(in)};
+}
+
+Statement ReadDescribe(Cursor& in) {
+  if (AtQuery(in)) in.Refuse("DESC of a query");
+  ShowColumns show{.table = ReadTableName(in)};
+  in.RefuseIfAt("ALL", "DESC ... ALL");
+  return show;
+}
+
+std::optional<TransactionControl> TryReadTransactionControl(Cursor& in) {
+  using Action = TransactionControl::Action;
+  Action action = Action::kBegin;
+  if (in.AcceptUnlisted("COMMIT")) {
+    action = Action::kCommit;
+  } else if (in.AcceptUnlisted("ROLLBACK")) {
+    action = Action::kRollback;
+  } else if (in.AcceptUnlisted("START")) {
+    in.Expect("TRANSACTION");
+  } else if (!in.AcceptUnlisted("BEGIN")) {
+    return std::nullopt;
+  }
+  in.AcceptUnlisted("WORK");
+  return TransactionControl{action};
+}
+
+Statement ReadStatement(Cursor& in) {
+  if (in.At(TokenKind::kEnd) || in.At(";")) return EmptyStatement{};
+  if (in.AtAny({"SELECT", "WITH", "VALUES", "("})) {
+    return QueryStatement{ReadQuery(in), ReadHintedSettings(in.hints())};
+  }
+  for (const std::string_view phrase : kUnsupportedStatements) in.RefuseIfAt(phrase, phrase);
+  if (in.AcceptUnlisted("CREATE")) return ReadCreate(in);
+  if (!ReadHintedSettings(in.hints()).empty()) in.Refuse("SET_VAR hints in this statement");
+  if (in.AcceptUnlisted("DROP")) return ReadDrop(in);
+  if (in.AcceptUnlisted("SHOW")) return ReadShow(in);
+  if (in.AcceptUnlisted("SET")) return ReadSet(in);
+  if (in.AcceptUnlisted("USE")) return ReadUse(in);
+  if (in.AcceptUnlisted("DESC") || in.AcceptUnlisted("DESCRIBE")) return ReadDescribe(in);
+  if (in.AcceptUnlisted("ALTER")) {
+    in.Expect("MATERIALIZED VIEW");
+    return ReadAlterView(in);
+  }
+  if (in.AcceptUnlisted("REFRESH")) {
+    in.Expect("MATERIALIZED VIEW");
+    return ReadRefreshView(in);
+  }
+  if (in.AcceptUnlisted("CANCEL")) {
+    in.Expect("REFRESH MATERIALIZED VIEW");
+    return CancelRefresh{ReadTableName(in), in.Accept("FORCE")};
+  }
+  if (const std::optional<TransactionControl> control = TryReadTransactionControl(in)) {
+    return *control;
+  }
+  in.Suggest({"SELECT", "WITH"});
+  in.Unexpected("a statement");
+}
+
+}  // namespace
+
+Statement Parse(std::string_view text) {
+  Cursor in(text);
+  Statement statement = ReadStatement(in);
+  while (in.AcceptUnlisted(";")) {
+    if (!in.At(";") && !in.At(TokenKind::kEnd)) {
+      FailAt(in.location(), ErrorKind::kSyntax, "Expected one statement, but found a second.");
+    }
+  }
+  in.ExpectEnd();
+  return statement;
+}
+
+QueryPtr ParseQuery(std::string_view text) {
+  Cursor in(text);
+  QueryPtr query = ReadQuery(in);
+  in.ExpectEnd();
+  return query;
+}
+
+ExprPtr ParseExpression(std::string_view text) {
+  Cursor in(text);
+  ExprPtr expression = ReadExpression(in);
+  in.ExpectEnd();
+  return expression;
+}
+
+}  // namespace freshet::sql

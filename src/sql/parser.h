@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "sql/statement.h"
+
+// The parser of the StarRocks dialect. It throws kSyntax for text that does not parse, and
+// kUnsupported for StarRocks syntax that Freshet lacks. Both give the line and column.
+namespace freshet::sql {
+
+// One statement, which a semicolon may end.
+Statement Parse(std::string_view text);
+
+// For the stored parts of a view's definition.
+QueryPtr ParseQuery(std::string_view text);
+ExprPtr ParseExpression(std::string_view text);
+
+// Cuts a script at its semicolons, and leaves out those and any empty statements. Never throws: an
+// unclosed quote or comment runs to the end, for Parse to report.
+std::vector<std::string_view> SplitStatements(std::string_view script);
+
+// Whether the last token is a semicolon, so that a shell need not wait for more lines.
+bool EndsStatement(std::string_view script);
+
+}  // namespace freshet::sql

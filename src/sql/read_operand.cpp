@@ -1,0 +1,117 @@
+// What stands between infix operators: a primary expression with its prefixes and suffixes.
+
+#include "base/strings.h"
+#include "sql/grammar.h"
+
+namespace freshet::sql {
+namespace {
+
+Case ReadCase(Cursor& in) {
+  Case result;
+  if (!in.At("WHEN")) result.operand = ReadExpression(in);
+  in.Expect("WHEN");
+  do {
+    ExprPtr when = ReadExpression(in);
+    in.Expect("THEN");
+    result.branches.push_back({std::move(when), ReadExpression(in)});
+  } while (in.Accept("WHEN"));
+  if (in.Accept("ELSE")) result.otherwise = ReadExpression(in);
+  in.Expect("END");
+  return result;
+}
+
+// CAST(x AS type) or CONVERT(x, type), after the parenthesis.
+Cast ReadCast(Cursor& in, std::string_view separator) {
+  Cast cast{.operand = ReadExpression(in)};
+  in.RefuseIfAt("USING", "conversion between character sets");
+  in.Expect(separator);
+  cast.type = ReadType(in);
+  in.Expect(")");
+  return cast;
+}
+
+ExprPtr ReadParenthesized(Cursor& in) {
+  const Location location = in.location();
+  if (AtQuery(in, 1)) return MakeExpr(in, location, ScalarSubquery{ReadQueryInParentheses(in)});
+  std::vector<ExprPtr> items = ReadListInParentheses(in, ReadExpression);
+  if (items.size() == 1) return items[0];
+
+  in.RefuseIfAt("->", "lambda functions");
+  const bool negated = in.AcceptUnlisted("NOT");
+  if (!in.AcceptUnlisted("IN") || !AtQuery(in, 1)) {
+    in.Refuse("rows of several values, except before IN (SELECT ...)");
+  }
+  ExprPtr test = MakeExpr(in, location, InSubquery{std::move(items), ReadQueryInParentheses(in)});
+  return negated ? MakeExpr(in, location, Operation{Operator::kNot, {test}}) : test;
+}
+
+ColumnRef ReadColumn(Cursor& in) {
+  if (!in.AtName()) in.Unexpected("an expression");
+  ColumnRef column{{in.ExpectName("a column name")}};
+  while (in.AcceptUnlisted(".")) column.parts.push_back(in.ExpectWord("a column name"));
+  in.RefuseIfAt("(", "user-defined functions");
+  return column;
+}
+
+ExprPtr ReadPrimary(Cursor& in) {
+  const Location location = in.location();
+  if (in.At("(")) return ReadParenthesized(in);
+  if (in.AtAny({"@", "@@"})) return MakeExpr(in, location, ReadVariable(in));
+  if (in.AcceptUnlisted("CASE")) return MakeExpr(in, location, ReadCase(in));
+  if (in.AcceptUnlisted("CAST (")) return MakeExpr(in, location, ReadCast(in, "AS"));
+  if (in.AcceptUnlisted("CONVERT (")) return MakeExpr(in, location, ReadCast(in, ","));
+  if (in.AcceptUnlisted("EXISTS")) {
+    return MakeExpr(in, location, Exists{ReadQueryInParentheses(in)});
+  }
+  if (in.AtAny({"[", "ARRAY ["}) || (in.At("ARRAY <") && in.AtAny({">", "<", "("}, 3))) {
+    in.Refuse("arrays");
+  }
+  if (in.AtAny({"{", "MAP {"})) in.Refuse("maps");
+  in.RefuseIfAt("?", "parameters of prepared statements");
+  if (in.At("(", 1) && (in.AtName() || in.AtAny({"LEFT", "RIGHT", "LIKE", "REGEXP"}))) {
+    return ReadCall(in);
+  }
+  if (in.AtAny({"CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "CURRENT_USER", "LOCALTIME",
+                "LOCALTIMESTAMP"})) {
+    return MakeCall(in, location, ToLower(in.Next().text), {});
+  }
+  return MakeExpr(in, location, ReadColumn(in));
+}
+
+ExprPtr ReadSuffixes(Cursor& in, ExprPtr operand) {
+  while (true) {
+    const Location location = in.location();
+    if (in.AcceptUnlisted("::")) {
+      operand = MakeExpr(in, location, Cast{operand, ReadType(in)});
+    } else if (in.AtAny({"->", "->>"})) {
+      if (!in.At(TokenKind::kString, 1)) in.Refuse("lambda functions");
+      const char* function = in.Next().value == "->" ? "json_query" : "get_json_string";
+      ExprPtr path = MakeString(in, location, in.Next().value);
+      operand = MakeCall(in, location, function, {operand, path});
+    } else {
+      in.RefuseIfAt("[", "subscripts of arrays and maps");
+      return operand;
+    }
+  }
+}
+
+}  // namespace
+
+ExprPtr ReadOperand(Cursor& in) {
+  const Location location = in.location();
+  if (std::optional<Literal> literal = TryReadLiteral(in)) {
+    return ReadSuffixes(in, MakeExpr(in, location, std::move(*literal)));
+  }
+  if (!in.AtAny({"+", "-", "~", "!"})) return ReadSuffixes(in, ReadPrimary(in));
+
+  const Cursor::Subtree subtree(in);
+  const char sign = in.Next().value[0];
+  ExprPtr operand = ReadOperand(in);
+  if (sign == '+') return operand;
+  const Operator op = sign == '-'   ? Operator::kNegate
+                      : sign == '~' ? Operator::kBitNot
+                                    : Operator::kNot;
+  return MakeExpr(in, location, Operation{op, {operand}});
+}
+
+}  // namespace freshet::sql

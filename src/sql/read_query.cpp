@@ -1,0 +1,216 @@
+#include "sql/grammar.h"
+
+namespace freshet::sql {
+namespace {
+
+bool AtStar(const Cursor& in) {
+  size_t ahead = 0;
+  while (in.At(".", ahead + 1)) ahead += 2;
+  return in.At("*", ahead);
+}
+
+Name ReadExcludedColumn(Cursor& in) {
+  const Location location = in.location();
+  return {{in.ExpectName("a column name")}, location};
+}
+
+SelectItem ReadSelectItem(Cursor& in) {
+  const Token& first = in.Peek();
+  SelectItem item{.location = first.location};
+  if (AtStar(in)) {
+    while (!in.AcceptUnlisted("*")) {
+      item.star_qualifier.push_back(in.ExpectWord("a table name"));
+      in.Expect(".");
+    }
+    if (in.AcceptUnlisted("EXCLUDE") ||
+        (in.At("EXCEPT (") && !AtQuery(in, 2) && in.Accept("EXCEPT"))) {
+      item.star_excludes = ReadListInParentheses(in, ReadExcludedColumn);
+    }
+    return item;
+  }
+  item.expr = ReadExpression(in);
+  item.text = in.TextSince(first);
+  if (in.AcceptUnlisted("AS") || in.At(TokenKind::kString)) {
+    item.alias = in.ExpectNameOrString("an alias");
+  } else if (AtBareAlias(in)) {
+    item.alias = ReadBareAlias(in);
+  }
+  return item;
+}
+
+void ReadGroupBy(Cursor& in, Select& select) {
+  select.group_by_all = in.AcceptUnlisted("ALL");
+  if (select.group_by_all) return;
+  select.group_by = ReadList(in, [](Cursor& in) {
+    if (in.AtAny({"ROLLUP (", "CUBE ("})) in.Refuse("GROUP BY " + in.Peek().value);
+    in.RefuseIfAt("GROUPING SETS", "GROUPING SETS");
+    return ReadExpression(in);
+  });
+  in.RefuseIfAt("WITH ROLLUP", "GROUP BY ... WITH ROLLUP");
+}
+
+NamedWindow ReadNamedWindow(Cursor& in) {
+  NamedWindow named{.location = in.location()};
+  named.name = in.ExpectName("a window's name");
+  in.Expect("AS");
+  named.window = ReadWindow(in);
+  return named;
+}
+
+Select ReadSelect(Cursor& in) {
+  Select select;
+  in.RefuseIfAt("DISTINCT ON", "DISTINCT ON");
+  select.distinct = !in.AcceptUnlisted("ALL") && in.AcceptUnlisted("DISTINCT");
+  select.items = ReadList(in, ReadSelectItem);
+  in.RefuseIfAt("INTO", "SELECT ... INTO");
+  if (in.Accept("FROM") && (in.At("DUAL .") || !in.AcceptUnlisted("DUAL"))) {
+    select.from = ReadFrom(in);
+  }
+  if (in.Accept("WHERE")) select.where = ReadExpression(in);
+  if (in.AcceptClause("GROUP BY")) ReadGroupBy(in, select);
+  if (in.Accept("HAVING")) select.having = ReadExpression(in);
+  if (in.AcceptUnlisted("WINDOW")) select.windows = ReadList(in, ReadNamedWindow);
+  if (in.AcceptUnlisted("QUALIFY")) select.qualify = ReadExpression(in);
+  if (select.windows.empty() && in.AcceptUnlisted("WINDOW")) {
+    select.windows = ReadList(in, ReadNamedWindow);
+  }
+  return select;
+}
+
+Values ReadValues(Cursor& in) {
+  Values values;
+  do {
+    const Location location = in.location();
+    values.rows.push_back(ReadListInParentheses(in, ReadExpression));
+    if (values.rows.back().size() != values.rows[0].size()) {
+      FailAt(location, ErrorKind::kInvalid, "This row has {} values, but the first has {}.",
+             values.rows.back().size(), values.rows[0].size());
+    }
+  } while (in.Accept(","));
+  return values;
+}
+
+QueryPtr Share(Query query) { return std::make_shared<const Query>(std::move(query)); }
+
+bool HasClauses(const Query& query) {
+  return !query.with.empty() || !query.order_by.empty() || query.limit;
+}
+
+Query ReadWholeQuery(Cursor& in);
+
+Query ReadSimpleQuery(Cursor& in) {
+  const Cursor::Subtree subtree(in);
+  Query query{.location = in.location()};
+  if (in.Accept("SELECT")) {
+    query.body = ReadSelect(in);
+  } else if (in.Accept("VALUES")) {
+    query.body = ReadValues(in);
+  } else {
+    in.Expect("(");
+    query = ReadWholeQuery(in);
+    in.Expect(")");
+  }
+  in.AddLevel();
+  return query;
+}
+
+// Appends the next input to a chain of the same operation, or else starts one.
+void Combine(Cursor& in, Query& left, SetOperator op, Query (*read_right)(Cursor&)) {
+  const bool all = !in.Accept("DISTINCT") && in.Accept("ALL");
+  QueryPtr right = Share(read_right(in));
+  auto* chain = std::get_if<SetOperation>(&left.body);
+  if (chain != nullptr && chain->op == op && chain->all == all && !HasClauses(left)) {
+    return chain->inputs.push_back(std::move(right));
+  }
+  in.AddLevel();
+  const Location location = left.location;
+  SetOperation operation{op, all, {Share(std::move(left)), std::move(right)}};
+  left = Query{.body = std::move(operation), .location = location};
+}
+
+Query ReadIntersection(Cursor& in) {
+  const Cursor::Subtree subtree(in);
+  Query query = ReadSimpleQuery(in);
+  while (in.AcceptUnlisted("INTERSECT")) {
+    Combine(in, query, SetOperator::kIntersect, ReadSimpleQuery);
+  }
+  in.AddLevel();  // Stands for the chain that this query may join as a later input.
+  return query;
+}
+
+Query ReadUnion(Cursor& in) {
+  Query query = ReadIntersection(in);
+  while (true) {
+    if (in.Accept("UNION")) {
+      Combine(in, query, SetOperator::kUnion, ReadIntersection);
+    } else if (in.AcceptUnlisted("EXCEPT") || in.AcceptUnlisted("MINUS")) {
+      Combine(in, query, SetOperator::kExcept, ReadIntersection);
+    } else {
+      return query;
+    }
+  }
+}
+
+Cte ReadCte(Cursor& in) {
+  Cte cte{.location = in.location()};
+  cte.name = in.ExpectName("a name for the WITH query");
+  if (in.At("(")) cte.column_aliases = ReadColumnNames(in);
+  in.Expect("AS");
+  cte.query = ReadQueryInParentheses(in);
+  in.AddLevel();  // Each may read the one before.
+  return cte;
+}
+
+void ReadLimit(Cursor& in, Query& query) {
+  query.limit = in.ExpectCount("a number of rows");
+  if (in.Accept(",")) {
+    query.offset = *query.limit;
+    query.limit = in.ExpectCount("a number of rows");
+  } else if (in.Accept("OFFSET")) {
+    query.offset = in.ExpectCount("a number of rows");
+  }
+}
+
+Query ReadWholeQuery(Cursor& in) {
+  const Cursor::Subtree subtree(in);
+  Query query{.location = in.location()};
+  if (in.Accept("WITH")) {
+    if (in.At("RECURSIVE") && in.AtName(1)) in.Refuse("recursive CTEs");
+    query.with = ReadList(in, ReadCte);
+    if (in.AtAny({"INSERT", "UPDATE", "DELETE"})) in.Refuse(in.Peek().value);
+  }
+  Query inner = ReadUnion(in);
+  query.order_by = ReadOptionalOrderBy(in);
+  if (in.Accept("LIMIT")) ReadLimit(in, query);
+  in.RefuseIfAt("OFFSET", "OFFSET without LIMIT");
+  in.RefuseIfAt("INTO", "SELECT ... INTO");
+  in.RefuseIfAt("FOR UPDATE", "SELECT ... FOR UPDATE");
+
+  if (!HasClauses(query)) return inner;
+  query.body = HasClauses(inner) ? Query::Body(Share(std::move(inner))) : std::move(inner.body);
+  return query;
+}
+
+}  // namespace
+
+// In ((SELECT 1) + 2) and ((SELECT 1) t JOIN u) the outer parentheses hold no query.
+bool AtQuery(const Cursor& in, size_t ahead) {
+  for (int depth = 0; depth < kMaxTreeHeight && in.At("(", ahead); ++depth, ++ahead) {
+    if (!in.AtAny({")", "UNION", "INTERSECT", "EXCEPT", "MINUS", "ORDER", "LIMIT"},
+                  in.AfterParentheses(ahead))) {
+      return false;
+    }
+  }
+  return in.AtAny({"SELECT", "WITH", "VALUES ("}, ahead);
+}
+
+QueryPtr ReadQuery(Cursor& in) { return Share(ReadWholeQuery(in)); }
+
+QueryPtr ReadQueryInParentheses(Cursor& in) {
+  in.Expect("(");
+  QueryPtr query = ReadQuery(in);
+  in.Expect(")");
+  return query;
+}
+
+}  // namespace freshet::sql

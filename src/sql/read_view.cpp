@@ -1,0 +1,226 @@
+// The statements about materialized views.
+
+#include <set>
+
+#include "base/calendar.h"
+#include "base/strings.h"
+#include "sql/grammar.h"
+
+namespace freshet::sql {
+namespace {
+
+struct ScheduleUnit {
+  std::string_view name;
+  int64_t seconds;
+};
+constexpr ScheduleUnit kScheduleUnits[] = {
+    {"SECOND", 1}, {"MINUTE", 60}, {"HOUR", 3600}, {"DAY", 86400}};
+constexpr int64_t kLongestScheduleDays = 36500;
+
+ViewColumn ReadViewColumn(Cursor& in) {
+  if (in.At("INDEX") && in.AtName(1) && !in.At("COMMENT", 1)) in.Refuse("indexes");
+  ViewColumn column{.location = in.location()};
+  column.name = in.ExpectName("a column name");
+  column.comment = ReadOptionalComment(in);
+  return column;
+}
+
+PartitionItem ReadPartitionItem(Cursor& in) {
+  const Token& first = in.Peek();
+  PartitionItem item{.expr = ReadExpression(in)};
+  item.text = in.TextSince(first);
+  return item;
+}
+
+Distribution ReadDistribution(Cursor& in) {
+  Distribution distribution;
+  if (!in.Accept("RANDOM")) {
+    in.Expect("HASH");
+    distribution.hash_columns = ReadColumnNames(in);
+  }
+  if (in.Accept("BUCKETS")) distribution.buckets = in.ExpectCount("a number of buckets");
+  return distribution;
+}
+
+std::string ReadStringInParentheses(Cursor& in, std::string_view what) {
+  in.Expect("(");
+  std::string text = ReadStringOrNumber(in, what);
+  in.Expect(")");
+  return text;
+}
+
+RefreshInterval ReadEvery(Cursor& in) {
+  in.Expect("( INTERVAL");
+  const Location location = in.location();
+  const int64_t count = in.ExpectCount("a whole number");
+  for (const auto& [name, seconds] : kScheduleUnits) {
+    if (!in.Accept(name)) continue;
+    if (count < 1 || count > kLongestScheduleDays * 86400 / seconds) {
+      FailAt(location, ErrorKind::kInvalid,
+             "A refresh interval must be between 1 second and {} days.", kLongestScheduleDays);
+    }
+    in.Expect(")");
+    return {count, std::string(name), count * seconds};
+  }
+  in.Unexpected();
+}
+
+RefreshClause ReadRefreshClause(Cursor& in) {
+  RefreshClause refresh{.location = in.location()};
+  refresh.deferred = in.Accept("DEFERRED");
+  const bool has_moment = refresh.deferred || in.Accept("IMMEDIATE");
+  if (in.Accept("MANUAL")) return refresh;
+  in.RefuseIfAt("INCREMENTAL", "REFRESH INCREMENTAL. Set the property \"refresh_mode\"");
+
+  const bool is_async = in.Accept("ASYNC");
+  const bool is_scheduled = !is_async && in.Accept("SCHEDULE");
+  if (in.Accept("START")) {
+    const Location location = in.location();
+    refresh.start = ReadStringInParentheses(in, "a time in quotes");
+    if (!ParseDateTime(*refresh.start)) {
+      FailAt(location, ErrorKind::kInvalid, "'{:.60}' is not a valid time to start at.",
+             *refresh.start);
+    }
+  }
+  if (in.Accept("EVERY")) {
+    refresh.trigger = RefreshClause::Trigger::kSchedule;
+    refresh.every = ReadEvery(in);
+  } else if (is_scheduled || refresh.start || (!is_async && !has_moment)) {
+    in.Unexpected();
+  } else if (is_async) {
+    refresh.trigger = RefreshClause::Trigger::kOnChange;
+  }
+  return refresh;
+}
+
+// Reads one of the clauses before AS and gives its name, or "" if there is none.
+std::string_view TryReadViewClause(Cursor& in, CreateMaterializedView& view) {
+  if (in.Accept("COMMENT")) {
+    view.comment = in.ExpectString("a comment in quotes");
+    return "COMMENT";
+  }
+  if (in.AcceptClause("PARTITION BY")) {
+    view.partition_by =
+        in.At("(") ? ReadListInParentheses(in, ReadPartitionItem) : ReadList(in, ReadPartitionItem);
+    return "PARTITION BY";
+  }
+  if (in.AcceptClause("DISTRIBUTED BY")) {
+    view.distribution = ReadDistribution(in);
+    return "DISTRIBUTED BY";
+  }
+  if (in.AcceptClause("ORDER BY")) {
+    view.order_by = ReadColumnNames(in);
+    return "ORDER BY";
+  }
+  if (in.Accept("REFRESH")) {
+    view.refresh = ReadRefreshClause(in);
+    return "REFRESH";
+  }
+  if (in.Accept("PROPERTIES")) {
+    view.properties = ReadProperties(in);
+    return "PROPERTIES";
+  }
+  return "";
+}
+
+PartitionValue ReadPartitionValue(Cursor& in) {
+  if (in.Accept("NULL")) return std::nullopt;
+  if (in.AtAny({"TRUE", "FALSE"})) return ToLower(in.Next().text);
+  if (!in.AcceptUnlisted("DATE")) in.AcceptUnlisted("DATETIME");
+  return ReadStringOrNumber(in, "a partition value in quotes");
+}
+
+std::vector<PartitionValue> ReadPartitionRow(Cursor& in) {
+  if (in.At("(")) return ReadListInParentheses(in, ReadPartitionValue);
+  return {ReadPartitionValue(in)};
+}
+
+PartitionColumns ReadPartitionColumns(Cursor& in) {
+  PartitionColumns columns;
+  std::set<std::string> seen;
+  columns.values = ReadListInParentheses(in, [&](Cursor& in) {
+    const Location location = in.location();
+    const std::string& name = columns.names.emplace_back(in.ExpectName("a column name"));
+    if (!seen.insert(ToLower(name)).second) {
+      FailAt(location, ErrorKind::kInvalid, "The partition column '{}' is given twice.", name);
+    }
+    in.Expect("=");
+    return ReadPartitionValue(in);
+  });
+  return columns;
+}
+
+PartitionChoice ReadPartitionChoice(Cursor& in) {
+  if (in.Accept("START")) {
+    PartitionRange range{.start = ReadStringInParentheses(in, "a partition value in quotes")};
+    in.Expect("END");
+    range.end = ReadStringInParentheses(in, "a partition value in quotes");
+    return range;
+  }
+  if (in.At("=", 2)) return ReadPartitionColumns(in);
+  return PartitionList{ReadListInParentheses(in, ReadPartitionRow)};
+}
+
+}  // namespace
+
+CreateMaterializedView ReadCreateView(Cursor& in) {
+  CreateMaterializedView view;
+  view.if_not_exists = in.AcceptClause("IF NOT EXISTS");
+  view.name = ReadTableName(in);
+  if (in.At("(")) view.columns = ReadListInParentheses(in, ReadViewColumn);
+  std::set<std::string_view> clauses;
+  while (!in.Accept("AS")) {
+    const Location location = in.location();
+    const std::string_view clause = TryReadViewClause(in, view);
+    if (clause.empty()) in.Unexpected();
+    if (!clauses.insert(clause).second) {
+      FailAt(location, ErrorKind::kSyntax, "The {} clause is given twice.", clause);
+    }
+  }
+  const Token& first = in.Peek();
+  view.query = ReadQuery(in);
+  view.query_text = in.TextSince(first);
+  view.settings = ReadHintedSettings(in.hints());
+  return view;
+}
+
+DropMaterializedView ReadDropView(Cursor& in) {
+  DropMaterializedView drop;
+  drop.if_exists = in.AcceptClause("IF EXISTS");
+  drop.name = ReadTableName(in);
+  drop.force = in.Accept("FORCE");
+  return drop;
+}
+
+Statement ReadAlterView(Cursor& in) {
+  Name name = ReadTableName(in);
+  if (in.Accept("SET")) return AlterViewProperties{std::move(name), ReadProperties(in)};
+  if (in.Accept("REFRESH")) return AlterViewRefresh{std::move(name), ReadRefreshClause(in)};
+  for (const char* form :
+       {"RENAME", "SWAP WITH", "ACTIVE", "INACTIVE", "ORDER BY", "ADD COLUMN", "DROP COLUMN"}) {
+    in.RefuseIfAt(form, Format("ALTER MATERIALIZED VIEW ... {}", form));
+  }
+  in.Unexpected();
+}
+
+RefreshMaterializedView ReadRefreshView(Cursor& in) {
+  RefreshMaterializedView refresh{.name = ReadTableName(in)};
+  refresh.force = in.Accept("FORCE");
+  if (in.Accept("PARTITION")) refresh.partitions = ReadPartitionChoice(in);
+  refresh.force = refresh.force || in.Accept("FORCE");
+  bool has_mode = false;
+  while ((!has_mode || !refresh.priority) && in.Accept("WITH")) {
+    if (!refresh.priority && in.Accept("PRIORITY")) {
+      const int sign = in.AcceptUnlisted("-") ? -1 : 1;
+      refresh.priority = sign * in.ExpectCount("a whole number");
+      continue;
+    }
+    if (has_mode) in.Unexpected();
+    has_mode = true;
+    refresh.sync = in.AcceptClause("SYNC MODE");
+    if (!refresh.sync && !in.AcceptClause("ASYNC MODE")) in.Unexpected();
+  }
+  return refresh;
+}
+
+}  // namespace freshet::sql

@@ -1,0 +1,243 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sql/ast.h"
+
+// One struct for each statement. The Name of a table or view has one to three parts, and that of a
+// database one or two. An optional Name has no parts when absent.
+namespace freshet::sql {
+
+// Nothing but spaces and comments.
+struct EmptyStatement {};
+
+struct QueryStatement {
+  QueryPtr query;
+  Properties settings;  // From /*+ SET_VAR(name = value, ...) */, with lower-case keys.
+};
+
+// Catalogs and databases.
+
+struct CreateCatalog {
+  std::string name;
+  bool if_not_exists = false;
+  std::string comment;
+  Properties properties;
+};
+
+struct DropCatalog {
+  std::string name;
+  bool if_exists = false;
+};
+
+struct SetCatalog {
+  std::string name;
+};
+
+struct Use {
+  Name database;
+};
+
+struct CreateDatabase {
+  Name name;
+  bool if_not_exists = false;
+  Properties properties;
+};
+
+struct DropDatabase {
+  Name name;
+  bool if_exists = false;
+  bool force = false;
+};
+
+// SHOW.
+
+// LIKE 'pattern' or WHERE condition, or neither. The condition names the result's columns.
+struct ShowFilter {
+  std::optional<std::string> like;
+  ExprPtr where;
+};
+
+struct ShowCatalogs {
+  ShowFilter filter;
+};
+
+struct ShowCreateCatalog {
+  std::string name;
+};
+
+struct ShowDatabases {
+  std::string catalog;  // Empty for the current one.
+  ShowFilter filter;
+};
+
+struct ShowTables {
+  bool full = false;
+  Name database;  // Optional.
+  ShowFilter filter;
+};
+
+// Also DESC.
+struct ShowColumns {
+  bool full = false;
+  Name table;
+  ShowFilter filter;
+};
+
+struct ShowVariables {
+  bool global = false;
+  ShowFilter filter;
+};
+
+struct ShowWarnings {};
+
+struct ShowMaterializedViews {
+  Name database;  // Optional.
+  ShowFilter filter;
+};
+
+// SHOW CREATE MATERIALIZED VIEW, SHOW CREATE TABLE and SHOW CREATE VIEW.
+struct ShowCreateTable {
+  Name name;
+  bool materialized_view = false;  // The statement said so.
+};
+
+// Materialized views.
+
+struct ViewColumn {
+  std::string name;
+  std::string comment;
+  Location location;
+};
+
+struct PartitionItem {
+  ExprPtr expr;
+  std::string text;  // As written.
+};
+
+struct Distribution {
+  std::vector<std::string> hash_columns;  // None for RANDOM.
+  std::optional<int64_t> buckets;
+};
+
+struct RefreshInterval {
+  int64_t count = 0;  // Positive.
+  std::string unit;   // "SECOND", "MINUTE", "HOUR" or "DAY".
+  int64_t seconds = 0;
+};
+
+struct RefreshClause {
+  enum class Trigger {
+    kManual,    // Also when the clause says only IMMEDIATE or DEFERRED.
+    kOnChange,  // A bare ASYNC.
+    kSchedule,  // [ASYNC | SCHEDULE] [START (...)] EVERY (...)
+  };
+  bool deferred = false;
+  Trigger trigger = Trigger::kManual;
+  std::optional<std::string> start;  // As written; ParseDateTime accepts it.
+  RefreshInterval every;             // For kSchedule.
+  Location location;
+};
+
+struct CreateMaterializedView {
+  Name name;
+  bool if_not_exists = false;
+  std::vector<ViewColumn> columns;
+  std::string comment;
+  std::vector<PartitionItem> partition_by;
+  std::optional<Distribution> distribution;
+  std::vector<std::string> order_by;
+  std::optional<RefreshClause> refresh;
+  Properties properties;
+  QueryPtr query;
+  std::string query_text;  // From the query's first token to its last, hints included.
+  Properties settings;     // From SET_VAR hints, as in QueryStatement.
+};
+
+struct DropMaterializedView {
+  Name name;
+  bool if_exists = false;
+  bool force = false;
+};
+
+struct AlterViewProperties {
+  Name name;
+  Properties properties;
+};
+
+struct AlterViewRefresh {
+  Name name;
+  RefreshClause refresh;
+};
+
+// The text of a string or number, or nothing for NULL.
+using PartitionValue = std::optional<std::string>;
+
+// PARTITION START ('a') END ('b')
+struct PartitionRange {
+  std::string start;
+  std::string end;
+};
+
+// PARTITION ('a', 'b') is two rows of one value; PARTITION (('a', 'x')) is one row of two.
+struct PartitionList {
+  std::vector<std::vector<PartitionValue>> rows;
+};
+
+// PARTITION (day = 'a', hour = 'x'). No column is named twice.
+struct PartitionColumns {
+  std::vector<std::string> names;
+  std::vector<PartitionValue> values;
+};
+
+// std::monostate stands for every partition.
+using PartitionChoice =
+    std::variant<std::monostate, PartitionRange, PartitionList, PartitionColumns>;
+
+struct RefreshMaterializedView {
+  Name name;
+  PartitionChoice partitions;
+  bool force = false;
+  bool sync = false;
+  std::optional<int64_t> priority;
+};
+
+struct CancelRefresh {
+  Name name;
+  bool force = false;
+};
+
+// Sessions.
+
+// A bare word given to a system variable (ON, utf8mb4) arrives as a string literal.
+struct Assignment {
+  Variable variable;
+  ExprPtr value;  // Null for DEFAULT.
+  Location location;
+};
+
+// SET NAMES and SET CHARACTER SET arrive as assignments to character_set_client, _connection and
+// _results, and to collation_connection; SET TRANSACTION as assignments to transaction_isolation
+// ('READ-COMMITTED') and transaction_read_only.
+struct SetVariables {
+  std::vector<Assignment> assignments;
+};
+
+struct TransactionControl {
+  enum class Action { kBegin, kCommit, kRollback };
+  Action action = Action::kBegin;
+};
+
+using Statement =
+    std::variant<EmptyStatement, QueryStatement, CreateCatalog, DropCatalog, SetCatalog, Use,
+                 CreateDatabase, DropDatabase, ShowCatalogs, ShowCreateCatalog, ShowDatabases,
+                 ShowTables, ShowColumns, ShowVariables, ShowWarnings, ShowMaterializedViews,
+                 ShowCreateTable, CreateMaterializedView, DropMaterializedView, AlterViewProperties,
+                 AlterViewRefresh, RefreshMaterializedView, CancelRefresh, SetVariables,
+                 TransactionControl>;
+
+}  // namespace freshet::sql
