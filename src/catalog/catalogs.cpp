@@ -1,0 +1,95 @@
+#include "catalog/catalogs.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "catalog/names.h"
+#include "catalog/store.h"
+
+namespace freshet::catalog {
+namespace {
+
+std::vector<CatalogDefinition> ReadDefinitions(Sqlite& sqlite) {
+  std::vector<CatalogDefinition> definitions;
+  for (auto row = sqlite.Query("SELECT name, comment FROM external_catalogs"); row.Next();) {
+    CatalogDefinition definition{.name = row.Text(0), .comment = row.Text(1)};
+    auto property = sqlite.Query("SELECT key, value FROM catalog_properties WHERE catalog = ?",
+                                 {definition.name});
+    while (property.Next()) definition.properties.emplace(property.Text(0), property.Text(1));
+    definitions.push_back(std::move(definition));
+  }
+  return definitions;
+}
+
+}  // namespace
+
+Catalogs::Catalogs(const std::string& data_dir)
+    : builtin_(std::make_shared<BuiltinCatalog>(data_dir)) {
+  const std::string name(kDefaultCatalog);
+  catalogs_[name] = {{.name = name, .comment = "Freshet's own tables and views"}, builtin_};
+  builtin_->store().Read([&](Sqlite& sqlite) {
+    for (const CatalogDefinition& definition : ReadDefinitions(sqlite)) {
+      catalogs_[definition.name] = {definition, MakeCatalog(definition)};
+    }
+  });
+}
+
+Catalogs::Registered& Catalogs::Find(const std::string& name) {
+  if (const auto found = catalogs_.find(name); found != catalogs_.end()) return found->second;
+  std::vector<std::string> names;
+  names.reserve(catalogs_.size());
+  for (const auto& [known, registered] : catalogs_) names.push_back(known);
+  Fail(ErrorKind::kUnknownDatabase, "Unknown catalog '{}'.{}", name, DidYouMean(name, names));
+}
+
+std::shared_ptr<Catalog> Catalogs::Get(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  return Find(name).catalog;
+}
+
+CatalogDefinition Catalogs::Definition(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  return Find(name).definition;
+}
+
+std::vector<CatalogDefinition> Catalogs::List() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<CatalogDefinition> definitions;
+  for (const auto& [name, registered] : catalogs_) {
+    definitions.insert(name == kDefaultCatalog ? definitions.begin() : definitions.end(),
+                       registered.definition);
+  }
+  return definitions;
+}
+
+void Catalogs::Create(const CatalogDefinition& definition) {
+  CheckNewName("catalog", definition.name);
+  const std::scoped_lock lock(mutex_);
+  if (catalogs_.contains(definition.name)) {
+    Fail(ErrorKind::kAlreadyExists, "Catalog '{}' already exists", definition.name);
+  }
+  std::shared_ptr<Catalog> catalog = MakeCatalog(definition);
+  builtin_->store().Write([&](Sqlite& sqlite) {
+    sqlite.Execute("INSERT INTO external_catalogs VALUES (?, ?)",
+                   {definition.name, definition.comment});
+    for (const auto& [key, value] : definition.properties) {
+      sqlite.Execute("INSERT INTO catalog_properties VALUES (?, ?, ?)",
+                     {definition.name, key, value});
+    }
+  });
+  catalogs_[definition.name] = {definition, std::move(catalog)};
+}
+
+void Catalogs::Drop(const std::string& name) {
+  if (name == kDefaultCatalog) Fail(ErrorKind::kInvalid, "{} cannot be dropped", name);
+  const std::scoped_lock lock(mutex_);
+  Find(name);
+  builtin_->store().Write([&](Sqlite& sqlite) {
+    sqlite.Execute("DELETE FROM external_catalogs WHERE name = ?", {name});
+    sqlite.Execute("DELETE FROM catalog_properties WHERE catalog = ?", {name});
+  });
+  catalogs_.erase(name);
+}
+
+}  // namespace freshet::catalog

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "catalog/builtin_catalog.h"
+#include "catalog/catalog.h"
+#include "catalog/definition.h"
+
+namespace freshet::catalog {
+
+// Every catalog by name: the built-in one, and the external ones, which outlive a restart.
+// Thread-safe. An unknown name throws kUnknownDatabase.
+class Catalogs {
+ public:
+  // REQUIRES: `data_dir` is absolute, and this process has locked it.
+  explicit Catalogs(const std::string& data_dir);
+
+  BuiltinCatalog& builtin() { return *builtin_; }
+
+  // The result stays usable even if the catalog is dropped.
+  std::shared_ptr<Catalog> Get(const std::string& name);
+
+  // The built-in catalog first, then the others by name.
+  std::vector<CatalogDefinition> List();
+  CatalogDefinition Definition(const std::string& name);
+
+  // Throws kAlreadyExists, and what MakeCatalog throws.
+  void Create(const CatalogDefinition& definition);
+  void Drop(const std::string& name);
+
+ private:
+  struct Registered {
+    CatalogDefinition definition;
+    std::shared_ptr<Catalog> catalog;
+  };
+
+  // REQUIRES: `mutex_` is held.
+  Registered& Find(const std::string& name);
+
+  const std::shared_ptr<BuiltinCatalog> builtin_;
+  std::mutex mutex_;
+  std::map<std::string, Registered> catalogs_;
+};
+
+}  // namespace freshet::catalog

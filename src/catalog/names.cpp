@@ -1,0 +1,20 @@
+#include "catalog/names.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace freshet::catalog {
+
+void CheckNewName(std::string_view what, std::string_view name) {
+  constexpr size_t kMaxBytes = 256;
+  if (name.empty() || name.size() > kMaxBytes) {
+    Fail(ErrorKind::kInvalid, "The name of a {} must be 1 to {} bytes long", what, kMaxBytes);
+  }
+  if (std::ranges::any_of(name, [](unsigned char c) { return c < ' ' || c == '.'; })) {
+    Fail(ErrorKind::kInvalid, "The {} name '{}' must not hold a dot or a control character", what,
+         name);
+  }
+}
+
+}  // namespace freshet::catalog

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace freshet::catalog {
+
+enum class RunState { kPending, kRunning, kSuccess, kFailed, kMerged, kSkipped };
+
+// "PENDING", "RUNNING" and so on.
+const char* RunStateName(RunState state);
+
+// One run of a task. Times are microseconds since 1970, or 0 for "not yet".
+struct RunRecord {
+  int64_t sequence = 0;  // Rises in the order of submission, and identifies the record.
+  std::string query_id;
+  std::string task_name;
+  std::string database;
+  std::string definition;
+  bool is_scheduled = false;  // Submitted by the task's schedule.
+  RunState state = RunState::kPending;
+  int64_t create_time = 0;
+  int64_t process_time = 0;
+  int64_t finish_time = 0;
+  int progress = 0;  // Percent.
+  int error_code = 0;
+  std::string error_message;
+  std::string extra_message;  // A JSON object, or "".
+};
+
+}  // namespace freshet::catalog

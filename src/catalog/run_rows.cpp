@@ -1,0 +1,97 @@
+#include "catalog/run_rows.h"
+
+#include <utility>
+
+#include "base/error.h"
+
+namespace freshet::catalog {
+namespace {
+
+constexpr std::string_view kColumns =
+    "sequence, query_id, task_name, database, definition, is_scheduled, state, create_time, "
+    "process_time, finish_time, progress, error_code, error_message, extra_message";
+
+RunState ParseState(const Sqlite& sqlite, const std::string& name) {
+  using enum RunState;
+  for (const RunState state : {kPending, kRunning, kSuccess, kFailed, kMerged, kSkipped}) {
+    if (name == RunStateName(state)) return state;
+  }
+  Fail(ErrorKind::kCorrupt, "{} holds a run in the unknown state '{}'", sqlite.path(), name);
+}
+
+std::vector<RunRecord> Select(Sqlite& sqlite, std::string_view clauses,
+                              Sqlite::Parameters parameters = {}) {
+  std::vector<RunRecord> records;
+  auto row = sqlite.Query(Format("SELECT {} FROM runs {}", kColumns, clauses), parameters);
+  while (row.Next()) {
+    records.push_back({.sequence = row.Integer(0),
+                       .query_id = row.Text(1),
+                       .task_name = row.Text(2),
+                       .database = row.Text(3),
+                       .definition = row.Text(4),
+                       .is_scheduled = row.Integer(5) != 0,
+                       .state = ParseState(sqlite, row.Text(6)),
+                       .create_time = row.Integer(7),
+                       .process_time = row.Integer(8),
+                       .finish_time = row.Integer(9),
+                       .progress = static_cast<int>(row.Integer(10)),
+                       .error_code = static_cast<int>(row.Integer(11)),
+                       .error_message = row.Text(12),
+                       .extra_message = row.Text(13)});
+  }
+  return records;
+}
+
+}  // namespace
+
+void WriteRun(Sqlite& sqlite, const RunRecord& record) {
+  sqlite.Execute(
+      Format("REPLACE INTO runs ({}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", kColumns),
+      {record.sequence, record.query_id, record.task_name, record.database, record.definition,
+       int64_t{record.is_scheduled}, RunStateName(record.state), record.create_time,
+       record.process_time, record.finish_time, record.progress, record.error_code,
+       record.error_message, record.extra_message});
+}
+
+std::vector<RunRecord> ReadRuns(Sqlite& sqlite) { return Select(sqlite, ""); }
+
+std::vector<RunRecord> ReadUnfinishedRuns(Sqlite& sqlite) {
+  return Select(sqlite, "WHERE state IN ('PENDING', 'RUNNING')");
+}
+
+std::optional<RunRecord> ReadLatestRun(Sqlite& sqlite, const std::string& task_name) {
+  std::vector<RunRecord> records =
+      Select(sqlite, "WHERE task_name = ? AND state != 'MERGED' ORDER BY sequence DESC LIMIT 1",
+             {task_name});
+  if (records.empty()) return std::nullopt;
+  return std::move(records.front());
+}
+
+int64_t ReadLastRunSequence(Sqlite& sqlite) {
+  return sqlite.QueryInteger("SELECT max(sequence) FROM runs");
+}
+
+int64_t ReadLastScheduledTime(Sqlite& sqlite, const std::string& task_name) {
+  return sqlite.QueryInteger(
+      "SELECT create_time FROM runs WHERE task_name = ? AND is_scheduled "
+      "ORDER BY sequence DESC LIMIT 1",
+      {task_name});
+}
+
+void PruneRuns(Sqlite& sqlite, int64_t keep) {
+  sqlite.Execute(R"(
+    DELETE FROM runs
+    WHERE sequence <= (SELECT max(sequence) FROM runs) - ?
+      AND state NOT IN ('PENDING', 'RUNNING')
+      AND (is_task_removed OR state = 'MERGED' OR EXISTS (
+        SELECT 1 FROM runs AS later
+        WHERE later.task_name = runs.task_name AND later.sequence > runs.sequence
+          AND later.state != 'MERGED' AND later.is_scheduled >= runs.is_scheduled)))",
+                 {keep});
+}
+
+void MarkTaskRemoved(Sqlite& sqlite, const std::string& task_name) {
+  sqlite.Execute("UPDATE runs SET is_task_removed = 1 WHERE task_name = ?", {task_name});
+}
+
+}  // namespace freshet::catalog

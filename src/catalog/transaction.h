@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "catalog/run_record.h"
+
+namespace freshet::catalog {
+
+// The identity of a table that is yet to be created. See BuiltinCatalog::ReserveTable.
+struct TableSlot {
+  int64_t id = 0;
+  std::string location;  // The table's own folder, as "file:///...".
+};
+
+// Changes to the built-in catalog that take effect together or not at all. Building one touches
+// nothing: BuiltinCatalog::Commit does all the work and all the checks.
+class Transaction {
+ public:
+  // Refused with kAlreadyExists or kUnknownDatabase. REQUIRES: the metadata has the slot's
+  // location.
+  void CreateTable(const TableSlot& slot, std::string database, std::string name,
+                   iceberg::TableMetadata metadata, std::string definition);
+
+  // Refused with kConflict unless `base` is still the table's latest version.
+  void SwapTable(const Table& base, iceberg::TableMetadata metadata);
+
+  // Both are refused with kConflict if the table is gone. A new definition does not make a new
+  // version, so it never conflicts with a swap.
+  void SetDefinition(int64_t table_id, std::string definition);
+  void DropTable(int64_t table_id);
+
+  // Adds the record, or replaces the one with the same sequence number.
+  void PutRun(RunRecord record);
+
+  // Called as soon as the commit is durable. Must not throw.
+  void OnCommit(std::function<void()> callback);
+
+ private:
+  friend class BuiltinCatalog;
+
+  struct Version {
+    int64_t table_id = 0;
+    std::string database, name;
+    std::string definition;  // For a new table.
+    std::shared_ptr<iceberg::TableMetadata> metadata;
+    std::string base_location;  // Empty for a new table.
+  };
+
+  std::vector<Version> versions_;
+  std::vector<std::pair<int64_t, std::string>> definitions_;
+  std::vector<int64_t> drops_;
+  std::vector<RunRecord> runs_;
+  std::vector<std::function<void()>> callbacks_;
+};
+
+}  // namespace freshet::catalog

@@ -1,0 +1,93 @@
+#include "task/history.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "catalog/run_rows.h"
+#include "catalog/store.h"
+
+namespace freshet::task {
+
+using catalog::RunRecord;
+using catalog::RunState;
+using catalog::Sqlite;
+
+History::History(catalog::Store& store, int limit) : store_(store), limit_(limit) {
+  store_.Read([&](Sqlite& sqlite) {
+    last_sequence_ = catalog::ReadLastRunSequence(sqlite);
+    for (RunRecord& record : catalog::ReadUnfinishedRuns(sqlite)) {
+      record.state = RunState::kFailed;
+      record.finish_time = NowMicros();
+      record.error_code = ErrorNumber(ErrorKind::kCancelled);
+      record.error_message = "The run was interrupted: the process ended before it finished";
+      unwritten_[record.sequence] = record;
+    }
+  });
+  if (!unwritten_.empty()) Flush();
+}
+
+void History::Put(const RunRecord& record) {
+  unwritten_[record.sequence] = record;
+  Flush();
+  if (std::cmp_greater(unwritten_.size(), limit_)) unwritten_.erase(unwritten_.begin());
+}
+
+void History::MarkTaskRemoved(const std::string& task_name) {
+  unwritten_removals_.push_back(task_name);
+  Flush();
+}
+
+void History::Flush() {
+  try {
+    store_.Write([&](Sqlite& sqlite) {
+      for (const auto& [sequence, record] : unwritten_) catalog::WriteRun(sqlite, record);
+      for (const std::string& name : unwritten_removals_) catalog::MarkTaskRemoved(sqlite, name);
+      catalog::PruneRuns(sqlite, limit_);
+    });
+    unwritten_.clear();
+    unwritten_removals_.clear();
+    is_failing_ = false;
+  } catch (const Error& error) {
+    if (!std::exchange(is_failing_, true)) {
+      Log(LogLevel::kWarning,
+          Format("Keeping the run history in memory for now. {}", error.what()));
+    }
+  }
+}
+
+std::map<int64_t, RunRecord> History::All() const {
+  std::map<int64_t, RunRecord> records = unwritten_;
+  store_.Read([&](Sqlite& sqlite) {
+    for (RunRecord& record : catalog::ReadRuns(sqlite)) {
+      const int64_t sequence = record.sequence;
+      records.try_emplace(sequence, std::move(record));
+    }
+  });
+  return records;
+}
+
+std::optional<RunRecord> History::Latest(const std::string& task_name) const {
+  std::optional<RunRecord> latest;
+  store_.Read([&](Sqlite& sqlite) { latest = catalog::ReadLatestRun(sqlite, task_name); });
+  for (const auto& [sequence, record] : unwritten_) {
+    if (record.task_name != task_name || record.state == RunState::kMerged) continue;
+    if (!latest || sequence >= latest->sequence) latest = record;
+  }
+  return latest;
+}
+
+int64_t History::LastScheduledTime(const std::string& task_name) const {
+  int64_t time = 0;
+  store_.Read([&](Sqlite& sqlite) { time = catalog::ReadLastScheduledTime(sqlite, task_name); });
+  for (const auto& [sequence, record] : unwritten_) {
+    if (record.task_name == task_name && record.is_scheduled) {
+      time = std::max(time, record.create_time);
+    }
+  }
+  return time;
+}
+
+}  // namespace freshet::task

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/run_record.h"
+
+namespace freshet::catalog {
+class Store;
+}
+
+namespace freshet::task {
+
+// The bounded record of runs. What cannot be written, as on a full disk, is kept in memory and goes
+// with the next write that succeeds. Not thread-safe.
+class History {
+ public:
+  // Runs that an earlier process left unfinished become FAILED.
+  History(catalog::Store& store, int limit);
+
+  int64_t NextSequence() { return ++last_sequence_; }
+
+  // Neither fails when the disk does.
+  void Put(const catalog::RunRecord& record);
+  void MarkTaskRemoved(const std::string& task_name);
+
+  // By sequence number.
+  std::map<int64_t, catalog::RunRecord> All() const;
+
+  // The task's newest run that was not merged.
+  std::optional<catalog::RunRecord> Latest(const std::string& task_name) const;
+
+  // When the task's schedule last submitted a run, or 0.
+  int64_t LastScheduledTime(const std::string& task_name) const;
+
+ private:
+  void Flush();
+
+  catalog::Store& store_;
+  const int limit_;
+  int64_t last_sequence_ = 0;
+  std::map<int64_t, catalog::RunRecord> unwritten_;
+  std::vector<std::string> unwritten_removals_;
+  bool is_failing_ = false;
+};
+
+}  // namespace freshet::task

@@ -1,0 +1,382 @@
+#include "task/scheduler.h"
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "base/calendar.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/random.h"
+#include "base/stop.h"
+#include "catalog/builtin_catalog.h"
+#include "task/history.h"
+#include "task/run.h"
+
+namespace freshet::task {
+
+using catalog::RunRecord;
+using catalog::RunState;
+
+namespace {
+
+using RunPtr = std::shared_ptr<Run>;
+using Lock = std::unique_lock<std::mutex>;
+
+// How many finished runs can still be waited for.
+constexpr size_t kRecentRuns = 1000;
+
+// The timer sleeps no longer than this, so that it notices when the wall clock is set.
+constexpr int64_t kMaxSleepMicros = 10 * kMicrosPerSecond;
+
+std::optional<Error> RunJob(Job& job, RunContext& context) {
+  try {
+    ThrowIfStopped(context.stop());
+    job.Run(context);
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return Error(ErrorKind::kOutOfMemory, "The run ran out of memory");
+  } catch (const std::exception& error) {
+    return Error(ErrorKind::kInternal, Format("Internal error: {}", error.what()));
+  }
+}
+
+// A job's stop callbacks run here, so the scheduler's mutex must not be held.
+void RequestStops(std::vector<std::stop_source>& sources, Lock& lock) {
+  lock.unlock();
+  for (std::stop_source& source : sources) source.request_stop();
+  lock.lock();
+}
+
+}  // namespace
+
+// Records are written under the mutex, so that they reach the disk in the order of their states.
+class Scheduler::State {
+ public:
+  State(catalog::Store& store, const SchedulerOptions& options)
+      : options_(options), history_(store, options.history_limit) {
+    for (int i = 0; i < options.max_running; ++i) {
+      threads_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
+    }
+    threads_.emplace_back([this](const std::stop_token& stop) { KeepTime(stop); });
+  }
+
+  void Put(Task task) {
+    Ensure(task.job != nullptr, "a task has a job");
+    Ensure(!task.schedule || task.schedule->interval_seconds > 0, "an interval is positive");
+    const Lock lock(mutex_);
+    std::optional<int64_t> next_tick;
+    if (task.schedule && options_.run_schedules) {
+      const int64_t last = std::max(task.create_time, history_.LastScheduledTime(task.name));
+      next_tick = NextTick(*task.schedule, task.create_time, last);
+    }
+    const std::string name = task.name;
+    tasks_[name] = {std::move(task), next_tick};
+    WakeTimer();
+  }
+
+  void Remove(const std::string& task_name) {
+    Lock lock(mutex_);
+    if (tasks_.erase(task_name) == 0) return;
+    Cancel(lock, task_name, "The run was cancelled because its task was dropped", /*wait=*/true);
+    history_.MarkTaskRemoved(task_name);
+  }
+
+  std::string Submit(const std::string& task_name, RunRequest request) {
+    const Lock lock(mutex_);
+    if (is_shut_down_) Fail(ErrorKind::kCancelled, "The server is shutting down");
+    const auto found = tasks_.find(task_name);
+    if (found == tasks_.end()) Fail(ErrorKind::kInvalid, "Unknown task '{}'", task_name);
+    return Enqueue(found->second.task, std::move(request), /*is_scheduled=*/false);
+  }
+
+  void Wait(const std::string& query_id, const std::stop_token& stop) {
+    Lock lock(mutex_);
+    const auto found = waitable_.find(query_id);
+    if (found == waitable_.end())
+      Fail(ErrorKind::kInvalid, "No recent run has the id {}", query_id);
+    const RunPtr run = found->second;
+    if (!changed_.wait(lock, stop, [&] { return !IsUnfinished(run); })) ThrowIfStopped(stop);
+    if (const std::optional<Error> failure = run->failure()) throw Error(*failure);
+  }
+
+  int Cancel(const std::string& task_name, bool wait) {
+    Lock lock(mutex_);
+    return Cancel(lock, task_name, "The run was cancelled", wait);
+  }
+
+  void Drain(const std::stop_token& stop) {
+    Lock lock(mutex_);
+    const auto is_idle = [&] { return queue_.empty() && running_.empty(); };
+    if (!changed_.wait(lock, stop, is_idle)) ThrowIfStopped(stop);
+  }
+
+  void Shutdown() {
+    Lock lock(mutex_);
+    is_shut_down_ = true;
+    Cancel(lock, std::nullopt, "The run was cancelled because the server shut down", /*wait=*/true);
+  }
+
+  std::vector<Task> Tasks() {
+    const Lock lock(mutex_);
+    std::vector<Task> tasks;
+    tasks.reserve(tasks_.size());
+    for (const auto& [name, registered] : tasks_) tasks.push_back(registered.task);
+    return tasks;
+  }
+
+  std::vector<RunRecord> Runs() {
+    const Lock lock(mutex_);
+    std::map<int64_t, RunRecord> records = history_.All();
+    const auto update = [&](const RunRecord& record) { records[record.sequence] = record; };
+    for (const auto& [name, run] : running_) update(run->Describe(""));
+    for (const Queued& queued : queue_) update(DescribeQueued(*queued.run));
+
+    std::vector<RunRecord> newest_first;
+    newest_first.reserve(records.size());
+    for (auto it = records.rbegin(); it != records.rend(); ++it) {
+      newest_first.push_back(std::move(it->second));
+    }
+    return newest_first;
+  }
+
+  std::optional<RunRecord> LatestRun(const std::string& task_name) {
+    const Lock lock(mutex_);
+    if (const auto found = running_.find(task_name); found != running_.end()) {
+      return found->second->Describe("");
+    }
+    for (auto it = queue_.rbegin(); it != queue_.rend(); ++it) {
+      if (it->run->task_name() == task_name) return DescribeQueued(*it->run);
+    }
+    return history_.Latest(task_name);
+  }
+
+ private:
+  struct Registered {
+    Task task;
+    std::optional<int64_t> next_tick;
+  };
+
+  struct Queued {
+    RunPtr run;
+    RunRequest request;  // Its job is set.
+  };
+
+  // All that follows requires the mutex, except for the two thread bodies.
+
+  Queued* FindQueued(const std::string& task_name, const std::string& merge_key) {
+    const auto found = std::ranges::find_if(queue_, [&](const Queued& queued) {
+      return queued.run->task_name() == task_name && queued.request.merge_key == merge_key;
+    });
+    return found == queue_.end() ? nullptr : &*found;
+  }
+
+  bool IsUnfinished(const RunPtr& run) const {
+    const auto running = running_.find(run->task_name());
+    return (running != running_.end() && running->second == run) ||
+           std::ranges::contains(queue_, run, &Queued::run);
+  }
+
+  RunRecord DescribeQueued(const Run& run) const {
+    if (const auto found = running_.find(run.task_name()); found != running_.end()) {
+      return run.Describe(Format("run {} of the same task", found->second->query_id()));
+    }
+    return run.Describe(Format("a free slot: {} of {} are in use by other tasks", running_.size(),
+                               options_.max_running));
+  }
+
+  std::string Enqueue(const Task& task, RunRequest request, bool is_scheduled) {
+    RunRecord record{
+        .sequence = history_.NextSequence(),
+        .query_id = RandomUuid(),
+        .task_name = task.name,
+        .database = task.database,
+        .definition = request.definition.empty() ? task.definition : request.definition,
+        .is_scheduled = is_scheduled,
+        .create_time = NowMicros()};
+    if (Queued* survivor = FindQueued(task.name, request.merge_key)) {
+      survivor->request.priority = std::max(survivor->request.priority, request.priority);
+      record.state = RunState::kMerged;
+      record.finish_time = record.create_time;
+      record.extra_message = Format(R"({{"mergedInto":"{}"}})", survivor->run->query_id());
+      waitable_[record.query_id] = survivor->run;
+      Retire(record);
+      return record.query_id;
+    }
+    if (!request.job) request.job = task.job;
+    auto run = std::make_shared<Run>(record, [this] {
+      const Lock lock(mutex_);
+      WakeTimer();
+    });
+    waitable_[record.query_id] = run;
+    queue_.push_back({std::move(run), std::move(request)});
+    history_.Put(record);
+    changed_.notify_all();
+    return record.query_id;
+  }
+
+  // Stores a run's last record.
+  void Retire(const RunRecord& record) {
+    history_.Put(record);
+    retired_ids_.push_back(record.query_id);
+    if (retired_ids_.size() > kRecentRuns) {
+      waitable_.erase(retired_ids_.front());
+      retired_ids_.pop_front();
+    }
+    changed_.notify_all();
+  }
+
+  // Without a name, cancels the runs of every task.
+  int Cancel(Lock& lock, const std::optional<std::string>& task_name, const std::string& reason,
+             bool wait) {
+    const auto is_chosen = [&](const RunPtr& run) {
+      return !task_name || run->task_name() == *task_name;
+    };
+    for (const Queued& queued : queue_) {
+      if (is_chosen(queued.run)) Retire(queued.run->Finish(Error(ErrorKind::kCancelled, reason)));
+    }
+    const size_t dequeued =
+        std::erase_if(queue_, [&](const Queued& queued) { return is_chosen(queued.run); });
+
+    std::vector<RunPtr> stopping;
+    std::vector<std::stop_source> sources;
+    for (const auto& [name, run] : running_) {
+      if (!is_chosen(run)) continue;
+      stopping.push_back(run);
+      sources.push_back(run->PrepareStop(reason));
+    }
+    RequestStops(sources, lock);
+    if (wait) {
+      for (const RunPtr& run : stopping) changed_.wait(lock, [&] { return !IsUnfinished(run); });
+    }
+    return static_cast<int>(dequeued + stopping.size());
+  }
+
+  // The earliest run of the highest priority whose task is idle.
+  std::vector<Queued>::iterator NextToStart() {
+    auto best = queue_.end();
+    for (auto it = queue_.begin(); it != queue_.end(); ++it) {
+      if (running_.contains(it->run->task_name())) continue;
+      if (best == queue_.end() || it->request.priority > best->request.priority) best = it;
+    }
+    return best;
+  }
+
+  void Work(const std::stop_token& stop) {
+    Lock lock(mutex_);
+    while (changed_.wait(lock, stop, [&] { return NextToStart() != queue_.end(); })) {
+      const auto next = NextToStart();
+      const RunPtr run = next->run;
+      std::shared_ptr<Job> job = std::move(next->request.job);
+      queue_.erase(next);
+      running_[run->task_name()] = run;
+      history_.Put(run->Start());
+
+      lock.unlock();
+      const std::optional<Error> error = RunJob(*job, *run);
+      job.reset();
+      lock.lock();
+
+      running_.erase(run->task_name());
+      Retire(run->Finish(error));
+    }
+  }
+
+  void WakeTimer() {
+    is_timer_stale_ = true;
+    changed_.notify_all();
+  }
+
+  // Submits a run for each task that is due, and gives the time of the next tick, or `latest`.
+  int64_t Tick(int64_t now, int64_t latest) {
+    for (auto& [name, registered] : tasks_) {
+      auto& [task, next_tick] = registered;
+      if (!next_tick || is_shut_down_) continue;
+      if (*next_tick <= now) {
+        // A tick that finds its run already queued leaves no record, or it would flood the history.
+        if (FindQueued(name, "") == nullptr) Enqueue(task, {}, /*is_scheduled=*/true);
+        next_tick = NextTick(*task.schedule, task.create_time, now);
+      }
+      latest = std::min(latest, *next_tick);
+    }
+    return latest;
+  }
+
+  void KeepTime(const std::stop_token& stop) {
+    Lock lock(mutex_);
+    while (!stop.stop_requested()) {
+      is_timer_stale_ = false;
+      const int64_t now = NowMicros();
+      int64_t wake = Tick(now, now + kMaxSleepMicros);
+      std::vector<std::stop_source> overdue;
+      for (const auto& [name, run] : running_) {
+        const std::optional<int64_t> deadline = run->deadline();
+        if (!deadline) continue;
+        if (*deadline > now) {
+          wake = std::min(wake, *deadline);
+        } else {
+          overdue.push_back(run->PrepareStop(
+              Format("The run was cancelled at its timeout of {} s", run->timeout_seconds())));
+        }
+      }
+      RequestStops(overdue, lock);
+      changed_.wait_for(lock, stop, std::chrono::microseconds(wake - NowMicros()),
+                        [&] { return is_timer_stale_; });
+    }
+  }
+
+  const SchedulerOptions options_;
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  History history_;
+  std::map<std::string, Registered> tasks_;
+  std::vector<Queued> queue_;               // In the order of submission.
+  std::map<std::string, RunPtr> running_;   // By task name.
+  std::map<std::string, RunPtr> waitable_;  // By query id. A merged id leads to the survivor.
+  std::deque<std::string> retired_ids_;
+  bool is_timer_stale_ = false;
+  bool is_shut_down_ = false;
+  std::vector<std::jthread> threads_;  // Last, so that they end first.
+};
+
+Scheduler::Scheduler(catalog::BuiltinCatalog& catalog, const SchedulerOptions& options)
+    : state_(std::make_unique<State>(catalog.store(), options)) {}
+
+Scheduler::~Scheduler() { Shutdown(); }
+
+void Scheduler::Put(Task task) { state_->Put(std::move(task)); }
+
+void Scheduler::Remove(const std::string& task_name) { state_->Remove(task_name); }
+
+std::string Scheduler::Submit(const std::string& task_name, RunRequest request) {
+  return state_->Submit(task_name, std::move(request));
+}
+
+void Scheduler::Wait(const std::string& query_id, const std::stop_token& stop) {
+  state_->Wait(query_id, stop);
+}
+
+int Scheduler::Cancel(const std::string& task_name, bool wait) {
+  return state_->Cancel(task_name, wait);
+}
+
+void Scheduler::Drain(const std::stop_token& stop) { state_->Drain(stop); }
+
+void Scheduler::Shutdown() { state_->Shutdown(); }
+
+std::vector<Task> Scheduler::Tasks() const { return state_->Tasks(); }
+
+std::vector<RunRecord> Scheduler::Runs() const { return state_->Runs(); }
+
+std::optional<RunRecord> Scheduler::LatestRun(const std::string& task_name) const {
+  return state_->LatestRun(task_name);
+}
+
+}  // namespace freshet::task

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "catalog/run_record.h"
+#include "task/task.h"
+
+namespace freshet::catalog {
+class BuiltinCatalog;
+}
+
+namespace freshet::task {
+
+struct SchedulerOptions {
+  bool run_schedules = true;  // If false, only submitted runs happen.
+  int max_running = 4;
+  int history_limit = 10'000;  // Each task's latest run is kept beyond it.
+};
+
+// Runs tasks, on request and on schedule, and keeps their history. Runs of one task never overlap.
+// Thread-safe. A job must not wait for a run, nor cancel or remove its own task.
+class Scheduler {
+ public:
+  // Runs that an earlier process left unfinished become FAILED.
+  Scheduler(catalog::BuiltinCatalog& catalog, const SchedulerOptions& options);
+  ~Scheduler();
+
+  // Adds the task, or replaces the one of that name and leaves its runs alone. If ticks have passed
+  // since its creation or its last scheduled run, one run makes up for them all.
+  void Put(Task task);
+
+  // Forgets the task, cancels its runs and waits for them. Its history stays. The task may be
+  // unknown.
+  void Remove(const std::string& task_name);
+
+  // Queues a run, which the history shows at once, and gives its query id.
+  std::string Submit(const std::string& task_name, RunRequest request = {});
+
+  // Waits for a recently submitted run, or the one it was merged into, and throws its Error if it
+  // failed. A stop ends the wait with kCancelled, but not the run.
+  void Wait(const std::string& query_id, const std::stop_token& stop = {});
+
+  // Fails the task's queued runs and stops its running one. Gives how many there were.
+  int Cancel(const std::string& task_name, bool wait);
+
+  // Waits until nothing is queued or running. A stop ends the wait with kCancelled.
+  void Drain(const std::stop_token& stop = {});
+
+  // Cancels all runs, waits for them and refuses new ones. The destructor does so too.
+  void Shutdown();
+
+  // By name.
+  std::vector<Task> Tasks() const;
+
+  // Newest first. A waiting run has `waitingFor` in its extra message.
+  std::vector<catalog::RunRecord> Runs() const;
+
+  // The task's running run, else its newest one that was not merged.
+  std::optional<catalog::RunRecord> LatestRun(const std::string& task_name) const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace freshet::task
