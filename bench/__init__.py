@@ -1,0 +1,1 @@
+"""Freshet's workloads, each measured beside a baseline in the same run."""

@@ -1,0 +1,46 @@
+"""Runs workloads beside their baselines, and prints each figure beside its target."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from bench import rollup
+from bench.report import Options, Report
+
+WORKLOADS: dict[str, Callable[[Options], Report]] = {"rollup": rollup.run}
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("workload", nargs="?", choices=WORKLOADS, help="by default, all")
+    parser.add_argument("--rows", type=positive, help="rows in each commit")
+    parser.add_argument("--commits", type=positive, help="commits to the source")
+    parser.add_argument("--runs", type=positive, default=3, help="runs to take the median of")
+    parser.add_argument(
+        "--dir",
+        type=Path,
+        default=Path(__file__).parent.parent / "build" / "bench",
+        help="where data is cached and results are written",
+    )
+    args = parser.parse_args()
+    options = Options(args.dir.resolve(), args.runs, args.rows, args.commits)
+
+    failures = []
+    for name in [args.workload] if args.workload else WORKLOADS:
+        report = WORKLOADS[name](options)
+        print(f"\n{report}\n")
+        failures += [f"{name}: {failure}" for failure in report.failures()]
+    for failure in failures:
+        print(f"FAILED {failure}")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

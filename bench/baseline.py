@@ -1,0 +1,26 @@
+"""Runs one DuckDB statement, given as JSON on standard input, and prints what it cost.
+
+It imports nothing else, so that the process's peak resident size is DuckDB's.
+"""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+import duckdb
+
+
+def main() -> None:
+    request = json.load(sys.stdin)
+    connection = duckdb.connect(config=request["config"])
+    connection.execute("SET enable_progress_bar = false")
+    start = time.perf_counter()
+    connection.execute(request["statement"])
+    seconds = time.perf_counter() - start
+    peak_kib = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    json.dump({"seconds": seconds, "peak_resident_bytes": int(peak_kib) * 1024}, sys.stdout)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+"""Measures Freshet and the baseline in the same way, under the same limits."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from devkit.runs import Run, timed_refresh
+from devkit.server import Server
+
+THREADS = 2
+MEMORY_LIMIT = "1GB"
+MEMORY_LIMIT_BYTES = 2**30
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    peak_resident_bytes: int
+    sampled_spill_bytes: int
+    reported_spill_bytes: int = 0
+
+    @property
+    def spill_bytes(self) -> int:
+        return max(self.sampled_spill_bytes, self.reported_spill_bytes)
+
+
+class FolderSampler:
+    """Finds the largest size that a folder reaches during a `with` block."""
+
+    def __init__(self, folder: Path) -> None:
+        self.peak_bytes = 0
+        self._folder = folder
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._sample)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._thread.join()
+
+    def _sample(self) -> None:
+        while not self._done.wait(0.05):
+            size = 0
+            for folder, _, names in self._folder.walk():
+                for name in names:
+                    with suppress(FileNotFoundError):
+                        size += (folder / name).stat().st_size
+            self.peak_bytes = max(self.peak_bytes, size)
+
+
+def measure_baseline(statement: str, spill_folder: Path) -> Measurement:
+    """Runs one statement in plain DuckDB, in a process of its own."""
+    config = {
+        "threads": THREADS,
+        "memory_limit": MEMORY_LIMIT,
+        "preserve_insertion_order": False,
+        "temp_directory": str(spill_folder),
+    }
+    os.sync()  # Earlier writes must not be charged to this run.
+    with FolderSampler(spill_folder) as spill:
+        output = subprocess.check_output(
+            [sys.executable, Path(__file__).with_name("baseline.py")],
+            input=json.dumps({"config": config, "statement": statement}),
+            text=True,
+        )
+    return Measurement(**json.loads(output), sampled_spill_bytes=spill.peak_bytes)
+
+
+def measure_refresh(server: Server, view: str, spill_folder: Path) -> tuple[Run, Measurement]:
+    """Times a refresh as a client sees it. The resident peak is the server's since it started."""
+    os.sync()
+    with FolderSampler(spill_folder) as spill:
+        run, seconds = timed_refresh(server, view)
+    peak = server.peak_resident_bytes()
+    return run, Measurement(seconds, peak, spill.peak_bytes, run.extra["spillBytes"])

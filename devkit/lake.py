@@ -1,0 +1,120 @@
+"""A local Iceberg lake that PyIceberg writes and Freshet reads."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.manifest import DataFile, DataFileContent
+from pyiceberg.table import Table
+from pyiceberg.table.snapshots import Snapshot
+
+type Row = tuple[Any, ...]
+
+
+class Lake:
+    """A PyIceberg SQLite catalog called `lake`, with its warehouse, in one folder."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder.resolve()
+        self.catalog = SqlCatalog(
+            "lake", uri=f"sqlite:///{self.folder}/catalog.db", warehouse=f"file://{self.folder}"
+        )
+
+    @property
+    def create_catalog_sql(self) -> str:
+        """The statement that attaches this lake to Freshet."""
+        return (
+            'CREATE EXTERNAL CATALOG lake PROPERTIES ("type" = "iceberg", '
+            '"iceberg.catalog.type" = "jdbc", '
+            f'"iceberg.catalog.uri" = "jdbc:sqlite:{self.folder}/catalog.db", '
+            f'"iceberg.catalog.warehouse" = "file://{self.folder}")'
+        )
+
+    def create_table(
+        self,
+        name: str,
+        schema: pa.Schema,
+        partition_by: Sequence[str | tuple[str, str]] = (),
+        properties: Mapping[str, str] | None = None,
+        location: Path | None = None,
+    ) -> Table:
+        """Creates `database.table`. Partition by a column, or by a pair like ("ts", "day")."""
+        self._create_database_of(name)
+        with self.catalog.create_table_transaction(
+            name,
+            schema,
+            location=f"file://{location}" if location else None,
+            properties=dict(properties or {}),
+        ) as transaction:
+            if partition_by:
+                with transaction.update_spec() as spec:
+                    for field in partition_by:
+                        spec.add_field(*((field, "identity") if isinstance(field, str) else field))
+        return self.catalog.load_table(name)
+
+    def point_at(self, name: str, metadata_location: str) -> Table:
+        """Makes `name` the table that this metadata file describes. No file is written."""
+        self._create_database_of(name)
+        if self.catalog.table_exists(name):
+            self.catalog.drop_table(name)
+        return self.catalog.register_table(name, metadata_location)
+
+    def _create_database_of(self, name: str) -> None:
+        self.catalog.create_namespace_if_not_exists(name.partition(".")[0])
+
+
+def to_arrow(table: Table, rows: Iterable[Row]) -> pa.Table:
+    """Tuples, in the order of the table's columns, as PyIceberg wants them."""
+    schema = table.schema().as_arrow()
+    return pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)
+
+
+def to_rows(data: pa.Table) -> list[Row]:
+    return list(zip(*(column.to_pylist() for column in data.columns), strict=True))
+
+
+def append(table: Table, rows: Iterable[Row]) -> None:
+    table.append(to_arrow(table, rows))
+
+
+def read_rows(table: Table) -> list[Row]:
+    """The table's rows, as PyIceberg reads them."""
+    return to_rows(table.scan().to_arrow())
+
+
+def local_path(location: str) -> Path:
+    return Path(location.removeprefix("file://"))
+
+
+def live_files(table: Table, snapshot: Snapshot | None = None) -> list[DataFile]:
+    """The data and delete files of a snapshot, by default the current one."""
+    snapshot = snapshot or table.current_snapshot()
+    manifests = snapshot.manifests(table.io) if snapshot else []
+    return [e.data_file for manifest in manifests for e in manifest.fetch_manifest_entry(table.io)]
+
+
+def data_paths(table: Table) -> set[Path]:
+    """Where the current snapshot's data files are."""
+    return {local_path(f.file_path) for f in live_files(table) if f.content == DataFileContent.DATA}
+
+
+def delete_paths(table: Table) -> set[Path]:
+    """Where the current snapshot's delete files are."""
+    return {local_path(f.file_path) for f in live_files(table) if f.content != DataFileContent.DATA}
+
+
+@contextmanager
+def hidden(paths: Iterable[Path]) -> Iterator[None]:
+    """Moves files away for a while, so that any attempt to open them fails."""
+    moves = [(path, path.with_name(path.name + ".hidden")) for path in paths]
+    for path, away in moves:
+        path.rename(away)
+    try:
+        yield
+    finally:
+        for path, away in moves:
+            away.rename(path)

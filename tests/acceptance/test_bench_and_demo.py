@@ -1,0 +1,37 @@
+"""The benchmark and the demo work, at sizes where only their rows can be judged."""
+
+import re
+import subprocess
+import sys
+
+from bench.report import Report, Target
+from devkit.server import ROOT
+
+
+def run_module(*arguments):
+    command = [sys.executable, "-m", *arguments]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def test_rollup_benchmark(tmp_path):
+    output = run_module(
+        "bench", "rollup", "--rows=3000", "--commits=3", "--runs=1", "--dir", tmp_path
+    )
+    assert "The rows equal the baseline's." in output
+    assert output.count("not judged at this size") == 4
+
+
+def test_targets_count_only_at_full_size_and_rows_always():
+    targets = [Target("Speed", "7x", "at least 8x", False), Target("Spill", "0", "under 1", True)]
+    assert Report("", {}, targets, [], True).failures() == [
+        "Speed is 7x; the target is at least 8x"
+    ]
+    assert Report("", {}, targets, ["wrong rows"], False).failures() == ["wrong rows"]
+
+
+def test_demo():
+    output = run_module("examples.demo", "--rows=500")
+    assert re.search(r"Append 500 events +[\d,]+ +delta +500 +[\d.]+ s +5,500 ", output), output
+    assert re.search(r"Change nothing +[\d,]+ +skip +0 ", output), output

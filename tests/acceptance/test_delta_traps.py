@@ -1,0 +1,238 @@
+"""Small cases where incremental views are known to go wrong, each with its rows spelled out."""
+
+import math
+
+import pyarrow as pa
+import pytest
+from harness import columns, refused
+from pyiceberg.types import LongType
+
+from devkit import changes
+from devkit.lake import append, data_paths, hidden
+from devkit.oracle import assert_same_rows
+
+SCHEMA = columns(k=pa.int32(), x=pa.int64())
+SUMS = "SELECT k, sum(x) AS s FROM lake.db.t GROUP BY k"
+COUNT = "SELECT count(*) AS n FROM lake.db.t"
+
+
+def built(site, rows, query=SUMS, schema=SCHEMA):
+    table = site.table("t", schema, rows)
+    view = site.view(query, refresh_mode="INCREMENTAL")
+    view.refresh()
+    return table, view
+
+
+def delta_gives(view, rows):
+    run = view.refresh()
+    assert_same_rows(view.rows(), rows)
+    assert (run.strategies, run.extra["refreshMode"]) == ({"delta"}, "INCREMENTAL")
+    return run
+
+
+def delete(table, *values):
+    changes.delete_positions(table, changes.where("x", *values))
+
+
+def test_group_with_zero_sum_stays(site):
+    table, view = built(site, [(1, 5)])
+    append(table, [(1, -5), (2, 5), (2, -5)])
+    delta_gives(view, [(1, 0), (2, 0)])
+
+
+def test_group_goes_with_its_last_row(site):
+    table, view = built(site, [(1, 0), (2, 7)])
+    delete(table, 0)
+    delta_gives(view, [(2, 7)])
+
+
+def test_sum_of_only_nulls_is_null_again(site):
+    table, view = built(site, [(1, 300), (1, None)])
+    delete(table, 300)
+    delta_gives(view, [(1, None)])
+
+
+def test_keys_that_look_alike_stay_apart(site):
+    keys = [("a", None), (None, "a"), ("a", ""), ("", "a"), (None, None), ("ab", "c"), ("a", "bc")]
+    query = "SELECT a, b, count(*) AS n FROM lake.db.t GROUP BY a, b"
+    table, view = built(site, keys, query, columns(a=pa.string(), b=pa.string()))
+    append(table, keys)
+    delta_gives(view, [(*key, 2) for key in keys])
+
+
+def test_float_keys_that_are_equal_share_a_group(site):
+    query = "SELECT count(*) AS n FROM lake.db.t GROUP BY x"
+    table, view = built(site, [(0.0,), (math.nan,)], query, columns(x=pa.float64()))
+    append(table, [(-0.0,), (-math.nan,)])
+    delta_gives(view, [(2,), (2,)])
+
+
+@pytest.mark.parametrize("intruder", [math.nan, math.inf, -math.inf, 1e20])
+def test_float_sum_recovers_when_an_extreme_value_goes(site, intruder):
+    query = "SELECT k, sum(x) AS s, avg(x) AS a FROM lake.db.t GROUP BY k"
+    table, view = built(site, [(1, 1.0), (1, 2.0)], query, columns(k=pa.int32(), x=pa.float64()))
+    append(table, [(1, intruder)])
+    view.refresh()
+    view.check_iceberg()
+    delete(table, intruder)
+    delta_gives(view, [(1, 3.0, 1.5)])
+
+
+def test_aggregate_without_groups_always_has_one_row(site):
+    table, view = built(site, [], "SELECT count(*) AS n, sum(x) AS s FROM lake.db.t")
+    assert view.rows() == [(0, None)]
+    append(table, [(1, 4)])
+    view.refresh()
+    assert view.rows() == [(1, 4)]
+    table.delete()
+    delta_gives(view, [(0, None)])
+
+
+def test_sum_that_overflows_is_an_error(site):
+    table, view = built(site, [(1, 2**63 - 1)])
+    append(table, [(1, 1)])
+    with refused("overflow|out of range"):
+        view.refresh()
+    assert view.rows() == [(1, 2**63 - 1)]
+    append(table, [(1, -2)])
+    delta_gives(view, [(1, 2**63 - 2)])
+
+
+def test_update_moves_a_row_between_partitions(site):
+    table = site.table("t", SCHEMA, [(1, 10), (1, 20), (2, 30)])
+    view = site.view(SUMS, "k", refresh_mode="INCREMENTAL")
+    view.refresh()
+    changes.delete_positions(table, changes.where("x", 20, 30), append=[(3, 20), (1, 30)])
+    delta_gives(view, [(1, 40), (3, 20)])
+
+
+def test_identical_rows_go_one_copy_at_a_time(site):
+    table, view = built(site, [(1, 10), (1, 20), (1, 30), (1, 40)], "SELECT k FROM lake.db.t")
+    delete(table, 10)
+    delta_gives(view, [(1,)] * 3)
+    delete(table, 20, 30)
+    delta_gives(view, [(1,)])
+
+
+def test_row_inserted_and_updated_between_refreshes(site):
+    table, view = built(site, [(1, 1)], "SELECT k, x FROM lake.db.t")
+    append(table, [(2, 10)])
+    changes.delete_positions(table, changes.where("x", 10), append=[(2, 11)])
+    delta_gives(view, [(1, 1), (2, 11)])
+
+
+def test_commit_during_a_refresh_belongs_to_the_next(site):
+    table, view = built(site, [(1, 1)])
+    append(table, [(1, 10)])
+    site.server.arm("refresh.planned", "pause")
+    run_id = view.start_refresh()
+    site.server.wait_reached("refresh.planned")
+    append(table, [(1, 100)])
+    site.server.disarm("refresh.planned")
+    assert view.wait_for(run_id).state == "SUCCESS"
+    assert view.rows() == [(1, 11)]
+    delta_gives(view, [(1, 111)])
+
+
+def test_each_append_is_read_once(site):
+    table, view = built(site, [(1, 1)] * 3, "SELECT sum(x) AS s FROM lake.db.t")
+    for total in (4, 5, 6):
+        consumed = data_paths(table)
+        append(table, [(1, 1)])
+        with hidden(consumed):
+            assert delta_gives(view, [(total,)]).extra["sourceRowsRead"] == 1
+        site.server.restart()
+
+
+def test_compaction_changes_nothing_but_the_position(site):
+    table, view = built(site, [(1, 1), (2, 2)])
+    for _ in range(2):
+        changes.compact(table)
+        run = view.refresh()
+        assert "recompute" not in run.strategies
+        assert run.extra["rowsWritten"] == 0
+    changes.expire(table)
+    append(table, [(1, 10)])
+    assert delta_gives(view, [(1, 11), (2, 2)]).extra["sourceRowsRead"] == 1
+
+
+def test_delta_outlives_the_expiry_of_its_starting_snapshot(site):
+    table, view = built(site, [(1, 1)])
+    append(table, [(1, 10)])
+    view.refresh()
+    append(table, [(1, 100)])
+    changes.expire(table)
+    site.server.restart()
+    delta_gives(view, [(1, 111)])
+
+
+def test_view_is_recomputed_when_removed_files_are_gone(site):
+    table, view = built(site, [(1, 1), (1, 2), (2, 3)])
+    table.delete("x = 2")
+    changes.expire(table)
+    run = view.refresh_and_check("recompute")
+    assert view.rows() and "expire" in run.extra["reason"].lower()
+    append(table, [(1, 10)])
+    delta_gives(view, [(1, 11), (2, 3)])
+
+
+def test_only_live_rows_are_retracted(site):
+    table, view = built(site, [(1, 1), (1, 2), (1, 4), (1, 8)])
+    delete(table, 1)
+    delta_gives(view, [(1, 14)])
+    delete(table, 1, 2)
+    delta_gives(view, [(1, 12)])
+    table.delete()
+    append(table, [(1, 16)])
+    delta_gives(view, [(1, 16)])
+
+
+def test_rollback_brings_deleted_rows_back(site):
+    table, view = built(site, [(1, 1), (2, 2)])
+    start = table.current_snapshot().snapshot_id
+    changes.delete_positions(table, changes.where("x", 2), append=[(3, 3)])
+    delta_gives(view, [(1, 1), (3, 3)])
+    changes.roll_back(table, start)
+    delta_gives(view, [(1, 1), (2, 2)])
+
+
+def test_count_excludes_deleted_positions(site):
+    table, view = built(site, [(1, 1), (1, 2), (1, 3)], COUNT)
+    delete(table, 1)
+    delta_gives(view, [(2,)])
+    view.refresh("FORCE")
+    assert view.rows() == [(2,)]
+
+
+def test_ordinals_mean_the_users_columns(site):
+    table, view = built(site, [(1, 5)], "SELECT sum(x) AS s, k + 1 AS j FROM lake.db.t GROUP BY 2")
+    append(table, [(1, 6), (2, 7)])
+    delta_gives(view, [(11, 2), (7, 3)])
+    assert view.iceberg().schema().column_names == ["s", "j"]
+
+
+def test_source_created_again_under_its_name(site):
+    _, view = built(site, [(1, 1)])
+    site.lake.catalog.drop_table("db.t")
+    with refused(r"\bt\b"):
+        view.refresh()
+    assert view.rows() == [(1, 1)]
+    site.table("t", SCHEMA, [(2, 2)])
+    view.refresh_and_check("recompute")
+
+
+def test_unused_columns_may_come_and_go(site):
+    schema = columns(unused=pa.int64(), k=pa.int32(), x=pa.int64())
+    table, view = built(site, [(9, 1, 1)], schema=schema)
+    table.update_schema().delete_column("unused").add_column("extra", LongType()).commit()
+    append(table, [(1, 10, 9)])
+    delta_gives(view, [(1, 11)])
+
+
+def test_column_replaced_by_another_of_its_name(site):
+    table, view = built(site, [(1, 1)])
+    table.update_schema().delete_column("x").commit()
+    table.update_schema().add_column("x", LongType()).commit()
+    append(table, [(1, 10)])
+    view.refresh()
+    assert view.rows() == [(1, 10)]

@@ -1,0 +1,65 @@
+"""However often a view is refreshed, its own files and snapshots stay few."""
+
+from harness import DAYS, sales_rows
+
+from devkit import changes
+from devkit.lake import append, live_files, local_path, read_rows, to_rows
+from devkit.oracle import assert_same_rows
+from devkit.server import wait_until
+
+REFRESHES = 60
+
+
+def count_files(folder):
+    return sum(len(names) for _, _, names in folder.walk())
+
+
+def test_files_and_snapshots_stay_bounded(site):
+    sales = site.sales()
+    view = site.daily_totals(
+        **{"history.expire.max-snapshot-age-ms": 1, "history.expire.min-snapshots-to-keep": 3}
+    )
+    view.refresh()
+    on_disk = []
+    for step in range(REFRESHES):
+        # The first half adds groups, and so small files. The second changes them, adding deletes.
+        append(sales, [(DAYS[0], 100 + step % (REFRESHES // 2), step)])
+        if step % 10 == 9:
+            changes.compact(sales)
+        view.refresh_and_check("delta")
+        stored = view.iceberg()
+        assert len(stored.snapshots()) <= 5
+        assert len(live_files(stored)) <= 25
+        assert len(stored.current_snapshot().manifests(stored.io)) <= 25
+        on_disk.append(count_files(site.server.data_dir))
+
+    # Leaking even one file for each refresh would raise the low-water mark by more than this.
+    assert min(on_disk[-15:]) < min(on_disk[10:25]) + 15, on_disk
+    assert len(stored.snapshots()) >= 3
+    for snapshot in stored.snapshots():
+        assert all(local_path(file).exists() for file in changes.files_of(stored, snapshot))
+    view.check_iceberg()
+
+
+def test_reader_of_a_recent_snapshot_is_not_disturbed(site):
+    sales = site.sales()
+    view = site.daily_totals()
+    view.refresh()
+    before = view.iceberg()
+    rows = view.rows()
+    for amount in range(3):
+        append(sales, sales_rows(amount=amount))
+        view.refresh_and_check("delta")
+    assert_same_rows(read_rows(before), rows)
+    travelled = view.iceberg().scan(snapshot_id=before.current_snapshot().snapshot_id)
+    assert_same_rows(to_rows(travelled.to_arrow()), rows)
+
+
+def test_drop_removes_the_files(site):
+    site.sales()
+    view = site.daily_totals()
+    view.refresh()
+    folder = local_path(view.iceberg().location())
+    assert count_files(folder) > 0
+    site.sql(f"DROP MATERIALIZED VIEW {view.name}")
+    wait_until(lambda: count_files(folder) == 0, "the dropped view's files to go")
