@@ -1,0 +1,154 @@
+#include "server/mysql/packet_stream.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <ctime>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "server/mysql/payload.h"
+#include "server/mysql/protocol.h"
+
+namespace freshet::server::mysql {
+namespace {
+
+constexpr size_t kHeaderBytes = 4;
+constexpr size_t kFullPacketBytes = 0xffffff;  // A packet of this size is continued by the next.
+constexpr size_t kBufferBytes = 32 * 1024;
+constexpr int kStallMillis = 60'000;
+constexpr int kForever = -1;
+constexpr int kFinishSeconds = 1;
+constexpr const char* kClientGone = "The client closed the connection";
+
+int64_t SteadyMillis() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
+}
+
+}  // namespace
+
+void PacketStream::AwaitCommand() {
+  Await(POLLIN, kForever);
+  sequence_ = 0;
+}
+
+std::string PacketStream::Read(size_t limit) {
+  std::string payload;
+  size_t total = 0;
+  size_t size = 0;
+  do {
+    std::string header;
+    Receive(kHeaderBytes, header);
+    PayloadReader fields(header);
+    size = fields.Integer(3);
+    if (fields.Integer(1) != sequence_++) {
+      throw ProtocolError(kPacketsOutOfOrder, "Got packets out of order");
+    }
+    // The excess is read and dropped, since a client listens only once it has sent everything.
+    total += size;
+    if (total > limit) payload = std::string();
+    for (size_t left = size; left > 0;) {
+      const size_t step = std::min(left, kBufferBytes);
+      Receive(step, payload);
+      if (total > limit) payload.clear();
+      left -= step;
+    }
+  } while (size == kFullPacketBytes);
+  if (total > limit) {
+    throw ProtocolError(kPacketTooLarge, Format("Got a packet of {}, but the limit is {}",
+                                                FormatBytes(total), FormatBytes(limit)));
+  }
+  return payload;
+}
+
+void PacketStream::Write(std::string_view payload) {
+  size_t size = 0;
+  do {
+    size = std::min(payload.size(), kFullPacketBytes);
+    output_ += PayloadWriter().Integer(size, 3).Integer(sequence_++, 1).payload();
+    if (size < kBufferBytes) {
+      output_ += payload.substr(0, size);
+      if (output_.size() >= kBufferBytes) Flush();
+    } else {
+      Flush();
+      Send(payload.substr(0, size));
+    }
+    payload.remove_prefix(size);
+  } while (size == kFullPacketBytes);
+}
+
+void PacketStream::Flush() {
+  Send(output_);
+  output_.clear();
+}
+
+void PacketStream::SetDeadline(std::optional<int> seconds_from_now) {
+  deadline_millis_.reset();
+  if (seconds_from_now) deadline_millis_ = SteadyMillis() + *seconds_from_now * 1000;
+}
+
+void PacketStream::Finish() {
+  Flush();
+  shutdown(socket_, SHUT_WR);
+  SetDeadline(kFinishSeconds);
+  std::array<char, 4096> unread{};
+  do {
+    Await(POLLIN, kStallMillis);
+  } while (recv(socket_, unread.data(), unread.size(), 0) > 0);
+}
+
+void PacketStream::Receive(size_t count, std::string& into) {
+  size_t filled = into.size();
+  into.resize(filled + count);
+  while (filled < into.size()) {
+    // Waiting first holds even a client that never pauses to the deadline.
+    Await(POLLIN, kStallMillis);
+    const ssize_t received = recv(socket_, into.data() + filled, into.size() - filled, 0);
+    if (received > 0) {
+      filled += received;
+    } else if (received == 0 || (errno != EAGAIN && errno != EINTR)) {
+      Break(kClientGone);
+    }
+  }
+}
+
+void PacketStream::Send(std::string_view bytes) {
+  if (broken_ != nullptr) Break(broken_);
+  while (!bytes.empty()) {
+    const ssize_t sent = send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (sent >= 0) {
+      bytes.remove_prefix(sent);
+    } else if (errno == EAGAIN || errno == EINTR) {
+      Await(POLLOUT, kStallMillis);
+    } else {
+      Break(kClientGone);
+    }
+  }
+}
+
+void PacketStream::Await(short event, int timeout_millis) {
+  constexpr const char* kStalled = "The client stalled";
+  if (broken_ != nullptr) Break(broken_);
+  if (deadline_millis_) {
+    timeout_millis = static_cast<int>(*deadline_millis_ - SteadyMillis());
+    if (timeout_millis <= 0) Break(kStalled);
+  }
+  pollfd wanted{.fd = socket_, .events = event};
+  int ready = 0;
+  do {
+    ready = poll(&wanted, 1, timeout_millis);
+  } while (ready < 0 && errno == EINTR);
+  if (ready <= 0) Break(kStalled);
+}
+
+void PacketStream::Break(const char* reason) {
+  broken_ = reason;
+  throw Error(ErrorKind::kCancelled, reason);
+}
+
+}  // namespace freshet::server::mysql

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace freshet::server::mysql {
+
+// Frames payloads of any size as numbered packets on a non-blocking socket, which it does not own.
+// Once the client has gone or has stalled, every call throws kCancelled.
+class PacketStream {
+ public:
+  explicit PacketStream(int socket) : socket_(socket) {}
+
+  // Waits, for as long as it takes, for the client to start its next command.
+  void AwaitCommand();
+
+  // Memory grows with the bytes that arrive, not with the size that a header claims. Throws
+  // ProtocolError for a payload above `limit`.
+  std::string Read(size_t limit);
+
+  // Buffers small payloads. Call Flush before waiting for an answer.
+  void Write(std::string_view payload);
+  void Flush();
+
+  // Bounds the time that all later reads and writes take together. std::nullopt lifts the bound.
+  void SetDeadline(std::optional<int> seconds_from_now);
+
+  // Ends our side, and briefly discards what the client still sends. Closing a socket with unread
+  // input would reset it, and the client might never see our last message.
+  void Finish();
+
+ private:
+  void Receive(size_t count, std::string& into);
+  void Send(std::string_view bytes);
+  void Await(short event, int timeout_millis);
+  [[noreturn]] void Break(const char* reason);
+
+  int socket_;
+  uint8_t sequence_ = 0;
+  std::string output_;
+  std::optional<int64_t> deadline_millis_;
+  const char* broken_ = nullptr;  // The reason, if the stream is of no more use.
+};
+
+}  // namespace freshet::server::mysql
