@@ -1,0 +1,61 @@
+#include "cli/sql_command.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "cli/script.h"
+#include "cli/shell.h"
+#include "cli/streams.h"
+#include "task/scheduler.h"
+
+namespace freshet::cli {
+namespace {
+
+constexpr int64_t kConnectionId = 1;
+constexpr int kSignalStatusBase = 128;  // As shells report death by a signal.
+
+// Nothing if statements are to be typed.
+std::optional<std::string> ReadScript(const Options& options) {
+  if (options.statements) return options.statements;
+  if (options.script_file) return ReadTextFile(*options.script_file);
+  if (isatty(STDIN_FILENO) == 0) return ReadStandardInput();
+  return std::nullopt;
+}
+
+// A refresh that a statement has queued would otherwise be cancelled on exit.
+void FinishRefreshes(statements::Service& service, const std::stop_token& stop) {
+  try {
+    service.scheduler().Drain(stop);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCancelled) throw;
+  }
+}
+
+}  // namespace
+
+int RunSql(const Options& options) {
+  SetLogLevel(LogLevel::kWarning);
+  const std::optional<std::string> script = ReadScript(options);
+  const OutputStyle style{.aligned = isatty(STDOUT_FILENO) != 0, .header = !options.skip_header};
+
+  StopSignals signals;
+  statements::Service::Options service_options = options.service;
+  service_options.run_schedules = false;
+  statements::Service service(service_options);
+  statements::Session session(service, kConnectionId);
+
+  bool succeeded = true;
+  if (script) {
+    succeeded = RunScript(session, *script, style, signals.token());
+  } else {
+    RunShell(session, style, signals);
+  }
+  FinishRefreshes(service, signals.token());
+  if (signals.received() != 0) return kSignalStatusBase + signals.received();
+  return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+}  // namespace freshet::cli
