@@ -65,7 +65,7 @@ constexpr Variable kVariables[] = {
     {"license", Kind::kText, "Apache License 2.0", kReadOnly},
     {"load_mem_limit", Kind::kInteger, "0"},
     {"lower_case_table_names", Kind::kInteger, "0", kReadOnly},
-    {"max_allowed_packet", Kind::kInteger, "16777216"},
+    {"max_allowed_packet", Kind::kInteger, "67108864"},
     {"max_pipeline_dop", Kind::kInteger, "64"},
     {"net_buffer_length", Kind::kInteger, "16384"},
     {"net_read_timeout", Kind::kInteger, "60"},
