@@ -1,0 +1,67 @@
+#include "statements/context.h"
+
+#include "base/error.h"
+#include "statements/resolver.h"
+
+namespace freshet::statements {
+namespace {
+
+template <typename Syntax>
+plan::BoundQuery BindAtOneInstant(const Syntax& syntax, const Context& context) {
+  SessionResolver resolver(context);
+  plan::BindContext bind_context = context.BindContext(resolver);
+  plan::BoundQuery bound = plan::Bind(syntax, bind_context);
+  return resolver.AlignNativeTables() ? plan::Bind(syntax, bind_context) : bound;
+}
+
+}  // namespace
+
+DatabaseName Context::QualifyDatabase(const std::vector<std::string>& name) const {
+  if (name.size() == 2) return {name[0], name[1]};
+  if (name.size() == 1) return {session.catalog(), name[0]};
+  if (session.database().empty()) {
+    Fail(ErrorKind::kInvalid, "No database is selected. Name one, or select one with USE");
+  }
+  return {session.catalog(), session.database()};
+}
+
+FullName Context::QualifyTable(const std::vector<std::string>& name) const {
+  Ensure(!name.empty() && name.size() <= 3, "a table's name has one to three parts");
+  const DatabaseName database = QualifyDatabase({name.begin(), name.end() - 1});
+  return {database.catalog, database.database, name.back()};
+}
+
+plan::BindContext Context::BindContext(plan::Resolver& resolver) const {
+  const auto read_variable = [this](plan::VariableScope scope, const std::string& name) {
+    if (scope == plan::VariableScope::kUser) {
+      const TypedValue variable = session.UserVariable(name);
+      return plan::MakeLiteral(variable.value, variable.type);
+    }
+    const bool is_global = scope == plan::VariableScope::kGlobal;
+    return plan::MakeLiteral(is_global ? service.global_settings().Get(name) : settings.Get(name),
+                             FindVariable(name).type());
+  };
+  return {.resolver = &resolver,
+          .environment = {.time_zone = settings.time_zone(),
+                          .now = now,
+                          .catalog = session.catalog(),
+                          .database = session.database(),
+                          .connection_id = session.connection_id(),
+                          .user = session.user()},
+          .read_variable = read_variable};
+}
+
+plan::BoundQuery Context::Bind(const sql::Query& query) const {
+  return BindAtOneInstant(query, *this);
+}
+
+plan::BoundQuery Context::Bind(const sql::Expr& expr) const {
+  return BindAtOneInstant(expr, *this);
+}
+
+void Context::Reply(const std::vector<ResultColumn>& columns, const std::vector<Row>& rows) const {
+  sink.Begin(columns);
+  for (const Row& row : rows) sink.Add(row);
+}
+
+}  // namespace freshet::statements

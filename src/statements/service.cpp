@@ -1,0 +1,110 @@
+#include "statements/service.h"
+
+#include <filesystem>
+#include <mutex>
+#include <system_error>
+#include <utility>
+
+#include "base/budget.h"
+#include "base/error.h"
+#include "base/machine.h"
+#include "catalog/catalogs.h"
+#include "catalog/store.h"
+#include "statements/variables.h"
+#include "statements/view_statements.h"
+#include "storage/directory_lock.h"
+#include "storage/files.h"
+#include "task/scheduler.h"
+#include "view/views.h"
+
+namespace freshet::statements {
+namespace {
+
+// One spelling for each folder, however it was reached, since table metadata keeps it.
+std::string CanonicalPath(const std::string& path) {
+  std::error_code error;
+  std::filesystem::path canonical = std::filesystem::absolute(path, error);
+  if (!error) canonical = std::filesystem::weakly_canonical(canonical, error);
+  if (error) FailSystemCall(error.value(), Format("use the folder '{}'", path));
+  return (canonical.has_filename() ? canonical : canonical.parent_path()).string();
+}
+
+// The spill directory may be shared, even with other programs, so only a subfolder is ours to
+// empty.
+std::string PrepareSpillFolder(const std::string& spill_dir, const std::string& data_dir) {
+  uint64_t id = 0xcbf29ce484222325;  // FNV-1a.
+  for (const unsigned char byte : data_dir) id = (id ^ byte) * 0x100000001b3;
+  std::string folder = storage::Child(
+      spill_dir.empty() ? storage::Child(data_dir, "spill") : CanonicalPath(spill_dir),
+      Format("freshet-{:016x}", id));
+  storage::RemoveTree(folder);
+  storage::CreateFolder(folder);
+  return folder;
+}
+
+Settings ReadGlobalSettings(catalog::Store& store) {
+  Settings settings;
+  for (const auto& [name, text] : store.GlobalSettings()) SetChecked(settings, name, text);
+  return settings;
+}
+
+}  // namespace
+
+// Members are made in this order, and each may use those before it.
+struct Service::State {
+  explicit State(const Options& options)
+      : data_dir(CanonicalPath(options.data_dir)),
+        lock(data_dir),
+        catalogs(data_dir),
+        spill_dir(PrepareSpillFolder(options.spill_dir, data_dir)),
+        global_settings(ReadGlobalSettings(catalogs.builtin().store())),
+        budget(options.memory_limit > 0 ? options.memory_limit : AvailableMemoryBytes(),
+               options.threads > 0 ? options.threads : AvailableCores()),
+        views(catalogs, budget, spill_dir),
+        scheduler(catalogs.builtin(), {.run_schedules = options.run_schedules}) {}
+
+  const std::string data_dir;
+  const storage::DirectoryLock lock;
+  catalog::Catalogs catalogs;
+  const std::string spill_dir;
+  std::mutex settings_mutex;
+  Settings global_settings;
+  Budget budget;
+  view::Views views;
+  task::Scheduler scheduler;
+};
+
+Service::Service(const Options& options) : state_(std::make_unique<State>(options)) {
+  try {
+    RegisterViewTasks(*this);
+  } catch (...) {
+    state_->scheduler.Shutdown();
+    throw;
+  }
+}
+
+// Jobs use the service, so they must end while it is whole.
+Service::~Service() { state_->scheduler.Shutdown(); }
+
+Budget& Service::budget() { return state_->budget; }
+catalog::Catalogs& Service::catalogs() { return state_->catalogs; }
+task::Scheduler& Service::scheduler() { return state_->scheduler; }
+view::Views& Service::views() { return state_->views; }
+const std::string& Service::data_dir() const { return state_->data_dir; }
+const std::string& Service::spill_dir() const { return state_->spill_dir; }
+
+Settings Service::global_settings() const {
+  const std::scoped_lock lock(state_->settings_mutex);
+  return state_->global_settings;
+}
+
+void Service::SetGlobal(std::string_view name, std::string_view text) {
+  const std::scoped_lock lock(state_->settings_mutex);
+  Settings settings = state_->global_settings;
+  SetChecked(settings, name, text);
+  state_->catalogs.builtin().store().PutGlobalSetting(std::string(FindVariable(name).name),
+                                                      settings.Text(name));
+  state_->global_settings = std::move(settings);
+}
+
+}  // namespace freshet::statements

@@ -1,0 +1,87 @@
+#include "statements/session.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/strings.h"
+#include "catalog/catalogs.h"
+#include "sql/parser.h"
+#include "statements/catalog_statements.h"
+#include "statements/describe.h"
+#include "statements/query.h"
+#include "statements/session_statements.h"
+#include "statements/show_statements.h"
+#include "statements/variables.h"
+#include "statements/view_statements.h"
+
+namespace freshet::statements {
+namespace {
+
+void Handle(Context&, const sql::EmptyStatement&) {}
+
+void Handle(Context& context, const sql::QueryStatement& statement) {
+  for (const sql::Property& hint : statement.settings) {
+    SetChecked(context.settings, hint.key, hint.value);
+  }
+  RunQuery(context, context.Bind(*statement.query));
+}
+
+}  // namespace
+
+Session::Session(Service& service, int64_t connection_id, std::string user)
+    : service_(service),
+      connection_id_(connection_id),
+      user_(std::move(user)),
+      catalog_(catalog::kDefaultCatalog),
+      settings_(service.global_settings()) {}
+
+void Session::Execute(std::string_view sql, ResultSink& sink, const std::stop_token& stop) {
+  try {
+    Context context{service_, *this, sink, stop, settings_, NowMicros()};
+    std::visit([&](const auto& statement) { Handle(context, statement); }, sql::Parse(sql));
+  } catch (const Error&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    Fail(ErrorKind::kOutOfMemory, "The statement ran out of memory");
+  } catch (const std::exception& error) {
+    Fail(ErrorKind::kInternal, "Internal error: {}", error.what());
+  }
+}
+
+void Session::Use(std::string_view name) {
+  // An external catalog's nested namespace has dots of its own, so only the first one separates.
+  const size_t dot = name.find('.');
+  if (dot == std::string_view::npos) {
+    Use(catalog_, std::string(name));
+  } else {
+    Use(std::string(name.substr(0, dot)), std::string(name.substr(dot + 1)));
+  }
+}
+
+void Session::Use(const std::string& catalog, const std::string& database) {
+  const std::shared_ptr<catalog::Catalog> found = service_.catalogs().Get(catalog);
+  const bool is_system = IsInformationSchema(database);
+  if (!database.empty() && !is_system) {
+    const std::vector<std::string> databases = DatabaseNames(*found);
+    if (!std::ranges::contains(databases, database)) {
+      catalog::FailUnknownDatabase(catalog, database, databases);
+    }
+  }
+  catalog_ = catalog;
+  database_ = is_system ? kInformationSchema : database;
+}
+
+bool Session::autocommit() const { return std::get<bool>(settings_.Get("autocommit")); }
+
+TypedValue Session::UserVariable(std::string_view name) const {
+  const auto found = user_variables_.find(ToLower(name));
+  return found == user_variables_.end() ? TypedValue{} : found->second;
+}
+
+void Session::SetUserVariable(std::string_view name, TypedValue value) {
+  user_variables_[ToLower(name)] = std::move(value);
+}
+
+}  // namespace freshet::statements

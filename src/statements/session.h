@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "base/settings.h"
+#include "base/value.h"
+#include "statements/result_sink.h"
+
+namespace freshet::statements {
+
+class Service;
+
+struct TypedValue {
+  Value value;
+  Type type;
+};
+
+// One connection's state. Used by one thread at a time.
+class Session {
+ public:
+  Session(Service& service, int64_t connection_id, std::string user = "root");
+
+  // Runs one statement. Throws only Error, after which the session is still usable.
+  void Execute(std::string_view sql, ResultSink& sink, const std::stop_token& stop = {});
+
+  // Takes "db" or "catalog.db", unquoted, as a login or COM_INIT_DB gives it. Both overloads throw
+  // kUnknownDatabase and then change nothing.
+  void Use(std::string_view name);
+  // An empty database selects only the catalog.
+  void Use(const std::string& catalog, const std::string& database);
+
+  Service& service() const { return service_; }
+  int64_t connection_id() const { return connection_id_; }
+  const std::string& user() const { return user_; }
+  const std::string& catalog() const { return catalog_; }
+  const std::string& database() const { return database_; }  // Empty if none is selected.
+
+  Settings& settings() { return settings_; }
+  bool autocommit() const;
+
+  // Names are case-insensitive. One that was never set is NULL.
+  TypedValue UserVariable(std::string_view name) const;
+  void SetUserVariable(std::string_view name, TypedValue value);
+
+ private:
+  Service& service_;
+  const int64_t connection_id_;
+  const std::string user_;
+  std::string catalog_;
+  std::string database_;
+  Settings settings_;
+  std::map<std::string, TypedValue> user_variables_;
+};
+
+}  // namespace freshet::statements

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "sql/statement.h"
+#include "statements/context.h"
+
+// Statements that describe what the catalogs hold.
+namespace freshet::statements {
+
+void Handle(Context& context, const sql::ShowCatalogs& statement);
+void Handle(Context& context, const sql::ShowCreateCatalog& statement);
+void Handle(Context& context, const sql::ShowDatabases& statement);
+void Handle(Context& context, const sql::ShowTables& statement);
+void Handle(Context& context, const sql::ShowColumns& statement);
+void Handle(Context& context, const sql::ShowMaterializedViews& statement);
+
+}  // namespace freshet::statements

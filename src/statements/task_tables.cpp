@@ -1,0 +1,181 @@
+#include "statements/task_tables.h"
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "base/calendar.h"
+#include "base/error.h"
+#include "statements/listing.h"
+#include "task/scheduler.h"
+#include "view/properties.h"
+#include "view/show_create.h"
+#include "view/views.h"
+
+namespace freshet::statements {
+namespace {
+
+using catalog::RunRecord;
+
+const Value kNull;
+
+std::string DescribeSchedule(const Context& context, const task::Task& task) {
+  if (!task.schedule) return "MANUAL";
+  std::string text = "PERIODICAL ";
+  if (const std::optional<int64_t>& start = task.schedule->start) {
+    text += Format("START({}) ", FormatValue(LocalTime(context, *start), kDateTime));
+  }
+  return text + Format("EVERY({} SECONDS)", task.schedule->interval_seconds);
+}
+
+std::string PartitionType(const view::Definition& definition) {
+  if (definition.partition_by.empty()) return "UNPARTITIONED";
+  const view::PartitionItem& first = definition.partition_by.front();
+  const bool is_range =
+      definition.partition_by.size() == 1 && (!first.unit.empty() || first.holds_dates);
+  return is_range ? "RANGE" : "LIST";
+}
+
+// A damaged view must still be listed, so that it can be found and dropped.
+std::string DefinitionText(const Context& context, const view::View& view) {
+  try {
+    const catalog::TablePtr table = context.service.catalogs().builtin().LoadTable(view.id);
+    return view::ShowCreate(view, table->metadata->CurrentSchema());
+  } catch (const Error&) {
+    return view.definition.query;
+  }
+}
+
+Value Duration(const RunRecord& run) {
+  if (run.process_time == 0 || run.finish_time == 0) return kNull;
+  return static_cast<double>(FloorDivide(run.finish_time - run.process_time, 1000)) / 1000;
+}
+
+Row ViewRow(const Context& context, const view::View& view) {
+  const std::optional<RunRecord> latest = context.service.scheduler().LatestRun(view.TaskName());
+  const RunRecord run = latest.value_or(RunRecord{});
+  const auto extra = nlohmann::json::parse(run.extra_message, nullptr, /*allow_exceptions=*/false);
+  const auto member = [&](const char* key) -> Value {
+    const auto found = extra.find(key);
+    if (found == extra.end() || found->is_null()) return kNull;
+    return found->is_string() ? found->get<std::string>() : found->dump();
+  };
+  const view::Definition& definition = view.definition;
+  const std::optional<int64_t> rows = context.service.views().CountRows(view.id);
+  return {view.id,
+          view.database,
+          view.name,
+          definition.schedule ? "ASYNC" : "MANUAL",
+          "true",
+          "",
+          PartitionType(definition),
+          view.id,
+          view.TaskName(),
+          LocalTime(context, run.create_time),
+          LocalTime(context, run.finish_time),
+          Duration(run),
+          latest ? Value(catalog::RunStateName(run.state)) : kNull,
+          member("forceRefresh"),
+          member("partitionStart"),
+          member("partitionEnd"),
+          member("basePartitionsToRefreshMap"),
+          member("mvPartitionsToRefresh"),
+          latest ? Value(std::to_string(run.error_code)) : kNull,
+          TextOrNull(run.error_message),
+          rows ? Value(*rows) : kNull,
+          DefinitionText(context, view),
+          TextOrNull(run.extra_message),
+          definition.creator,
+          LocalTime(context, run.process_time),
+          TextOrNull(run.query_id),
+          view::RefreshModeName(view::ReadOptions(definition.properties).mode),
+          definition.schedule ? "SCHEDULED" : "MANUAL",
+          view::DescribeTrigger(definition),
+          member("refreshMode")};
+}
+
+}  // namespace
+
+std::vector<ResultColumn> TaskRunColumns() {
+  return {{"QUERY_ID", kVarchar},      {"TASK_NAME", kVarchar},     {"CREATE_TIME", kDateTime},
+          {"FINISH_TIME", kDateTime},  {"STATE", kVarchar},         {"CATALOG", kVarchar},
+          {"DATABASE", kVarchar},      {"DEFINITION", kVarchar},    {"EXPIRE_TIME", kDateTime},
+          {"ERROR_CODE", kBigInt},     {"ERROR_MESSAGE", kVarchar}, {"PROGRESS", kVarchar},
+          {"EXTRA_MESSAGE", kVarchar}, {"PROPERTIES", kVarchar},    {"JOB_ID", kVarchar},
+          {"PROCESS_TIME", kDateTime}};
+}
+
+std::vector<Row> TaskRunRows(const Context& context) {
+  std::vector<Row> rows;
+  std::vector<RunRecord> runs = context.service.scheduler().Runs();
+  rows.reserve(runs.size());
+  for (RunRecord& listed : runs) {
+    const RunRecord run =
+        std::move(listed);  // The history can be large, so it is never held twice.
+    rows.push_back({run.query_id, run.task_name, LocalTime(context, run.create_time),
+                    LocalTime(context, run.finish_time), catalog::RunStateName(run.state),
+                    std::string(catalog::kDefaultCatalog), run.database, run.definition, kNull,
+                    int64_t{run.error_code}, TextOrNull(run.error_message),
+                    Format("{}%", run.progress), TextOrNull(run.extra_message), kNull, run.query_id,
+                    LocalTime(context, run.process_time)});
+  }
+  return rows;
+}
+
+std::vector<ResultColumn> TaskColumns() {
+  return {{"TASK_NAME", kVarchar},    {"CREATE_TIME", kDateTime}, {"SCHEDULE", kVarchar},
+          {"CATALOG", kVarchar},      {"DATABASE", kVarchar},     {"DEFINITION", kVarchar},
+          {"EXPIRE_TIME", kDateTime}, {"PROPERTIES", kVarchar},   {"STATE", kVarchar}};
+}
+
+std::vector<Row> TaskRows(const Context& context) {
+  std::vector<Row> rows;
+  for (const task::Task& task : context.service.scheduler().Tasks()) {
+    rows.push_back({task.name, LocalTime(context, task.create_time),
+                    DescribeSchedule(context, task), std::string(catalog::kDefaultCatalog),
+                    task.database, task.definition, kNull, kNull, "ACTIVE"});
+  }
+  return rows;
+}
+
+std::vector<ResultColumn> MaterializedViewColumns() {
+  return {{"MATERIALIZED_VIEW_ID", kBigInt},
+          {"TABLE_SCHEMA", kVarchar},
+          {"TABLE_NAME", kVarchar},
+          {"REFRESH_TYPE", kVarchar},
+          {"IS_ACTIVE", kVarchar},
+          {"INACTIVE_REASON", kVarchar},
+          {"PARTITION_TYPE", kVarchar},
+          {"TASK_ID", kBigInt},
+          {"TASK_NAME", kVarchar},
+          {"LAST_REFRESH_START_TIME", kDateTime},
+          {"LAST_REFRESH_FINISHED_TIME", kDateTime},
+          {"LAST_REFRESH_DURATION", kDouble},
+          {"LAST_REFRESH_STATE", kVarchar},
+          {"LAST_REFRESH_FORCE_REFRESH", kVarchar},
+          {"LAST_REFRESH_START_PARTITION", kVarchar},
+          {"LAST_REFRESH_END_PARTITION", kVarchar},
+          {"LAST_REFRESH_BASE_REFRESH_PARTITIONS", kVarchar},
+          {"LAST_REFRESH_MV_REFRESH_PARTITIONS", kVarchar},
+          {"LAST_REFRESH_ERROR_CODE", kVarchar},
+          {"LAST_REFRESH_ERROR_MESSAGE", kVarchar},
+          {"TABLE_ROWS", kBigInt},
+          {"MATERIALIZED_VIEW_DEFINITION", kVarchar},
+          {"EXTRA_MESSAGE", kVarchar},
+          {"CREATOR", kVarchar},
+          {"LAST_REFRESH_PROCESS_TIME", kDateTime},
+          {"LAST_REFRESH_JOB_ID", kVarchar},
+          {"REFRESH_MODE", kVarchar},
+          {"REFRESH_TRIGGER", kVarchar},
+          {"REFRESH_POLICY", kVarchar},
+          {"LAST_EXECUTED_REFRESH_MODE", kVarchar}};
+}
+
+std::vector<Row> MaterializedViewRows(const Context& context) {
+  std::vector<Row> rows;
+  for (const view::View& view : context.service.views().List()) {
+    rows.push_back(ViewRow(context, view));
+  }
+  return rows;
+}
+
+}  // namespace freshet::statements
