@@ -37,6 +37,7 @@ struct ManifestFile {
   std::vector<PartitionSummary> partitions;  // Empty if unknown.
 
   std::optional<int64_t> LiveFiles() const;
+  bool HasCounts() const;
 
   bool operator==(const ManifestFile&) const = default;
 };

@@ -1,0 +1,12 @@
+#include "iceberg/data_file.h"
+
+#include <algorithm>
+
+namespace freshet::iceberg {
+
+const ColumnStats* DataFile::FindColumn(int field_id) const {
+  const auto found = std::ranges::find(columns, field_id, &ColumnStats::field_id);
+  return found == columns.end() ? nullptr : &*found;
+}
+
+}  // namespace freshet::iceberg

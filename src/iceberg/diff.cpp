@@ -1,0 +1,184 @@
+#include "iceberg/diff.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+#include "base/error.h"
+#include "iceberg/delete_index.h"
+#include "iceberg/live_files.h"
+
+namespace freshet::iceberg {
+namespace {
+
+using Manifests = std::vector<const ManifestFile*>;
+using Files = std::vector<DataFilePtr>;
+
+// Two multisets, split by which of them has each item.
+template <typename Item>
+struct Comparison {
+  std::vector<Item> only_before, only_after;
+  std::vector<std::pair<Item, Item>> both;
+};
+
+template <typename Item, typename KeyOf>
+Comparison<Item> Compare(const std::vector<Item>& before, const std::vector<Item>& after,
+                         const KeyOf& key_of) {
+  std::multimap<std::invoke_result_t<KeyOf, Item>, Item> unmatched;
+  for (const Item& item : before) unmatched.emplace(key_of(item), item);
+  Comparison<Item> comparison;
+  for (const Item& item : after) {
+    if (auto match = unmatched.extract(key_of(item))) {
+      comparison.both.emplace_back(std::move(match.mapped()), item);
+    } else {
+      comparison.only_after.push_back(item);
+    }
+  }
+  for (auto& [key, item] : unmatched) comparison.only_before.push_back(std::move(item));
+  return comparison;
+}
+
+// Entries inherit from the list, so one manifest under two sequence numbers is two manifests.
+Comparison<const ManifestFile*> CompareManifests(const ManifestSet& before,
+                                                 const ManifestSet& after,
+                                                 ManifestContent content) {
+  const auto select = [&](const ManifestSet& state) {
+    Manifests manifests;
+    for (const ManifestFile& manifest : state.manifests) {
+      if (manifest.content == content) manifests.push_back(&manifest);
+    }
+    return manifests;
+  };
+  return Compare(select(before), select(after), [](const ManifestFile* manifest) {
+    return std::pair(std::string_view(manifest->path), manifest->sequence_number);
+  });
+}
+
+// The partition can supply column values, so one path under two partitions is two sets of rows.
+auto RowsKey(const DataFilePtr& file) {
+  return std::tuple(std::string_view(file->path), file->spec_id, PartitionKey(file->partition));
+}
+
+// Entries that are equal in this are also subject to the same deletes.
+auto EntryKey(const DataFilePtr& file) { return std::pair(RowsKey(file), file->sequence_number); }
+
+void CheckNotOverwritten(const Files& before, const Files& after) {
+  const auto path = [](const DataFilePtr& file) { return std::string_view(file->path); };
+  for (const auto& [was, is] : Compare(before, after, path).both) {
+    if (was->record_count != is->record_count || was->size_bytes != is->size_bytes) {
+      Fail(ErrorKind::kMissingFile, "The file {} was overwritten, so its earlier rows are gone",
+           is->path);
+    }
+  }
+}
+
+class Differ {
+ public:
+  Differ(const TableMetadata& table, const ManifestSet& before, const ManifestSet& after,
+         const ScanOptions& options)
+      : table_(table), before_(before), after_(after), options_(options) {}
+
+  std::vector<FileChange> Run() {
+    const auto delete_manifests = CompareManifests(before_, after_, ManifestContent::kDeletes);
+    Files deletes_before = Read(before_, delete_manifests.only_before);
+    Files deletes_after = Read(after_, delete_manifests.only_after);
+    CheckNotOverwritten(deletes_before, deletes_after);
+    Comparison<DataFilePtr> deletes = Compare(deletes_before, deletes_after, EntryKey);
+    Files changed_deletes = std::move(deletes.only_before);
+    changed_deletes.append_range(deletes.only_after);
+
+    const Comparison<DataFilePtr> files = FindCandidates(changed_deletes);
+
+    // Old delete files count too, except those older than every candidate.
+    const int64_t oldest = OldestSequenceNumber(files);
+    Files shared_deletes;
+    for (const auto& [was, is] : delete_manifests.both) {
+      if (is->sequence_number < oldest) continue;
+      CollectLiveFiles(table_, after_, *is, options_, shared_deletes);
+    }
+    deletes_before.append_range(shared_deletes);
+    deletes_after.append_range(shared_deletes);
+    return Changes(files, DeleteIndex(table_, deletes_before), DeleteIndex(table_, deletes_after));
+  }
+
+ private:
+  Files Read(const ManifestSet& state, const Manifests& manifests) const {
+    Files files;
+    for (const ManifestFile* manifest : manifests) {
+      CollectLiveFiles(table_, state, *manifest, options_, files);
+    }
+    return files;
+  }
+
+  // The data files that came or went and, in `both`, those that stayed but may have other deletes.
+  Comparison<DataFilePtr> FindCandidates(const Files& changed_deletes) const {
+    const auto manifests = CompareManifests(before_, after_, ManifestContent::kData);
+    const Files listed_before = Read(before_, manifests.only_before);
+    const Files listed_after = Read(after_, manifests.only_after);
+    CheckNotOverwritten(listed_before, listed_after);
+    const Comparison<DataFilePtr> entries = Compare(listed_before, listed_after, EntryKey);
+    // A file that was removed and added again has the same rows, and has escaped its old deletes.
+    Comparison<DataFilePtr> files = Compare(entries.only_before, entries.only_after, RowsKey);
+
+    const DeleteIndex changed(table_, changed_deletes);
+    const FileTest is_touched = [&](const DataFile& file) { return !changed.For(file).empty(); };
+    for (const auto& pair : entries.both) {
+      if (is_touched(*pair.second)) files.both.push_back(pair);
+    }
+    Files touched;
+    for (const auto& [was, is] : manifests.both) {
+      const auto may_apply = [&](const DataFilePtr& file) {
+        return MayApplyTo(table_, *file, *is);
+      };
+      if (std::ranges::any_of(changed_deletes, may_apply)) {
+        CollectLiveFiles(table_, after_, *is, options_, touched, is_touched);
+      }
+    }
+    for (const DataFilePtr& file : touched) files.both.emplace_back(file, file);
+    return files;
+  }
+
+  static int64_t OldestSequenceNumber(const Comparison<DataFilePtr>& files) {
+    int64_t oldest = std::numeric_limits<int64_t>::max();
+    for (const auto& file : files.only_before) oldest = std::min(oldest, file->sequence_number);
+    for (const auto& file : files.only_after) oldest = std::min(oldest, file->sequence_number);
+    for (const auto& [was, is] : files.both) {
+      oldest = std::min({oldest, was->sequence_number, is->sequence_number});
+    }
+    return oldest;
+  }
+
+  static std::vector<FileChange> Changes(const Comparison<DataFilePtr>& files,
+                                         const DeleteIndex& before, const DeleteIndex& after) {
+    std::vector<FileChange> changes;
+    changes.reserve(files.only_before.size() + files.only_after.size() + files.both.size());
+    for (const auto& file : files.only_before) changes.push_back({file, before.For(*file), {}});
+    for (const auto& file : files.only_after) changes.push_back({file, {}, after.For(*file)});
+    for (const auto& [was, is] : files.both) {
+      FileChange change{is, before.For(*was), after.For(*is)};
+      if (!std::ranges::equal(*change.before, *change.after, {}, &DataFile::path,
+                              &DataFile::path)) {
+        changes.push_back(std::move(change));
+      }
+    }
+    for (const FileChange& change : changes) {
+      if (change.before) CheckReadable(*change.file, *change.before);
+      if (change.after) CheckReadable(*change.file, *change.after);
+    }
+    return changes;
+  }
+
+  const TableMetadata& table_;
+  const ManifestSet& before_;
+  const ManifestSet& after_;
+  const ScanOptions& options_;
+};
+
+}  // namespace
+
+std::vector<FileChange> DiffFiles(const TableMetadata& table, const ManifestSet& before,
+                                  const ManifestSet& after, const ScanOptions& options) {
+  return Differ(table, before, after, options).Run();
+}
+
+}  // namespace freshet::iceberg

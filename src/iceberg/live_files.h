@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "iceberg/scan.h"
+
+// What planning a scan and planning a diff share.
+namespace freshet::iceberg {
+
+using FileTest = std::function<bool(const DataFile&)>;
+
+// Appends the manifest's live files that may match the filter and that pass `wanted`, if given.
+// The manifest is opened only if it may hold some that match.
+void CollectLiveFiles(const TableMetadata& table, const ManifestSet& state,
+                      const ManifestFile& manifest, const ScanOptions& options,
+                      std::vector<DataFilePtr>& files, const FileTest& wanted = {});
+
+// Throws kUnsupported unless Freshet can read the data file with these deletes.
+void CheckReadable(const DataFile& data, const DeleteFiles& deletes);
+
+}  // namespace freshet::iceberg

@@ -1,0 +1,247 @@
+#include "iceberg/manifest_reader.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/strings.h"
+#include "iceberg/avro/container.h"
+#include "iceberg/bounds.h"
+#include "iceberg/damage.h"
+#include "storage/files.h"
+
+namespace freshet::iceberg {
+namespace {
+
+using namespace entry_field;
+
+// Turns what Avro holds into a Value of the type.
+Value ToPartitionValue(Value stored, const FieldType& type) {
+  if (IsNull(stored)) return stored;
+  const auto* bytes = std::get_if<std::string>(&stored);
+  std::optional<Value> value;
+  switch (type.kind) {
+    case FieldKind::kBoolean:
+      if (std::holds_alternative<bool>(stored)) return stored;
+      break;
+    case FieldKind::kFloat:
+    case FieldKind::kDouble:
+      if (std::holds_alternative<double>(stored)) return stored;
+      break;
+    case FieldKind::kUuid:
+      if (bytes != nullptr) value = DecodeBound(type, *bytes).value_or(ToLower(*bytes));
+      break;
+    case FieldKind::kDecimal:
+    case FieldKind::kString:
+    case FieldKind::kFixed:
+    case FieldKind::kBinary:
+      if (bytes != nullptr) value = DecodeBound(type, *bytes);
+      break;
+    default:
+      if (std::holds_alternative<int64_t>(stored)) return stored;
+  }
+  if (!value) Fail(ErrorKind::kCorrupt, "a partition value is no {}", FieldTypeName(type));
+  return std::move(*value);
+}
+
+class EntryReader {
+ public:
+  EntryReader(const TableMetadata& table, const ManifestFile& manifest, const StatsSelection& stats)
+      : manifest_(manifest), spec_(table.FindSpec(manifest.spec_id)), stats_(stats) {
+    if (spec_ == nullptr) return;
+    for (const PartitionField& field : spec_->fields) {
+      const Field* source = table.FindField(field.source_id);
+      std::optional<FieldType>& type = partition_types_.emplace_back();
+      if (source != nullptr && CanTransform(field.transform, source->type)) {
+        type = ResultType(field.transform, source->type);
+      }
+    }
+  }
+
+  ManifestEntry Read(avro::Decoder& in, const avro::Node& type) {
+    ManifestEntry entry{.snapshot_id = manifest_.added_snapshot_id};
+    std::optional<int> status;
+    std::optional<int64_t> sequence_number;
+    in.ForEachMember(type, [&](const avro::Node& member) {
+      if (member.id == kStatus) {
+        status = in.Int(member);
+      } else if (member.id == kSnapshotId) {
+        entry.snapshot_id = in.Long(member).value_or(manifest_.added_snapshot_id);
+      } else if (member.id == kSequenceNumber) {
+        sequence_number = in.Long(member);
+      } else if (member.id == kFileSequenceNumber) {
+        entry.file_sequence_number = in.Long(member);
+      } else if (member.id == kDataFile) {
+        entry.file = ReadFile(in, member);
+      } else {
+        in.Skip(member);
+      }
+    });
+    if (status < 0 || status > 2) Fail(ErrorKind::kCorrupt, "an entry has no valid status");
+    if (entry.file.path.empty()) avro::FailMissing("file_path");
+    entry.status = static_cast<EntryStatus>(*status);
+    if (entry.status == EntryStatus::kAdded || manifest_.sequence_number == 0) {
+      if (!sequence_number) sequence_number = manifest_.sequence_number;
+      if (!entry.file_sequence_number) entry.file_sequence_number = manifest_.sequence_number;
+    }
+    if (entry.status != EntryStatus::kDeleted) {
+      entry.file.sequence_number = avro::Required(sequence_number, "sequence_number");
+    }
+    return entry;
+  }
+
+ private:
+  DataFile ReadFile(avro::Decoder& in, const avro::Node& type) {
+    DataFile file{.format = "", .spec_id = manifest_.spec_id};
+    std::optional<int64_t> record_count;
+    column_positions_.clear();
+    in.ForEachMember(type, [&](const avro::Node& member) {
+      if (member.id == kRecordCount) {
+        record_count = in.Long(member);
+      } else {
+        ReadFileMember(in, member, file);
+      }
+    });
+    file.record_count = avro::Required(record_count, "record_count");
+    if (file.format.empty()) avro::FailMissing("file_format");
+    if ((file.content == FileContent::kData) != (manifest_.content == ManifestContent::kData)) {
+      Fail(ErrorKind::kCorrupt, "it mixes data files and delete files");
+    }
+    return file;
+  }
+
+  void ReadFileMember(avro::Decoder& in, const avro::Node& member, DataFile& file) {
+    switch (member.id) {
+      case kContent: {
+        const int content = in.Int(member).value_or(0);
+        if (content < 0 || content > 2) Fail(ErrorKind::kCorrupt, "{} is no content", content);
+        file.content = static_cast<FileContent>(content);
+        break;
+      }
+      case kPath:
+        file.path = in.Bytes(member).value_or("");
+        break;
+      case kFormat:
+        file.format = ToUpper(in.Bytes(member).value_or(""));
+        break;
+      case kPartition:
+        file.partition = ReadPartition(in, member);
+        break;
+      case kSizeBytes:
+        file.size_bytes = in.Long(member).value_or(0);
+        break;
+      case kSplitOffsets:
+      case kEqualityIds:
+        in.ForEachItem(member, [&](const avro::Node& item) {
+          auto& list = member.id == kSplitOffsets ? file.split_offsets : file.equality_ids;
+          list.push_back(avro::Required(in.Long(item), member.name));
+        });
+        break;
+      case kSortOrderId:
+        file.sort_order_id = in.Int(member);
+        break;
+      case kReferencedDataFile:
+        file.referenced_data_file = in.Bytes(member).value_or("");
+        break;
+      case kKeyMetadata:
+        if (!in.Bytes(member).value_or("").empty()) {
+          Fail(ErrorKind::kUnsupported, "encrypted data files are not supported");
+        }
+        break;
+      default:
+        if (!ReadStats(in, member, kCountMaps, file) && !ReadStats(in, member, kBoundMaps, file)) {
+          in.Skip(member);
+        }
+    }
+  }
+
+  // False if `member` is none of the maps.
+  template <typename Held, size_t Count>
+  bool ReadStats(avro::Decoder& in, const avro::Node& member, const StatsMap<Held> (&maps)[Count],
+                 DataFile& file) {
+    const auto* map = std::ranges::find(maps, member.id, &StatsMap<Held>::id);
+    if (map == std::end(maps)) return false;
+    constexpr bool kIsCount = std::is_same_v<Held, int64_t>;
+    in.ForEachItem(member, [&](const avro::Node& pair) {
+      std::optional<int> key;
+      std::optional<std::conditional_t<kIsCount, int64_t, std::string_view>> value;
+      in.ForEachMember(pair, [&](const avro::Node& part) {
+        if (part.name == "key") {
+          key = in.Int(part);
+        } else if constexpr (kIsCount) {
+          value = in.Long(part);
+        } else {
+          value = in.Bytes(part);
+        }
+      });
+      if (!key || !value || (stats_ && !std::ranges::contains(*stats_, *key))) return;
+      const auto [position, is_new] = column_positions_.try_emplace(*key, file.columns.size());
+      if (is_new) file.columns.push_back({.field_id = *key});
+      file.columns[position->second].*map->member = *value;
+    });
+    return true;
+  }
+
+  // A tuple that does not fit its spec is kept as it is. It still tells partitions apart.
+  Row ReadPartition(avro::Decoder& in, const avro::Node& type) const {
+    Row stored;
+    std::vector<int> ids;
+    in.ForEachMember(type, [&](const avro::Node& member) {
+      stored.push_back(in.Primitive(member));
+      ids.push_back(member.id);
+    });
+    if (spec_ == nullptr || spec_->fields.size() != stored.size()) return stored;
+    const bool has_ids = std::ranges::all_of(spec_->fields, [&](const PartitionField& field) {
+      return std::ranges::contains(ids, field.field_id);
+    });
+    Row tuple;
+    for (size_t i = 0; i < stored.size(); ++i) {
+      const Value& value =
+          stored[has_ids ? std::ranges::find(ids, spec_->fields[i].field_id) - ids.begin() : i];
+      tuple.push_back(partition_types_[i] ? ToPartitionValue(value, *partition_types_[i]) : value);
+    }
+    return tuple;
+  }
+
+  const ManifestFile& manifest_;
+  const PartitionSpec* spec_;
+  const StatsSelection& stats_;
+  std::vector<std::optional<FieldType>> partition_types_;
+  std::unordered_map<int, size_t> column_positions_;  // In the file being read, by field id.
+};
+
+void CheckWhole(const ManifestFile& manifest, int64_t live_files, int64_t length) {
+  if (const std::optional<int64_t> expected = manifest.LiveFiles()) {
+    if (live_files < *expected) {
+      Fail(ErrorKind::kCorrupt, "it has {} of its {} live files", live_files, *expected);
+    }
+  } else if (length < manifest.length) {
+    // Only a last resort: tools that move tables rewrite manifests and leave their lengths stale.
+    Fail(ErrorKind::kCorrupt, "it has {} of its {} bytes", length, manifest.length);
+  }
+}
+
+}  // namespace
+
+void ReadLiveEntries(const TableMetadata& table, const ManifestFile& manifest,
+                     const std::string& location, const StatsSelection& stats,
+                     const std::function<void(ManifestEntry&)>& visit) {
+  const auto naming_file = [&](const auto& parse) {
+    return NamingFile("manifest", location, parse);
+  };
+  std::string bytes = storage::ReadFile(location);
+  avro::FileReader file = naming_file([&] { return avro::FileReader(std::move(bytes), kNames); });
+  EntryReader reader(table, manifest, stats);
+  const auto read_entry = [&]() -> std::optional<ManifestEntry> {
+    if (avro::Decoder* in = file.Next()) return reader.Read(*in, file.schema());
+    return std::nullopt;
+  };
+  int64_t live_files = 0;
+  while (std::optional<ManifestEntry> entry = naming_file(read_entry)) {
+    if (entry->status == EntryStatus::kDeleted) continue;
+    ++live_files;
+    visit(*entry);
+  }
+  naming_file([&] { CheckWhole(manifest, live_files, static_cast<int64_t>(file.size())); });
+}
+
+}  // namespace freshet::iceberg

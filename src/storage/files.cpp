@@ -1,0 +1,229 @@
+#include "storage/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cerrno>
+#include <filesystem>
+#include <mutex>
+
+#include "base/error.h"
+#include "base/fault.h"
+#include "base/random.h"
+#include "base/strings.h"
+
+namespace freshet::storage {
+namespace {
+
+// An open file or folder. Errors say that `action` failed on `shown_path`.
+class OpenFile {
+ public:
+  OpenFile(const std::string& path, int flags, const char* action, const std::string& shown_path)
+      : action_(Format("{} {}", action, shown_path)),
+        descriptor_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+    if (descriptor_ < 0) FailSystemCall(errno, action_);
+  }
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+  ~OpenFile() { close(descriptor_); }
+
+  // Empty at the end of the file. Valid until the next call.
+  std::string_view ReadSome() {
+    buffer_.resize(size_t{1} << 16);
+    while (true) {
+      const ssize_t count = read(descriptor_, buffer_.data(), buffer_.size());
+      if (count >= 0) return {buffer_.data(), static_cast<size_t>(count)};
+      if (errno != EINTR) FailSystemCall(errno, action_);
+    }
+  }
+
+  void Write(std::string_view bytes) {
+    while (!bytes.empty()) {
+      const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
+      if (count < 0 && errno != EINTR) FailSystemCall(errno, action_);
+      if (count > 0) bytes.remove_prefix(count);
+    }
+  }
+
+  void Sync() {
+    if (fsync(descriptor_) != 0) FailSystemCall(errno, action_);
+  }
+
+ private:
+  std::string action_;
+  int descriptor_;
+  std::string buffer_;
+};
+
+std::string Parent(std::string_view path) {
+  while (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
+  const size_t slash = path.rfind('/');
+  if (slash == std::string_view::npos) return ".";
+  return std::string(path.substr(0, std::max<size_t>(slash, 1)));
+}
+
+void Sync(const std::string& path) { OpenFile(path, O_RDONLY, "sync", path).Sync(); }
+
+void CreateMissingFolders(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) == 0) {
+    if (!S_ISDIR(status.st_mode)) FailSystemCall(ENOTDIR, "create the folder " + path);
+    return;
+  }
+  const std::string parent = Parent(path);
+  if (parent != path) CreateMissingFolders(parent);
+  if (mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) {
+    FailSystemCall(errno, "create the folder " + path);
+  }
+  Sync(parent);
+}
+
+void CreateLocalFolder(const std::string& path) {
+  // Otherwise one thread could rely on a folder that another has made but not yet synced.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  CreateMissingFolders(path);
+}
+
+// The file gets its name only once it is whole, so not even a crash leaves a part under that name.
+template <typename Fill>
+void WriteAtomically(const std::string& path, const Fill& fill) {
+  const std::string folder = Parent(path);
+  const std::string draft = Format("{}/.{:016x}.tmp", folder, RandomBits());
+  try {
+    OpenFile file(draft, O_WRONLY | O_CREAT | O_EXCL, "write", path);
+    fill(file);
+    file.Sync();
+    if (rename(draft.c_str(), path.c_str()) != 0) FailSystemCall(errno, "write " + path);
+  } catch (...) {
+    unlink(draft.c_str());
+    throw;
+  }
+  Sync(folder);
+}
+
+// The "s3" of "s3://bucket/key", or "" for a plain path.
+std::string_view Scheme(std::string_view location) {
+  const std::string_view scheme = location.substr(0, location.find(":/"));
+  const bool is_scheme =
+      scheme.size() < location.size() &&
+      std::ranges::all_of(
+          scheme,
+          [](unsigned char c) { return std::isalnum(c) != 0 || c == '+' || c == '-' || c == '.'; });
+  return is_scheme ? scheme : "";
+}
+
+}  // namespace
+
+std::string LocalPath(std::string_view location) {
+  if (location.empty() || location.contains('\0')) {
+    Fail(ErrorKind::kInvalid, "A file location is empty or holds a NUL character");
+  }
+  const std::string_view scheme = Scheme(location);
+  if (scheme.empty()) return std::string(location);
+  if (!EqualsIgnoreCase(scheme, "file")) {
+    Fail(ErrorKind::kUnsupported, "The storage scheme '{}' is not supported: {}", scheme, location);
+  }
+  std::string_view path = location.substr(scheme.size() + 1);
+  if (path.starts_with("//")) path.remove_prefix(2);
+  if (!path.starts_with('/')) {
+    Fail(ErrorKind::kUnsupported, "A file location with a host is not supported: {}", location);
+  }
+  return std::string(path);
+}
+
+std::string Child(std::string_view folder, std::string_view name) {
+  return Format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name);
+}
+
+std::string ReadFile(std::string_view location) {
+  const std::string path = LocalPath(location);
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) FailSystemCall(errno, "read " + path);
+  // A pipe or a device might never end.
+  if (!S_ISREG(status.st_mode)) Fail(ErrorKind::kIo, "Cannot read {}: it is not a file", path);
+  OpenFile file(path, O_RDONLY, "read", path);
+  std::string bytes;
+  bytes.reserve(status.st_size);
+  for (auto part = file.ReadSome(); !part.empty(); part = file.ReadSome()) bytes += part;
+  return bytes;
+}
+
+void WriteFile(std::string_view location, std::string_view bytes) {
+  const std::string path = LocalPath(location);
+  CreateLocalFolder(Parent(path));
+  WriteAtomically(path, [&](OpenFile& file) {
+    file.Write(bytes);
+    FaultPoint("storage.write");
+  });
+}
+
+void Publish(const std::string& local_file, std::string_view location) {
+  const std::string path = LocalPath(location);
+  CreateLocalFolder(Parent(path));
+  FaultPoint("storage.write");
+  Sync(local_file);
+  if (rename(local_file.c_str(), path.c_str()) == 0) {
+    Sync(Parent(path));
+    return;
+  }
+  if (errno != EXDEV) FailSystemCall(errno, Format("move {} to {}", local_file, path));
+  OpenFile source(local_file, O_RDONLY, "read", local_file);
+  WriteAtomically(path, [&](OpenFile& file) {
+    for (auto part = source.ReadSome(); !part.empty(); part = source.ReadSome()) file.Write(part);
+  });
+  Remove(local_file);
+}
+
+bool Exists(std::string_view location) {
+  const std::string path = LocalPath(location);
+  if (access(path.c_str(), F_OK) == 0) return true;
+  if (errno != ENOENT && errno != ENOTDIR) FailSystemCall(errno, "look for " + path);
+  return false;
+}
+
+int64_t FileSize(std::string_view location) {
+  const std::string path = LocalPath(location);
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) FailSystemCall(errno, "read " + path);
+  return status.st_size;
+}
+
+void Remove(std::string_view location) {
+  const std::string path = LocalPath(location);
+  if (unlink(path.c_str()) != 0 && errno != ENOENT) FailSystemCall(errno, "remove " + path);
+}
+
+void RemoveTree(std::string_view location) {
+  const std::string path = LocalPath(location);
+  std::error_code error;
+  std::filesystem::remove_all(path, error);
+  if (error && error.value() != ENOENT) FailSystemCall(error.value(), "remove " + path);
+}
+
+std::vector<std::string> ListFiles(std::string_view folder) {
+  std::vector<std::string> files;
+  std::vector<std::string> unvisited{std::string(folder)};
+  while (!unvisited.empty()) {
+    const std::string current = std::move(unvisited.back());
+    unvisited.pop_back();
+    const std::string path = LocalPath(current);
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end;
+         entry.increment(error)) {
+      std::error_code vanished;
+      const bool is_folder = !entry->is_symlink(vanished) && entry->is_directory(vanished);
+      (is_folder ? unvisited : files).push_back(Child(current, entry->path().filename().native()));
+    }
+    if (error && error.value() != ENOENT) FailSystemCall(error.value(), "list " + path);
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+void CreateFolder(std::string_view location) { CreateLocalFolder(LocalPath(location)); }
+
+}  // namespace freshet::storage
