@@ -27,6 +27,9 @@ ExprPtr MakeStrictCast(ExprPtr expr, Type type);
 // An aggregate or window function whose result is the column `id`. count(*) has no arguments.
 AggregateCall MakeAggregate(std::string_view name, std::vector<ExprPtr> args, ColumnId id);
 
+// The overload of a lower-case name that suits these arguments. Throws if there is none.
+const Function& ResolveFunction(std::string_view name, const std::vector<ExprPtr>& args);
+
 // The canonical lower-case name: "sum", "date_trunc", "+", "cast", "strict_cast".
 const std::string& FunctionName(const Function* function);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -41,9 +42,19 @@ struct Expr {
   const Function* function = nullptr;
   std::vector<ExprPtr> args;
   NodePtr subquery;
+  // Of the tree as first built, with a shared part counted at each use. They bound the work that
+  // one statement can ask for.
+  int64_t size = 1;
+  int height = 1;
+
+  bool IsLiteral() const { return kind == ExprKind::kLiteral; }
 };
 
 ExprPtr MakeColumn(const Column& column);
 ExprPtr MakeLiteral(Value value, Type type);
+
+// A call on arguments that already have the types it needs. See MakeCall for the usual way.
+ExprPtr MakeTypedCall(const Function* function, std::vector<ExprPtr> args, Type type);
+ExprPtr MakeSubquery(ExprKind kind, NodePtr subquery, std::vector<ExprPtr> args = {});
 
 }  // namespace freshet::plan

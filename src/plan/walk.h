@@ -16,6 +16,9 @@ void VisitExprs(const ExprPtr& expr, const std::function<void(const Expr&)>& vis
 // The expressions that the node's own operator holds.
 std::vector<ExprPtr> ExprsOf(const Node& node);
 
+// Lets `change` replace each expression that the operator holds.
+void ChangeExprs(Operator& op, const std::function<void(ExprPtr&)>& change);
+
 // Visits `root`, then its inputs and the subqueries in its expressions.
 void VisitNodes(const Node& root, const std::function<void(const Node&)>& visit);
 

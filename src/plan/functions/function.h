@@ -19,17 +19,16 @@
 //   table.Scalar("unix_timestamp", {kDateTime}, kBigInt, "... $1 ... $2 ...").WithTimeZone();
 //   table.Scalar("now", 0, 1, [](Call& call) { return MakeLiteral(...); }).Volatile();
 //
-// In a SQL template, `$1` to `$9` are the arguments, `$*` is all of them with commas between, and
+// In a SQL template, `$1`, `$2` and so on are the arguments, `$*` is all of them with commas
+// between, and
 // `${ || }` is all of them with that text between. Any other `$` stands for itself. An argument
 // prints as a closed term, so needs no parentheses. It may be named several times: a long or
 // volatile one is still printed, and evaluated, once. The whole is cast to the call's type.
 //
 // Entries that share a name are overloads. Of those that take that many arguments, the one whose
 // parameters are nearest to the arguments' types wins, and the earliest on a tie. Arguments
-// convert as by CAST, so text that is no number or date becomes NULL.
-//
-// `INTERVAL n unit` reaches a function as two arguments: n, and the unit as a lower-case VARCHAR
-// literal. `d + INTERVAL n DAY` is date_add(d, n, 'day'), and `d - ...` is date_sub.
+// convert as by CAST, so text that is no number or date becomes NULL, but a number that does not
+// fit is an error.
 namespace freshet::plan {
 
 // Any aggregate can also be called with OVER; a kWindow function only so.
@@ -66,6 +65,10 @@ using BindHook = std::function<ExprPtr(Call& call)>;
 // into it, except through TemplateString.
 using PrintHook = std::function<std::string(const Expr& call)>;
 
+// Returns the SQL for a call of an aggregate or window function.
+struct AggregateSql;
+using AggregatePrintHook = std::function<std::string(const AggregateSql& call)>;
+
 // `text` as a string literal that is safe inside a template.
 std::string TemplateString(std::string_view text);
 
@@ -81,11 +84,13 @@ struct Function {
   std::string sql;
   BindHook bind;    // Runs after the arguments are converted to `parameters`, if there are any.
   PrintHook print;  // Replaces `sql`.
+  AggregatePrintHook print_aggregate;
   bool takes_time_zone = false;
   bool is_volatile = false;
 
   Function& Sql(std::string sql_template);
   Function& Print(PrintHook hook);
+  Function& PrintAggregate(AggregatePrintHook hook);
   Function& Bind(BindHook hook);
   // The last parameter may repeat.
   Function& Variadic();

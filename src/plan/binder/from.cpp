@@ -1,0 +1,187 @@
+// Tables, CTEs, derived tables and joins.
+
+#include <algorithm>
+#include <utility>
+
+#include "base/strings.h"
+#include "plan/binder/expressions.h"
+#include "plan/binder/queries.h"
+#include "plan/calls.h"
+#include "plan/walk.h"
+
+namespace freshet::plan {
+namespace {
+
+void RenameColumns(Scope& scope, const std::vector<std::string>& names, sql::Location location) {
+  if (names.empty()) return;
+  if (names.size() != scope.columns.size()) {
+    sql::FailAt(location, ErrorKind::kInvalid, "The table has {} columns, but {} names are given",
+                scope.columns.size(), names.size());
+  }
+  for (size_t i = 0; i < names.size(); ++i) scope.columns[i].name = names[i];
+}
+
+Relation BindScan(BindState& state, const sql::Name& name, const Enclosing& enclosing) {
+  Ensure(state.context().resolver != nullptr, "a query with tables has a resolver");
+  Scan scan{At(name.location, [&] { return state.context().resolver->Resolve(name.parts); })};
+  const Source& source = *scan.source;
+  std::vector<Column> columns;
+  for (const SourceColumn& column : source.columns) {
+    scan.source_columns.push_back(static_cast<int>(columns.size()));
+    columns.push_back(state.NewColumn(column.name, column.type));
+  }
+  // The name as written, completed, since some tables can be spelt in more than one way.
+  std::vector<std::string> parts = {source.catalog, source.database, source.name};
+  std::ranges::copy_backward(name.parts, parts.end());
+  Relation relation = NameColumns(MakeNode(scan, {}, std::move(columns)), {parts}, enclosing);
+  for (size_t i = 0; i < source.columns.size(); ++i) {
+    relation.scope.columns[i].unreadable_because = source.columns[i].unreadable_because;
+  }
+  return relation;
+}
+
+// Each mention of a CTE is bound afresh, so it has its own column ids and its own scans.
+std::optional<Relation> BindCte(BindState& state, const std::string& name,
+                                const Enclosing& enclosing) {
+  for (const Enclosing* with = &enclosing; with->around_ctes; with = with->around_ctes) {
+    const auto cte = std::ranges::find(with->ctes, name, &sql::Cte::name);
+    if (cte == with->ctes.end()) continue;
+    const Enclosing visible{with->around_ctes->scope, with->ctes.first(cte - with->ctes.begin()),
+                            with->around_ctes};
+    Relation relation = NameColumns(BindQuery(state, *cte->query, visible), {{name}}, enclosing);
+    RenameColumns(relation.scope, cte->column_aliases, cte->location);
+    return relation;
+  }
+  return std::nullopt;
+}
+
+Relation BindNamed(BindState& state, const sql::Name& name, const Enclosing& enclosing) {
+  if (name.parts.size() > 1) return BindScan(state, name, enclosing);
+  if (std::optional<Relation> cte = BindCte(state, name.parts.front(), enclosing)) return *cte;
+  try {
+    return BindScan(state, name, enclosing);
+  } catch (const Error& error) {
+    std::vector<std::string> ctes;
+    for (const Enclosing* with = &enclosing; with; with = with->around_ctes) {
+      for (const sql::Cte& cte : with->ctes) ctes.push_back(cte.name);
+    }
+    const std::string hint = DidYouMean(name.parts.front(), ctes);
+    const bool is_unknown =
+        error.kind() == ErrorKind::kUnknownTable || error.kind() == ErrorKind::kUnknownDatabase;
+    if (!is_unknown || hint.empty()) throw;
+    sql::FailAt(name.location, ErrorKind::kUnknownTable, "Unknown table '{}'.{}",
+                name.parts.front(), hint);
+  }
+}
+
+JoinKind KindOf(sql::JoinKind kind) {
+  using enum sql::JoinKind;
+  if (kind == kLeftSemi || kind == kRightSemi) return JoinKind::kSemi;
+  if (kind == kLeftAnti || kind == kRightAnti) return JoinKind::kAnti;
+  if (kind == kLeft) return JoinKind::kLeft;
+  if (kind == kRight) return JoinKind::kRight;
+  return kind == kFull ? JoinKind::kFull : JoinKind::kInner;
+}
+
+void CheckTablesDiffer(const Scope& left, const Scope& right, sql::Location location) {
+  const TableName* previous = nullptr;
+  for (const ScopeColumn& column : right.columns) {
+    const TableName& table = column.table;
+    if (table.parts.empty() || (previous && previous->parts == table.parts)) continue;
+    previous = &table;
+    const auto is_same = [&](const ScopeColumn& other) { return other.table.Matches(table.parts); };
+    if (std::ranges::any_of(left.columns, is_same)) {
+      sql::FailAt(location, ErrorKind::kInvalid,
+                  "Table or alias '{}' appears twice. Give one another alias", table.parts.back());
+    }
+  }
+}
+
+// Returns the condition for USING, and adds to `merged` the one column that each pair becomes.
+ExprPtr BindUsing(const sql::Join& join, Scope& left, Scope& right, Scope& merged,
+                  sql::Location location) {
+  std::vector<ExprPtr> equalities;
+  for (const std::string& name : join.using_columns) {
+    const auto take = [&](Scope& side) {
+      const ScopeColumn* found = side.Find({&name, 1}, location);
+      if (!found) Scope{side.columns}.FailUnknown({&name, 1}, location);
+      side.columns[found - side.columns.data()].needs_qualifier = true;
+      return found->Read(location);
+    };
+    const std::vector<ExprPtr> pair = {take(left), take(right)};
+    equalities.push_back(At(location, [&] { return MakeCall("=", pair); }));
+    merged.columns.push_back({.name = name,
+                              .expr = join.kind == sql::JoinKind::kFull ? MakeCall("coalesce", pair)
+                                      : join.kind == sql::JoinKind::kRight ? pair[1]
+                                                                           : pair[0]});
+  }
+  return equalities.size() == 1 ? equalities.front() : MakeCall("and", std::move(equalities));
+}
+
+// DuckDB cannot run these.
+void RefuseCorrelation(const ExprPtr& condition, sql::Location location) {
+  ReplaceExprs(condition, [&](const ExprPtr& part) -> ExprPtr {
+    if (part->subquery && !ColumnsUsed(MakeSubquery(ExprKind::kExists, part->subquery)).empty()) {
+      sql::FailAt(location, ErrorKind::kUnsupported,
+                  "A correlated subquery in ON is supported only for an inner join");
+    }
+    return part->subquery ? part : nullptr;
+  });
+}
+
+Relation BindJoin(BindState& state, const sql::Join& join, sql::Location location,
+                  const Enclosing& enclosing) {
+  Relation left = BindFrom(state, *join.left, enclosing);
+  Relation right = BindFrom(state, *join.right, enclosing);
+  CheckTablesDiffer(left.scope, right.scope, join.right->location);
+  if (join.kind == sql::JoinKind::kRightSemi || join.kind == sql::JoinKind::kRightAnti) {
+    std::swap(left, right);
+  }
+  Join op{KindOf(join.kind)};
+  const Scope left_alone = left.scope;
+  Scope both{.outer = enclosing.scope};
+  if (!join.using_columns.empty()) {
+    op.condition = BindUsing(join, left.scope, right.scope, both, location);
+  }
+  both.columns.append_range(left.scope.columns);
+  both.columns.append_range(right.scope.columns);
+  if (join.on) {
+    op.condition = ExprBinder(state, both, enclosing, {"ON"}).BindCondition(*join.on);
+    if (op.kind != JoinKind::kInner) RefuseCorrelation(op.condition, join.on->location);
+  }
+  const bool filters_left = op.kind == JoinKind::kSemi || op.kind == JoinKind::kAnti;
+  return {MakeNode(std::move(op), {left.node, right.node}), filters_left ? left_alone : both};
+}
+
+}  // namespace
+
+Relation NameColumns(NodePtr node, const TableName& table, const Enclosing& enclosing) {
+  Scope scope{.outer = enclosing.scope};
+  for (const Column& column : node->columns) {
+    scope.columns.push_back({table, column.name, MakeColumn(column)});
+  }
+  return {std::move(node), std::move(scope)};
+}
+
+Relation BindFrom(BindState& state, const sql::TableRef& table, const Enclosing& enclosing) {
+  const BindState::Nesting nesting(state, table.location);
+  if (const auto* join = std::get_if<sql::Join>(&table.node)) {
+    return BindJoin(state, *join, table.location, enclosing);
+  }
+  if (const auto* function = std::get_if<sql::TableFunction>(&table.node)) {
+    sql::FailAt(table.location, ErrorKind::kUnsupported, "Table function '{}' is not supported",
+                function->name);
+  }
+  state.CountRelation(table.location);
+  const auto* derived = std::get_if<sql::DerivedTable>(&table.node);
+  Relation relation = derived
+                          ? NameColumns(BindQuery(state, *derived->query, enclosing), {}, enclosing)
+                          : BindNamed(state, std::get<sql::NamedTable>(table.node).name, enclosing);
+  if (!table.alias.empty()) {
+    for (ScopeColumn& column : relation.scope.columns) column.table = {{table.alias}, true};
+  }
+  RenameColumns(relation.scope, table.column_aliases, table.location);
+  return relation;
+}
+
+}  // namespace freshet::plan

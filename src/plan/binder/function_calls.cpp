@@ -1,0 +1,166 @@
+// Calls of scalar, aggregate and window functions.
+
+#include <algorithm>
+#include <utility>
+
+#include "base/strings.h"
+#include "plan/binder/expressions.h"
+#include "plan/binder/windows.h"
+#include "plan/calls.h"
+#include "plan/functions/function.h"
+#include "plan/walk.h"
+
+namespace freshet::plan {
+namespace {
+
+bool IsOneOf(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::contains(names, name);
+}
+
+// Refuses any part of a call's syntax that means nothing to its function.
+void CheckSyntax(const sql::Call& call, FunctionKind kind, sql::Location location) {
+  const auto check = [&](bool present, bool allowed, const char* part) {
+    if (!present || allowed) return;
+    sql::FailAt(location, ErrorKind::kInvalid, "Function '{}' does not take {}", call.name, part);
+  };
+  const bool is_aggregate = kind == FunctionKind::kAggregate;
+  const bool is_group_concat = call.name == "group_concat";
+  check(call.star, call.name == "count" && !call.distinct, "*");
+  check(call.distinct, is_aggregate, "DISTINCT");
+  check(call.filter != nullptr, is_aggregate, "FILTER");
+  check(call.over.has_value(), kind != FunctionKind::kScalar, "OVER");
+  check(!call.order_by.empty(), is_group_concat, "ORDER BY");
+  check(call.separator != nullptr, is_group_concat, "SEPARATOR");
+  check(call.ignore_nulls,
+        IsOneOf(call.name, {"first_value", "last_value", "nth_value", "lag", "lead"}),
+        "IGNORE NULLS");
+  check(call.name == "count" && call.args.size() > 1, call.distinct,
+        "several arguments without DISTINCT");
+  check(call.distinct, !call.args.empty(), "DISTINCT without arguments");
+  if (kind == FunctionKind::kWindow && !call.over) {
+    sql::FailAt(location, ErrorKind::kInvalid, "Function '{}' needs an OVER clause", call.name);
+  }
+}
+
+bool SameKey(const SortKey& a, const SortKey& b) {
+  return SameExpr(a.expr, b.expr) && a.descending == b.descending && a.nulls_first == b.nulls_first;
+}
+
+bool SameCall(const AggregateCall& a, const AggregateCall& b) {
+  return a.function == b.function && a.distinct == b.distinct && SameExpr(a.filter, b.filter) &&
+         std::ranges::equal(a.args, b.args, SameExpr) &&
+         std::ranges::equal(a.order, b.order, SameKey);
+}
+
+// SQL gives such a call to the outer query, where it changes the number of rows.
+bool UsesOnlyOuterColumns(const AggregateCall& call, const Scope& scope) {
+  if (!scope.outer) return false;
+  std::set<ColumnId> used;
+  for (const ExprPtr& arg : call.args) used.merge(ColumnsUsed(arg));
+  const auto is_used = [&](ColumnId id) { return used.contains(id); };
+  return !used.empty() && std::ranges::none_of(scope.columns, [&](const ScopeColumn& column) {
+    return std::ranges::any_of(ColumnsUsed(column.expr), is_used);
+  });
+}
+
+}  // namespace
+
+ExprBinder ExprBinder::Inside(std::string_view name, bool has_aggregates) const {
+  using enum Clause::Aliases;
+  const Clause clause{name, clause_.aliases == kNever ? kNever : kIfNoColumn, has_aggregates};
+  return {state_, scope_, enclosing_, clause, select_};
+}
+
+ExprPtr ExprBinder::Bind(const sql::Call& call, sql::Location location) {
+  const FunctionTable& table = FunctionTable::Get();
+  const std::vector<const Function*> overloads = table.Find(call.name);
+  if (overloads.empty()) {
+    sql::FailAt(location, ErrorKind::kInvalid, "Unknown function '{}'.{}", call.name,
+                DidYouMean(call.name, table.Names()));
+  }
+  const FunctionKind kind = overloads.front()->kind;
+  CheckSyntax(call, kind, location);
+  if (call.over) return BindWindowCall(call, location);
+  if (kind == FunctionKind::kAggregate) return BindAggregate(call, location);
+
+  std::vector<ExprPtr> args = BindParts(call.args);
+  if (At(location, [&] { return ResolveFunction(call.name, args).is_volatile; })) {
+    state_.NoteVolatile(call.name);
+  }
+  return Apply(call.name, std::move(args), location);
+}
+
+AggregateCall ExprBinder::BindAggregateParts(const sql::Call& call, sql::Location location) {
+  std::vector<ExprPtr> args;
+  args.reserve(call.args.size() + 1);
+  for (const sql::ExprPtr& arg : call.args) args.push_back(Bind(*arg));
+  std::vector<SortKey> order;
+  for (const sql::OrderItem& key : call.order_by) {
+    const std::optional<size_t> position = Ordinal(*key.expr, args.size(), "ORDER BY");
+    if (position) state_.CountExpr(*args[*position], location);
+    order.push_back(
+        {position ? args[*position] : Bind(*key.expr), key.descending, key.nulls_first});
+  }
+  if (call.name == "group_concat") {
+    args.push_back(call.separator ? Bind(*call.separator) : MakeLiteral(",", kVarchar));
+  }
+  AggregateCall bound =
+      At(location, [&] { return MakeAggregate(call.name, std::move(args), state_.NewColumnId()); });
+  const auto is_argument = [&](const SortKey& key) { return SameExpr(key.expr, bound.args[0]); };
+  if (call.distinct && !std::ranges::all_of(order, is_argument)) {
+    sql::FailAt(location, ErrorKind::kUnsupported,
+                "With DISTINCT, '{}' can be ordered only by its one argument", call.name);
+  }
+  bound.distinct = call.distinct;
+  bound.order = std::move(order);
+  if (call.filter) bound.filter = BindCondition(*call.filter);
+  return bound;
+}
+
+ExprPtr ExprBinder::BindAggregate(const sql::Call& call, sql::Location location) {
+  if (!clause_.has_aggregates) {
+    sql::FailAt(location, ErrorKind::kInvalid, "Aggregate function '{}' is not allowed in {}",
+                call.name, clause_.name);
+  }
+  AggregateCall bound = Inside("an aggregate function", false).BindAggregateParts(call, location);
+  if (UsesOnlyOuterColumns(bound, scope_)) {
+    sql::FailAt(location, ErrorKind::kUnsupported,
+                "An aggregate of only the outer query's columns is not supported in a subquery");
+  }
+  for (const AggregateCall& earlier : select_->aggregates) {
+    if (SameCall(earlier, bound)) return MakeColumn(earlier.column);
+  }
+  BindState::CheckListLength(select_->aggregates.size() + 1, "aggregates", location);
+  return MakeColumn(select_->aggregates.emplace_back(std::move(bound)).column);
+}
+
+ExprPtr ExprBinder::BindWindowCall(const sql::Call& call, sql::Location location) {
+  if (!clause_.has_windows) {
+    sql::FailAt(location, ErrorKind::kInvalid, "Window function '{}' is not allowed in {}",
+                call.name, clause_.name);
+  }
+  ExprBinder inside = Inside("a window function", clause_.has_aggregates);
+  WindowCall bound{inside.BindAggregateParts(call, location), call.ignore_nulls};
+  BindOver(inside, *call.over, select_->named_windows, location, bound);
+
+  const auto same_bound = [](const FrameBound& a, const FrameBound& b) {
+    return a.kind == b.kind && SameExpr(a.offset, b.offset);
+  };
+  for (const WindowCall& earlier : select_->windows) {
+    const bool same_frame = earlier.frame && bound.frame
+                                ? earlier.frame->counts_rows == bound.frame->counts_rows &&
+                                      same_bound(earlier.frame->start, bound.frame->start) &&
+                                      same_bound(earlier.frame->end, bound.frame->end)
+                                : !earlier.frame && !bound.frame;
+    if (same_frame && SameCall(earlier.call, bound.call) &&
+        earlier.ignore_nulls == bound.ignore_nulls &&
+        std::ranges::equal(earlier.partition, bound.partition, SameExpr) &&
+        std::ranges::equal(earlier.order, bound.order, SameKey)) {
+      return MakeColumn(earlier.call.column);
+    }
+  }
+  BindState::CheckListLength(select_->windows.size() + 1, "window functions", location);
+  return MakeColumn(select_->windows.emplace_back(std::move(bound)).call.column);
+}
+
+}  // namespace freshet::plan

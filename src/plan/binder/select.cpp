@@ -1,0 +1,164 @@
+// One SELECT. Its clauses are first bound over the FROM clause's columns. If it turns out to be
+// grouped, they are then rewritten over the groups.
+
+#include <algorithm>
+#include <utility>
+
+#include "base/strings.h"
+#include "plan/binder/expressions.h"
+#include "plan/binder/queries.h"
+#include "plan/walk.h"
+
+namespace freshet::plan {
+namespace {
+
+using enum Clause::Aliases;
+
+class SelectBinder {
+ public:
+  SelectBinder(BindState& state, const sql::Select& select, const sql::Query& query,
+               const Relation& input, const Enclosing& enclosing)
+      : state_(state), select_(select), query_(query), input_(input), enclosing_(enclosing) {
+    parts_.named_windows = select.windows;
+  }
+
+  NodePtr Bind() {
+    NodePtr node = input_.node;
+    BindItems();
+    if (select_.where) node = MakeFilter(node, In({"WHERE"}).BindCondition(*select_.where));
+    BindKeys();
+    BindLaterClauses();
+    if (!parts_.keys.empty() || !parts_.aggregates.empty()) {
+      RewriteOverGroups();
+      node = MakeAggregation(node, {parts_.keys, parts_.aggregates});
+    }
+    if (having_) node = MakeFilter(node, having_, "HAVING");
+    if (!parts_.windows.empty()) node = MakeNode(Window{parts_.windows}, {node});
+    if (qualify_) node = MakeFilter(node, qualify_, "QUALIFY");
+    return BindOutput(state_, node, parts_.items, select_.distinct, order_, query_);
+  }
+
+ private:
+  ExprBinder In(Clause clause) { return {state_, input_.scope, enclosing_, clause, &parts_}; }
+
+  void BindStar(const sql::SelectItem& star) {
+    std::vector<const ScopeColumn*> columns = input_.scope.Star(star.star_qualifier, star.location);
+    for (const sql::Name& name : star.star_excludes) {
+      const auto is_named = [&](const ScopeColumn* column) {
+        return EqualsIgnoreCase(column->name, name.parts.back());
+      };
+      if (std::erase_if(columns, is_named) == 0)
+        input_.scope.FailUnknown(name.parts, name.location);
+    }
+    if (columns.empty())
+      sql::FailAt(star.location, ErrorKind::kInvalid, "EXCLUDE leaves no column");
+    for (const ScopeColumn* column : columns) {
+      const ExprPtr expr = state_.Mention(column->Read(star.location), star.location);
+      parts_.items.push_back(state_.Name(column->name, expr));
+    }
+  }
+
+  void BindItems() {
+    ExprBinder binder = In({"SELECT", kNever, true, true});
+    for (const sql::SelectItem& item : select_.items) {
+      if (item.expr) {
+        const auto* column = std::get_if<sql::ColumnRef>(&item.expr->node);
+        std::string name = item.alias.value_or(column ? column->parts.back() : item.text);
+        parts_.items.push_back(state_.Name(std::move(name), binder.Bind(*item.expr)));
+      } else {
+        BindStar(item);
+      }
+      BindState::CheckListLength(parts_.items.size(), "columns", item.location);
+    }
+  }
+
+  // A key is named like the item or column that it is.
+  void AddKey(const ExprPtr& expr, sql::Location location) {
+    if (parts_.IsKey(expr)) return;
+    BindState::CheckListLength(parts_.keys.size() + 1, "GROUP BY keys", location);
+    const auto item = std::ranges::find_if(
+        parts_.items, [&](const NamedExpr& other) { return SameExpr(other.expr, expr); });
+    const Column* column = item != parts_.items.end() ? &item->column : InputColumn(*expr);
+    parts_.keys.push_back(state_.Name(column ? column->name : "key", expr));
+  }
+
+  void BindKeys() {
+    ExprBinder binder = In({"GROUP BY", kIfNoColumn});
+    for (const sql::ExprPtr& key : select_.group_by) AddKey(binder.BindKey(*key), key->location);
+    if (!select_.group_by_all) return;
+    for (const NamedExpr& item : parts_.items) {
+      const bool is_constant = ColumnsUsed(item.expr).empty() && !parts_.aggregates.empty();
+      if (!is_constant && !parts_.UsesAggregate(item.expr) && !parts_.UsesWindow(item.expr)) {
+        AddKey(item.expr, query_.location);
+      }
+    }
+  }
+
+  void BindLaterClauses() {
+    if (select_.having) having_ = In({"HAVING", kIfNoKey, true}).BindCondition(*select_.having);
+    if (select_.qualify) {
+      const bool is_grouped = !parts_.keys.empty() || !parts_.aggregates.empty();
+      qualify_ = In({"QUALIFY", is_grouped ? kIfNoKey : kIfNoColumn, true, true})
+                     .BindCondition(*select_.qualify);
+    }
+    ExprBinder binder = In({"ORDER BY", kFirst, true, true});
+    for (const sql::OrderItem& key : query_.order_by) {
+      BindState::CheckListLength(order_.size() + 1, "ORDER BY keys", key.expr->location);
+      order_.push_back({binder.BindKey(*key.expr), key.descending, key.nulls_first});
+    }
+  }
+
+  const Column* InputColumn(const Expr& expr) const {
+    if (expr.kind != ExprKind::kColumn) return nullptr;
+    const auto found = std::ranges::find(input_.node->columns, expr.column, &Column::id);
+    return found == input_.node->columns.end() ? nullptr : &*found;
+  }
+
+  ExprPtr OverGroups(const ExprPtr& expr) const {
+    return ReplaceExprs(expr, [&](const ExprPtr& part) -> ExprPtr {
+      // Some functions need their literal arguments to stay literals.
+      if (part->IsLiteral()) return part;
+      for (const NamedExpr& key : parts_.keys) {
+        if (SameExpr(key.expr, part)) return MakeColumn(key.column);
+      }
+      if (const Column* column = InputColumn(*part)) {
+        sql::FailAt(state_.LocationOf(part, query_.location), ErrorKind::kInvalid,
+                    "Column '{}' must be in GROUP BY or inside an aggregate function",
+                    column->name);
+      }
+      return nullptr;
+    });
+  }
+
+  void RewriteOverGroups() {
+    const auto rewrite = [&](ExprPtr& expr) {
+      if (expr) expr = OverGroups(expr);
+    };
+    for (NamedExpr& item : parts_.items) rewrite(item.expr);
+    rewrite(having_);
+    Operator windows = Window{std::move(parts_.windows)};
+    ChangeExprs(windows, rewrite);
+    parts_.windows = std::move(std::get<Window>(windows).calls);
+    rewrite(qualify_);
+    for (SortKey& key : order_) rewrite(key.expr);
+  }
+
+  BindState& state_;
+  const sql::Select& select_;
+  const sql::Query& query_;
+  const Relation& input_;
+  const Enclosing& enclosing_;
+  SelectParts parts_;
+  ExprPtr having_;
+  ExprPtr qualify_;
+  std::vector<SortKey> order_;
+};
+
+}  // namespace
+
+NodePtr BindSelect(BindState& state, const sql::Select& select, const sql::Query& query,
+                   const Relation& input, const Enclosing& enclosing) {
+  return SelectBinder(state, select, query, input, enclosing).Bind();
+}
+
+}  // namespace freshet::plan

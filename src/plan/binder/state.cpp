@@ -1,0 +1,77 @@
+#include "plan/binder/state.h"
+
+#include <utility>
+
+#include "plan/unused_columns.h"
+
+namespace freshet::plan {
+namespace {
+
+constexpr int kMaxDepth = 400;
+constexpr int kMaxExprHeight = 1000;
+constexpr int kMaxRelations = 4096;
+constexpr int64_t kMaxTerms = 500'000;
+
+[[noreturn]] void FailTooDeep(sql::Location location) {
+  sql::FailAt(location, ErrorKind::kInvalid, "The query is nested too deeply");
+}
+
+[[noreturn]] void FailTooLarge(sql::Location location, int64_t limit, const char* of_what) {
+  sql::FailAt(location, ErrorKind::kInvalid,
+              "The query is too large: with its CTEs and aliases written out, it has over {} {}",
+              limit, of_what);
+}
+
+}  // namespace
+
+BindState::Nesting::Nesting(BindState& state, sql::Location location) : state_(state) {
+  if (state_.depth_ == kMaxDepth) FailTooDeep(location);
+  ++state_.depth_;
+}
+
+NamedExpr BindState::Name(std::string name, ExprPtr expr) {
+  return {NewColumn(std::move(name), expr->type), std::move(expr)};
+}
+
+void BindState::NoteVolatile(const std::string& name) {
+  if (volatile_function_.empty()) volatile_function_ = name;
+}
+
+ExprPtr BindState::Mention(const ExprPtr& column, sql::Location location) {
+  return mentions_.emplace_back(std::make_shared<const Expr>(*column), location).first;
+}
+
+sql::Location BindState::LocationOf(const ExprPtr& mention, sql::Location otherwise) const {
+  for (const auto& [expr, location] : mentions_) {
+    if (expr == mention) return location;
+  }
+  return otherwise;
+}
+
+void BindState::CountRelation(sql::Location location) {
+  if (++relations_ > kMaxRelations) FailTooLarge(location, kMaxRelations, "tables and SELECTs");
+  if (next_column_id_ > kMaxTerms) FailTooLarge(location, kMaxTerms, "columns");
+}
+
+void BindState::CountExpr(const Expr& expr, sql::Location location) {
+  CheckExpr(expr, location);
+  terms_ += expr.size;
+}
+
+void BindState::CheckExpr(const Expr& expr, sql::Location location) const {
+  if (expr.height > kMaxExprHeight) FailTooDeep(location);
+  if (terms_ + expr.size > kMaxTerms) FailTooLarge(location, kMaxTerms, "terms");
+}
+
+void BindState::CheckListLength(size_t length, const char* of_what, sql::Location location) {
+  if (length > kMaxListLength) {
+    sql::FailAt(location, ErrorKind::kInvalid, "A query can have at most {} {}", kMaxListLength,
+                of_what);
+  }
+}
+
+BoundQuery BindState::Finish(const NodePtr& root) const {
+  return {DropUnusedColumns(root), next_column_id_, volatile_function_};
+}
+
+}  // namespace freshet::plan

@@ -1,0 +1,140 @@
+#include <utility>
+
+#include "plan/calls.h"
+#include "plan/coercion.h"
+#include "plan/functions/aggregate_sql.h"
+#include "plan/functions/casts.h"
+#include "plan/functions/decimal_division.h"
+#include "plan/functions/function.h"
+#include "plan/printer.h"
+
+namespace freshet::plan {
+namespace {
+
+constexpr int kMaxSumScale = 18;
+// Fewer than 10^19 values of this many digits cannot add up to more than 38.
+constexpr int kDigitsThatCannotOverflow = 19;
+constexpr int kMaxGroupConcatLength = 1024;
+
+BindHook Returning(Type type) {
+  return [type](Call& call) { return call.Finish(type); };
+}
+
+ExprPtr BindAsFirstArgument(Call& call) { return call.Finish(call.TypeOf(0)); }
+
+std::string PrintCount(const AggregateSql& sql) {
+  if (sql.args.size() <= 1) return sql.Invoke("count", sql.args.empty() ? "*" : sql.args[0]);
+  return sql.Invoke(
+      "count", Format("CASE WHEN {} IS NOT NULL THEN row({}) END",
+                      freshet::Join(sql.args, " IS NOT NULL AND "), freshet::Join(sql.args, ", ")));
+}
+
+// DuckDB's estimate is often off by 10% or more, so the count is exact.
+std::string PrintDistinctCount(const AggregateSql& sql) {
+  return Format("count(DISTINCT {}){}{}", sql.args[0], sql.filter, sql.over);
+}
+
+// Converts the argument of sum or avg, and returns the type of its sum.
+Type ConvertSummand(Call& call) {
+  Type type = AsNumber(call.TypeOf(0));
+  if (type.scale > kMaxSumScale) type = Type::Decimal(Type::kMaxPrecision, kMaxSumScale);
+  call.Convert(0, type);
+  if (type.kind == TypeKind::kDecimal) return Type::Decimal(Type::kMaxPrecision, type.scale);
+  return type == kDouble || type == kLargeInt ? type : kBigInt;
+}
+
+ExprPtr BindSum(Call& call) { return call.Finish(ConvertSummand(call)); }
+
+std::string PrintSum(const AggregateSql& sql) {
+  const Type type = sql.TypeOf(0);
+  // The exact sum does not depend on the order of rows, so a view can equal its query.
+  if (type == kDouble && !sql.call.distinct && sql.over.empty()) {
+    return Format("freshet_exact_value({})",
+                  sql.Invoke("freshet_exact_sum", sql.args[0] + ", 1::BIGINT"));
+  }
+  std::string sum = sql.Invoke("sum", sql.args[0]);
+  if (type.precision <= kDigitsThatCannotOverflow) return sum;
+  // DuckDB's sum may grow a 39th digit unnoticed, but its addition checks.
+  return Format("({} + CAST(0 AS DECIMAL(38,{})))", sum, type.scale);
+}
+
+ExprPtr BindAverage(Call& call) {
+  const Type sum = ConvertSummand(call);
+  return call.Finish(sum.kind == TypeKind::kDecimal ? QuotientType(sum) : kDouble);
+}
+
+// Exactly sum / count, as the operator computes it.
+std::string PrintAverage(const AggregateSql& sql) {
+  const std::string sum = PrintSum(sql);
+  const std::string count = PrintCount(sql);
+  if (sql.call.column.type == kDouble) return Format("CAST({} AS DOUBLE) / {}", sum, count);
+  return QuotientSql(sum, Type::Decimal(Type::kMaxPrecision, sql.TypeOf(0).scale), count,
+                     AsDecimal(kBigInt));
+}
+
+ExprPtr BindStatistic(Call& call) {
+  if (call.TypeOf(0).IsTemporal()) call.RejectTypes();
+  call.ConvertAll(kDouble);
+  return call.Finish(kDouble);
+}
+
+ExprPtr BindPercentile(Call& call) {
+  if (!call.TypeOf(0).IsTemporal()) call.Convert(0, kDouble);
+  call.Convert(1, kDouble);
+  const auto* fraction = std::get_if<double>(&call.args[1]->value);
+  if (!fraction || !(*fraction >= 0 && *fraction <= 1)) {
+    Fail(ErrorKind::kInvalid, "Argument 2 of '{}' must be a constant from 0 to 1", call.name);
+  }
+  return BindAsFirstArgument(call);
+}
+
+// The last argument is the separator. Leaves one value before it.
+ExprPtr BindGroupConcat(Call& call) {
+  const ExprPtr separator = MakeCast(call.args.back(), kVarchar);
+  if (!separator->IsLiteral()) Fail(ErrorKind::kInvalid, "SEPARATOR must be a constant");
+  call.args.pop_back();
+  if (call.args.empty()) call.RejectTypes();
+  call.args = {call.args.size() == 1 ? call.args[0] : MakeCall("concat", call.args), separator};
+  return call.Finish(kVarchar);
+}
+
+std::string PrintGroupConcat(const AggregateSql& sql) {
+  const Type type = sql.TypeOf(0);
+  // Under DISTINCT, DuckDB orders only by the argument itself, so that becomes text afterwards.
+  const std::string joined =
+      sql.call.distinct
+          ? Format("list_aggregate(list_transform({}, lambda item: {}), 'string_agg', {})",
+                   sql.Invoke("list", sql.args[0]), CastSql("item", type, kVarchar), sql.args[1])
+          : sql.Invoke("string_agg", CastSql(sql.args[0], type, kVarchar) + ", " + sql.args[1]);
+  return Format("left({}, {})", joined, kMaxGroupConcatLength);
+}
+
+}  // namespace
+
+void AddAggregates(FunctionTable& table) {
+  const auto add = [&](std::string_view names, size_t min_args, size_t max_args, BindHook bind,
+                       AggregatePrintHook print) -> Function& {
+    return table.Add(FunctionKind::kAggregate, names, min_args, max_args, std::move(bind))
+        .PrintAggregate(std::move(print));
+  };
+  add("count", 0, kAnyNumber, Returning(kBigInt), PrintCount);
+  add("count_if", 1, 1, Returning(kBigInt), [](const AggregateSql& sql) {
+    return sql.Invoke("count", Format("CASE WHEN {} THEN 1 END", sql.args[0]));
+  }).parameters = {kBoolean};
+  add("approx_count_distinct ndv", 1, 1, Returning(kBigInt), PrintDistinctCount);
+  add("sum", 1, 1, BindSum, PrintSum);
+  add("avg", 1, 1, BindAverage, PrintAverage);
+  add("min", 1, 1, BindAsFirstArgument, PrintAs("min"));
+  add("max", 1, 1, BindAsFirstArgument, PrintAs("max"));
+  add("any_value", 1, 1, BindAsFirstArgument, PrintAs("any_value"));
+  add("min_by", 2, 2, BindAsFirstArgument, PrintAs("arg_min_null"));
+  add("max_by", 2, 2, BindAsFirstArgument, PrintAs("arg_max_null"));
+  add("stddev_pop stddev std", 1, 1, BindStatistic, PrintAs("stddev_pop"));
+  add("stddev_samp", 1, 1, BindStatistic, PrintAs("stddev_samp"));
+  add("var_pop variance variance_pop", 1, 1, BindStatistic, PrintAs("var_pop"));
+  add("var_samp variance_samp", 1, 1, BindStatistic, PrintAs("var_samp"));
+  add("percentile_cont", 2, 2, BindPercentile, PrintAs("quantile_cont"));
+  add("group_concat", 1, kAnyNumber, BindGroupConcat, PrintGroupConcat);
+}
+
+}  // namespace freshet::plan

@@ -1,0 +1,259 @@
+#include "plan/printer.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "plan/functions/aggregate_sql.h"
+#include "plan/functions/function.h"
+#include "plan/sql_template.h"
+#include "plan/walk.h"
+
+// Each node is one SELECT over its inputs' SELECTs. Column ids are unique, so no name is ever
+// qualified, and DuckDB flattens the nesting.
+namespace freshet::plan {
+namespace {
+
+// An argument up to this long is cheaper to repeat than to bind to a variable.
+constexpr size_t kMaxRepeatedBytes = 240;
+constexpr size_t kMaxSqlBytes = size_t{16} << 20;
+
+template <typename Range, typename Print>
+std::string List(const Range& items, Print print) {
+  return freshet::Join(items, ", ", print);
+}
+
+std::string NameOf(const Column& column) { return ColumnName(column.id); }
+
+// SQL has no empty select list.
+std::string OrPlaceholder(const std::string& list) { return list.empty() ? "1" : list; }
+
+std::string ColumnsOf(const Node& node) { return OrPlaceholder(List(node.columns, NameOf)); }
+
+const char* JoinKeyword(JoinKind kind) {
+  static constexpr const char* kKeywords[] = {"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"};
+  return kKeywords[static_cast<int>(kind)];
+}
+
+const char* SetKeyword(SetKind kind) {
+  return kind == SetKind::kUnion ? "UNION" : kind == SetKind::kIntersect ? "INTERSECT" : "EXCEPT";
+}
+
+class Printer {
+ public:
+  explicit Printer(const ScanPrinter& print_scan) : print_scan_(print_scan) {}
+
+  std::string Select(const Node& node) {
+    return std::visit([&](const auto& op) { return Select(op, node); }, node.op);
+  }
+
+  std::string Term(const ExprPtr& expr) {
+    switch (expr->kind) {
+      case ExprKind::kColumn:
+        return ColumnName(expr->column);
+      case ExprKind::kLiteral:
+        return PrintLiteral(expr->value, expr->type);
+      case ExprKind::kCall:
+        return Bounded(ScalarCall(*expr));
+      case ExprKind::kScalarSubquery:
+        return Subquery(*expr);
+      case ExprKind::kExists:
+        return Format("(EXISTS {})", Subquery(*expr));
+      case ExprKind::kInSubquery:
+        return Format("(({}) IN {})", Terms(expr->args), Subquery(*expr));
+    }
+    std::unreachable();
+  }
+
+ private:
+  static std::string Bounded(std::string sql) {
+    if (sql.size() > kMaxSqlBytes) Fail(ErrorKind::kInvalid, "An expression is too large to run");
+    return sql;
+  }
+
+  std::string Terms(const std::vector<ExprPtr>& exprs) {
+    return List(exprs, [&](const ExprPtr& expr) { return Term(expr); });
+  }
+
+  std::vector<std::string> EachTerm(const std::vector<ExprPtr>& exprs) {
+    std::vector<std::string> terms;
+    terms.reserve(exprs.size());
+    for (const ExprPtr& expr : exprs) terms.push_back(Term(expr));
+    return terms;
+  }
+
+  std::string Subquery(const Expr& expr) {
+    ++subquery_depth_;
+    std::string sql = Format("({})", Select(*expr.subquery));
+    --subquery_depth_;
+    return sql;
+  }
+
+  std::string ScalarCall(const Expr& call) {
+    const Function& function = *call.function;
+    const std::string sql = ExpandOnce(function.print ? function.print(call) : function.sql, call);
+    if (call.type == kBoolean) return Format("({})", sql);
+    return Format("CAST({} AS {})", sql, PrintType(call.type));
+  }
+
+  // Expands a template so that no long or volatile argument is repeated. DuckDB has no LET, so
+  // such arguments become the parameter of a lambda over a list of one item.
+  std::string ExpandOnce(const std::string& sql_template, const Expr& call) {
+    std::vector<std::string> terms = EachTerm(call.args);
+    const std::vector<int> uses = CountUses(sql_template, terms.size());
+    std::vector<bool> shared(terms.size());
+    bool has_lambda = sql_template.contains("lambda ");
+    for (size_t i = 0; i < terms.size(); ++i) {
+      const ExprPtr& arg = call.args[i];
+      shared[i] = uses[i] > 1 && !arg->IsLiteral() &&
+                  (terms[i].size() > kMaxRepeatedBytes || IsVolatile(arg));
+      has_lambda |= shared[i];
+    }
+    std::vector<std::string> fields;
+    for (size_t i = 0; i < terms.size() && has_lambda; ++i) {
+      // A lambda's body can hold neither a subquery nor a column of an outer query.
+      const ExprPtr& arg = call.args[i];
+      if (shared[i] || HasSubquery(arg) || (subquery_depth_ > 0 && !arg->IsLiteral())) {
+        fields.push_back(Format("a{} := {}", i, terms[i]));
+        terms[i] = Format("arguments.a{}", i);
+      }
+    }
+    std::string body = Expand(sql_template, terms);
+    if (fields.empty()) return body;
+    return Format("list_transform([struct_pack({})], lambda arguments: {})[1]",
+                  freshet::Join(fields, ", "), body);
+  }
+
+  std::string OrderBy(const std::vector<SortKey>& keys) {
+    if (keys.empty()) return "";
+    return " ORDER BY " + List(keys, [&](const SortKey& key) {
+             return Format("{} {} NULLS {}", Term(key.expr), key.descending ? "DESC" : "ASC",
+                           key.nulls_first ? "FIRST" : "LAST");
+           });
+  }
+
+  std::string Bound(const FrameBound& bound) {
+    static constexpr const char* kKeywords[] = {"UNBOUNDED PRECEDING", " PRECEDING", "CURRENT ROW",
+                                                " FOLLOWING", "UNBOUNDED FOLLOWING"};
+    return (bound.offset ? Term(bound.offset) : "") + kKeywords[static_cast<int>(bound.kind)];
+  }
+
+  std::string Over(const WindowCall& window) {
+    std::string sql = window.partition.empty() ? "" : "PARTITION BY " + Terms(window.partition);
+    sql += OrderBy(window.order);
+    if (window.frame) {
+      sql += Format(" {} BETWEEN {} AND {}", window.frame->counts_rows ? "ROWS" : "RANGE",
+                    Bound(window.frame->start), Bound(window.frame->end));
+    }
+    return Format(" OVER ({})", sql);
+  }
+
+  std::string Item(const AggregateCall& call, const WindowCall* window = nullptr) {
+    AggregateSql sql{.call = call, .args = EachTerm(call.args), .inside = OrderBy(call.order)};
+    if (call.filter) sql.filter = Format(" FILTER (WHERE {})", Term(call.filter));
+    if (window) sql.over = Over(*window);
+    if (window && window->ignore_nulls) sql.inside += " IGNORE NULLS";
+    return Bounded(Format("CAST({} AS {}) AS {}", call.function->print_aggregate(sql),
+                          PrintType(call.column.type), NameOf(call.column)));
+  }
+
+  std::string Item(const NamedExpr& item) {
+    return Format("{} AS {}", Term(item.expr), NameOf(item.column));
+  }
+
+  std::string From(const Node& node, size_t input = 0) {
+    return Format("({})", Select(*node.inputs[input]));
+  }
+
+  std::string Sorted(const std::string& list, const Sort& sort, const Node& node) {
+    std::string sql = Format("SELECT {} FROM {}{}", list, From(node), OrderBy(sort.keys));
+    if (sort.limit) sql += Format(" LIMIT {}", *sort.limit);
+    if (sort.offset > 0) sql += Format(" OFFSET {}", sort.offset);
+    return sql;
+  }
+
+  std::string Select(const Scan&, const Node& node) {
+    return Format("SELECT {} FROM ({})", ColumnsOf(node), print_scan_(node));
+  }
+
+  std::string Select(const Values& values, const Node& node) {
+    if (values.rows.empty()) {
+      const auto null = [](const Column& column) {
+        return Format("{} AS {}", PrintLiteral({}, column.type), NameOf(column));
+      };
+      return Format("SELECT {} WHERE false", OrPlaceholder(List(node.columns, null)));
+    }
+    const std::string rows = List(values.rows, [&](const std::vector<ExprPtr>& row) {
+      return Format("({})", OrPlaceholder(Terms(row)));
+    });
+    if (node.columns.empty()) return Format("SELECT 1 FROM (VALUES {})", rows);
+    return Format("SELECT {0} FROM (VALUES {1}) AS constants({0})", ColumnsOf(node), rows);
+  }
+
+  std::string Select(const Filter& filter, const Node& node) {
+    return Format("SELECT {} FROM {} WHERE {}", ColumnsOf(node), From(node),
+                  Term(filter.condition));
+  }
+
+  std::string Select(const Project& project, const Node& node) {
+    const std::string list =
+        OrPlaceholder(List(project.items, [&](const NamedExpr& item) { return Item(item); }));
+    // Only the outermost SELECT's order is certain to last.
+    const Node& input = *node.inputs.front();
+    if (const auto* sort = input.As<Sort>()) return Sorted(list, *sort, input);
+    return Format("SELECT {} FROM {}", list, From(node));
+  }
+
+  std::string Select(const Aggregate& aggregate, const Node& node) {
+    std::vector<std::string> items;
+    std::string group_by;
+    for (const NamedExpr& key : aggregate.keys) {
+      items.push_back(Item(key));
+      group_by += Format("{}{}", group_by.empty() ? " GROUP BY " : ", ", items.size());
+    }
+    for (const AggregateCall& call : aggregate.calls) items.push_back(Item(call));
+    if (items.empty()) return "SELECT 1";
+    return Format("SELECT {} FROM {}{}", freshet::Join(items, ", "), From(node), group_by);
+  }
+
+  std::string Select(const Join& join, const Node& node) {
+    return Format("SELECT {} FROM {} {} JOIN {} ON {}", ColumnsOf(node), From(node, 0),
+                  JoinKeyword(join.kind), From(node, 1),
+                  join.condition ? Term(join.condition) : "true");
+  }
+
+  std::string Select(const Window& window, const Node& node) {
+    std::vector<std::string> items;
+    for (const Column& column : node.inputs.front()->columns) items.push_back(NameOf(column));
+    for (const WindowCall& call : window.calls) items.push_back(Item(call.call, &call));
+    return Format("SELECT {} FROM {}", freshet::Join(items, ", "), From(node));
+  }
+
+  std::string Select(const SetOperation& set, const Node& node) {
+    const std::string keyword = Format(" {}{} ", SetKeyword(set.kind), set.all ? " ALL" : "");
+    const std::string rows = freshet::Join(
+        node.inputs, keyword, [&](const NodePtr& input) { return Format("({})", Select(*input)); });
+    if (node.columns.empty()) return Format("SELECT 1 FROM ({})", rows);
+    return Format("SELECT {0} FROM ({1}) AS combined({0})", ColumnsOf(node), rows);
+  }
+
+  std::string Select(const Sort& sort, const Node& node) {
+    return Sorted(ColumnsOf(node), sort, node);
+  }
+
+  const ScanPrinter& print_scan_;
+  int subquery_depth_ = 0;
+};
+
+}  // namespace
+
+std::string PrintQuery(const Node& root, const ScanPrinter& print_scan) {
+  return Printer(print_scan).Select(root);
+}
+
+std::string PrintExpr(const ExprPtr& expr) {
+  Ensure(!HasSubquery(expr), "a lone expression has no subquery");
+  return Printer(nullptr).Term(expr);
+}
+
+}  // namespace freshet::plan
