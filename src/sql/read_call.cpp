@@ -98,7 +98,7 @@ void ReadPositionArguments(Cursor& in, Call& call) {
   call.args.push_back(ReadExpression(in));
 }
 
-// trim([BOTH | LEADING | TRAILING] [characters] FROM text), or the plain form.
+// trim([BOTH | LEADING | TRAILING] [string] FROM text), or the plain form.
 void ReadTrimArguments(Cursor& in, Call& call) {
   const bool has_side = in.AtAny({"BOTH", "LEADING", "TRAILING"}) && !in.AtAny({",", ")"}, 1);
   if (has_side) {
@@ -108,6 +108,7 @@ void ReadTrimArguments(Cursor& in, Call& call) {
   if (!has_side || !in.At("FROM")) call.args = ReadList(in, ReadExpression);
   if (!has_side && !in.At("FROM")) return;
   in.Expect("FROM");
+  if (!call.args.empty()) call.name += "_string";
   call.args.insert(call.args.begin(), ReadExpression(in));
 }
 
