@@ -24,6 +24,9 @@ from devkit.server import Server
 FULL_ROWS = 1_000_000
 FULL_COMMITS = 13
 
+# The baseline writes Parquet as Freshet does.
+PARQUET_OPTIONS = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false"
+
 BASELINE = "DuckDB, recomputing"
 FIRST_BUILD = "Freshet, first build"
 REFRESH = "Freshet, last commit"
@@ -112,7 +115,7 @@ def _baseline(versions: list[str], scratch: Path) -> Outcome:
     files = sorted(map(str, data_paths(StaticTable.from_metadata(versions[-1]))))
     query = ad_events.duckdb_query(f"read_parquet({files}, hive_partitioning = false)")
     result = scratch / "rollup.parquet"
-    statement = f"COPY ({query}) TO '{result}' (FORMAT parquet, COMPRESSION zstd)"
+    statement = f"COPY ({query}) TO '{result}' ({PARQUET_OPTIONS})"
     measurement = measure.measure_baseline(statement, scratch / "spill")
     with duckdb.connect() as connection:
         checksum = checksum_query(connection, f"FROM '{result}'", ad_events.KEYS + ad_events.SUMS)
