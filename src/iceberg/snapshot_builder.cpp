@@ -63,8 +63,8 @@ class Builder {
       if (!was_removed) Fail(ErrorKind::kConflict, "The file {} is no longer in its table", path);
     }
 
-    snapshot_.summary = change_.summary;
-    snapshot_.summary.merge(summary_.Build(base_.CurrentSnapshot(), manifests_));
+    snapshot_.summary = summary_.Build(base_.CurrentSnapshot(), manifests_);
+    snapshot_.summary.insert(change_.summary.begin(), change_.summary.end());
     snapshot_.summary["operation"] = change_.operation;
     snapshot_.manifest_list = NewFile(Format("snap-{}-{}.avro", snapshot_.id, commit_name_));
     WriteManifestList(snapshot_.manifest_list, manifests_, &snapshot_);

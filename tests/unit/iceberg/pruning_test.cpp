@@ -158,6 +158,18 @@ TEST(Pruning, IsExactAtTheEdgesOfAnHour) {
   EXPECT_TRUE(MayMatch(table, Data("a", 0), Filter::Leaf(1, kEq, {-1L})));
 }
 
+TEST(Pruning, SkipsManifestsByTheirSummaries) {
+  TestTable table;
+  const ManifestFile manifest = table.Commit({Data("a", 5), Data("b", -3)}).manifests.at(0);
+  for (const int64_t value : {-4, -3, 0, 5, 6}) {
+    const bool is_within = value >= -3 && value <= 5;
+    EXPECT_EQ(MayMatch(table.metadata, manifest, Filter::Leaf(1, kEq, {value})), is_within);
+    EXPECT_EQ(MayHoldPartitionOf(table.metadata, manifest, Data("c", value)), is_within);
+  }
+  EXPECT_FALSE(MayMatch(table.metadata, manifest, Filter::Leaf(1, kIsNull)));
+  EXPECT_TRUE(MayMatch(table.metadata, manifest, Filter::Leaf(2, kIsNull)));
+}
+
 TEST(Pruning, UsesBucketsForEqualityOnly) {
   const TableMetadata table = PartitionedBy({FieldKind::kInt}, "bucket[16]");
   EXPECT_TRUE(MayMatch(table, Data("a", 3), Filter::Leaf(1, kEq, {34L})));
