@@ -181,7 +181,7 @@ iceberg::Filter ColumnFilter(const ExprPtr& condition) { return Translate(condit
 
 iceberg::Filter Constrain(const ExprPtr& expr, const iceberg::Filter& test) {
   if (expr->kind == ExprKind::kColumn) return Test::Leaf(expr->column, test.op, test.values);
-  if (IsCall(*expr, "cast") || IsCall(*expr, "to_date")) {
+  if (IsCall(*expr, "cast")) {
     const ExprPtr& arg = expr->args.front();
     if (IsWidening(arg->type, expr->type)) return ThroughWidening(arg, expr->type, test);
     if (arg->type == kDateTime && expr->type == kDate) {

@@ -1,5 +1,6 @@
 #include "plan/printer.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
@@ -60,7 +61,8 @@ class Printer {
       case ExprKind::kExists:
         return Format("(EXISTS {})", Subquery(*expr));
       case ExprKind::kInSubquery:
-        return Format("(({}) IN {})", Terms(expr->args), Subquery(*expr));
+        if (expr->args.size() > 1) return Bounded(RowIn(*expr));
+        return Format("({} IN {})", Term(expr->args.front()), Subquery(*expr));
     }
     std::unreachable();
   }
@@ -87,6 +89,28 @@ class Printer {
     std::string sql = Format("({})", Select(*expr.subquery));
     --subquery_depth_;
     return sql;
+  }
+
+  // DuckDB's own IN for rows gives NULL where another column settles the answer.
+  std::string RowIn(const Expr& in) {
+    ++subquery_depth_;
+    const std::vector<std::string> values = EachTerm(in.args);
+    --subquery_depth_;
+    std::vector<std::string> columns;
+    std::vector<std::string> equalities;
+    for (size_t i = 0; i < values.size(); ++i) {
+      columns.push_back(NameOf(in.subquery->columns[i]));
+      equalities.push_back(values[i] + " = " + columns[i]);
+    }
+    const std::string rows = Subquery(in);
+    const std::string equal = freshet::Join(equalities, " AND ");
+    // Only a row with a NULL can be undecided, which spares comparing all pairs.
+    const auto undecided = [&](const std::vector<std::string>& row) {
+      return Format("EXISTS (FROM {} WHERE ({} IS NULL) AND ({}) IS NULL)", rows,
+                    freshet::Join(row, " IS NULL OR "), equal);
+    };
+    return Format("(EXISTS (FROM {} WHERE {}) OR (NULL AND ({} OR {})))", rows, equal,
+                  undecided(values), undecided(columns));
   }
 
   std::string ScalarCall(const Expr& call) {
@@ -198,10 +222,18 @@ class Printer {
   std::string Select(const Project& project, const Node& node) {
     const std::string list =
         OrPlaceholder(List(project.items, [&](const NamedExpr& item) { return Item(item); }));
-    // Only the outermost SELECT's order is certain to last.
     const Node& input = *node.inputs.front();
-    if (const auto* sort = input.As<Sort>()) return Sorted(list, *sort, input);
-    return Format("SELECT {} FROM {}", list, From(node));
+    const auto* sort = input.As<Sort>();
+    if (!sort) return Format("SELECT {} FROM {}", list, From(node));
+    // Only the outermost SELECT's order is certain to last. But items could fail on rows that a
+    // limit drops, so then the few that remain are sorted again.
+    const auto is_column = [](const NamedExpr& item) {
+      return item.expr->kind == ExprKind::kColumn;
+    };
+    if (!sort->limit || std::ranges::all_of(project.items, is_column)) {
+      return Sorted(list, *sort, input);
+    }
+    return Sorted(list, Sort{sort->keys}, node);
   }
 
   std::string Select(const Aggregate& aggregate, const Node& node) {

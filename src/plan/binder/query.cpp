@@ -107,7 +107,7 @@ NodePtr BindQuery(BindState& state, const sql::Query& query, const Enclosing& en
 
 BoundQuery Bind(const sql::Query& query, BindContext& context) {
   BindState state(context);
-  return state.Finish(BindQuery(state, query, {}));
+  return state.Finish(BindQuery(state, query, {}), query.location);
 }
 
 BoundQuery Bind(const sql::Expr& expr, BindContext& context) {

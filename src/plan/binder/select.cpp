@@ -78,8 +78,8 @@ class SelectBinder {
     BindState::CheckListLength(parts_.keys.size() + 1, "GROUP BY keys", location);
     const auto item = std::ranges::find_if(
         parts_.items, [&](const NamedExpr& other) { return SameExpr(other.expr, expr); });
-    const Column* column = item != parts_.items.end() ? &item->column : InputColumn(*expr);
-    parts_.keys.push_back(state_.Name(column ? column->name : "key", expr));
+    const std::string* name = item != parts_.items.end() ? &item->column.name : InputName(*expr);
+    parts_.keys.push_back(state_.Name(name ? *name : "key", expr));
   }
 
   void BindKeys() {
@@ -108,10 +108,13 @@ class SelectBinder {
     }
   }
 
-  const Column* InputColumn(const Expr& expr) const {
+  // The name of `expr` if it is a column of the FROM clause, or else null.
+  const std::string* InputName(const Expr& expr) const {
     if (expr.kind != ExprKind::kColumn) return nullptr;
-    const auto found = std::ranges::find(input_.node->columns, expr.column, &Column::id);
-    return found == input_.node->columns.end() ? nullptr : &*found;
+    for (const ScopeColumn& column : input_.scope.columns) {
+      if (column.expr->column == expr.column) return &column.name;
+    }
+    return nullptr;
   }
 
   ExprPtr OverGroups(const ExprPtr& expr) const {
@@ -121,10 +124,9 @@ class SelectBinder {
       for (const NamedExpr& key : parts_.keys) {
         if (SameExpr(key.expr, part)) return MakeColumn(key.column);
       }
-      if (const Column* column = InputColumn(*part)) {
+      if (const std::string* name = InputName(*part)) {
         sql::FailAt(state_.LocationOf(part, query_.location), ErrorKind::kInvalid,
-                    "Column '{}' must be in GROUP BY or inside an aggregate function",
-                    column->name);
+                    "Column '{}' must be in GROUP BY or inside an aggregate function", *name);
       }
       return nullptr;
     });

@@ -1,8 +1,10 @@
 #include "plan/binder/state.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "plan/unused_columns.h"
+#include "plan/walk.h"
 
 namespace freshet::plan {
 namespace {
@@ -11,6 +13,20 @@ constexpr int kMaxDepth = 400;
 constexpr int kMaxExprHeight = 1000;
 constexpr int kMaxRelations = 4096;
 constexpr int64_t kMaxTerms = 500'000;
+// DuckDB's planning time doubles with each of these levels, and it cannot be interrupted.
+constexpr int kMaxAggregationDepth = 18;
+
+// The most aggregations on one path. DuckDB plans a subquery in an expression as one, too.
+int AggregationDepth(const Node& node) {
+  int depth = 0;
+  for (const NodePtr& input : node.inputs) depth = std::max(depth, AggregationDepth(*input));
+  for (const ExprPtr& expr : ExprsOf(node)) {
+    VisitExprs(expr, [&](const Expr& part) {
+      if (part.subquery) depth = std::max(depth, 1 + AggregationDepth(*part.subquery));
+    });
+  }
+  return node.As<Aggregate>() ? depth + 1 : depth;
+}
 
 [[noreturn]] void FailTooDeep(sql::Location location) {
   sql::FailAt(location, ErrorKind::kInvalid, "The query is nested too deeply");
@@ -70,7 +86,12 @@ void BindState::CheckListLength(size_t length, const char* of_what, sql::Locatio
   }
 }
 
-BoundQuery BindState::Finish(const NodePtr& root) const {
+BoundQuery BindState::Finish(const NodePtr& root, sql::Location location) const {
+  if (AggregationDepth(*root) > kMaxAggregationDepth) {
+    sql::FailAt(location, ErrorKind::kInvalid,
+                "The query is nested too deeply: it has over {} levels of grouping and subqueries",
+                kMaxAggregationDepth);
+  }
   return {DropUnusedColumns(root), next_column_id_, volatile_function_};
 }
 

@@ -58,7 +58,7 @@ class BindState {
   void CheckExpr(const Expr& expr, sql::Location location) const;
   static void CheckListLength(size_t length, const char* of_what, sql::Location location);
 
-  BoundQuery Finish(const NodePtr& root) const;
+  BoundQuery Finish(const NodePtr& root, sql::Location location) const;
 
  private:
   const BindContext& context_;

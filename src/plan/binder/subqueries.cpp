@@ -1,10 +1,12 @@
 // Subqueries inside expressions.
 
+#include <algorithm>
 #include <tuple>
 #include <utility>
 
 #include "plan/binder/expressions.h"
 #include "plan/coercion.h"
+#include "plan/walk.h"
 
 namespace freshet::plan {
 namespace {
@@ -38,6 +40,11 @@ ExprPtr ExprBinder::Bind(const sql::InSubquery& in, sql::Location location) {
   std::vector<ExprPtr> operands = BindParts(in.operands);
   NodePtr node = BindSubquery(*in.query);
   RequireWidth(*node, operands.size(), location);
+
+  if (operands.size() > 1 && std::ranges::any_of(operands, IsVolatile)) {
+    sql::FailAt(location, ErrorKind::kUnsupported,
+                "A row before IN cannot hold a function whose value changes each time");
+  }
 
   std::vector<NamedExpr> converted;
   bool converts = false;

@@ -52,7 +52,10 @@ std::string FromText(const std::string& text, Type to) {
 // Agrees with FormatValue.
 std::string ToText(const std::string& term, Type from) {
   if (from == kBoolean) return Native(Native(term, kTinyInt), kVarchar);
-  if (from == kVarbinary) return Format("try(decode({}))", term);
+  if (from == kVarbinary) {
+    return Format("CASE WHEN encode({0}) = {1} THEN {0} END", Format("decode({}, 'ignore')", term),
+                  term);
+  }
   if (from == kDate) return Format("strftime({}, '%Y-%m-%d')", term);
   if (from == kDateTime) {
     return Format("replace(strftime({}, '%Y-%m-%d %H:%M:%S.%f'), '.000000', '')", term);

@@ -29,12 +29,26 @@ std::string LongDivisionSql(int shift) {
   return Format("list_transform([{}], lambda z: z.q + z.r * 2 // z.d)[1]", last_step);
 }
 
-// The same, in one step for all but very large dividends.
+// The same in one step, which needs room for `shift` more digits in the dividend.
+std::string OneStepSql(const std::string& dividend, int shift) {
+  return Format("{0} * {1} // v.d + {0} * {1} % v.d * 2 // v.d", dividend, PowerSql(shift));
+}
+
+// The same in two steps, which need room for half as many more digits in the divisor.
+std::string TwoStepSql(int first, int second) {
+  const std::string remainder = Format("v.n % v.d * {}", PowerSql(first));
+  return Format("(v.n // v.d * {} + {} // v.d) * {} + {}", PowerSql(first), remainder,
+                PowerSql(second), OneStepSql(Format("({} % v.d)", remainder), second));
+}
+
+// The cheapest of the three that has room.
 std::string RoundedDivisionSql(int shift) {
-  if (shift >= kMaxDigits - 1) return LongDivisionSql(shift);
-  return Format(
-      "CASE WHEN abs(v.n) < {0} THEN v.n * {1} // v.d + v.n * {1} % v.d * 2 // v.d ELSE {2} END",
-      PowerSql(kMaxDigits - 1 - shift), PowerSql(shift), LongDivisionSql(shift));
+  constexpr int kRoom = kMaxDigits - 1;
+  if (shift >= kRoom) return LongDivisionSql(shift);
+  const int half = (shift + 1) / 2;
+  return Format("CASE WHEN abs(v.n) < {} THEN {} WHEN abs(v.d) < {} THEN {} ELSE {} END",
+                PowerSql(kRoom - shift), OneStepSql("v.n", shift), PowerSql(kRoom - half),
+                TwoStepSql(half, shift - half), LongDivisionSql(shift));
 }
 
 }  // namespace
