@@ -14,6 +14,7 @@ dependencies:
   # Libraries
   - libduckdb=1.5.1
   - croaring
+  - icu
   - xxhash
   - nlohmann_json
   - cpp-httplib

@@ -6,6 +6,7 @@ find_package(zstd REQUIRED)
 find_package(Snappy REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(roaring REQUIRED)
+find_package(ICU REQUIRED COMPONENTS i18n uc)
 find_package(GTest REQUIRED)
 
 # Header-only: nlohmann/json, cpp-httplib, CLI11 and xxHash.

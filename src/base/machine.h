@@ -12,6 +12,9 @@ int AvailableCores();
 
 int64_t ResidentBytes();
 
+// Makes the allocator keep little freed memory, so that the resident size follows what is in use.
+void TuneAllocator();
+
 // Hands the allocator's free pages back to the operating system.
 void ReleaseFreeMemory();
 

@@ -1,0 +1,276 @@
+#include "engine/database.h"
+
+#include <algorithm>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "base/stop.h"
+#include "base/strings.h"
+#include "engine/errors.h"
+#include "engine/functions/functions.h"
+#include "engine/handle.h"
+#include "engine/vector.h"
+
+namespace freshet::engine {
+namespace {
+
+// DuckDB's resident size overshoots its own limit by about a third.
+int64_t MemoryLimit(int64_t lease_bytes) { return lease_bytes * 7 / 10; }
+
+void DestroyAppender(duckdb_appender* appender) { duckdb_appender_destroy(appender); }
+
+// Calls `visit(key, vector of values, index of the value)` for each entry of one map.
+template <typename Visit>
+void ForEachEntry(duckdb_vector map, idx_t row, Visit visit) {
+  duckdb_vector entries = duckdb_list_vector_get_child(map);
+  const VectorReader keys(duckdb_struct_vector_get_child(entries, 0));
+  const auto range = VectorReader(map).At<duckdb_list_entry>(row);
+  for (idx_t i = range.offset; i < range.offset + range.length; ++i) {
+    visit(keys.Text(i), duckdb_struct_vector_get_child(entries, 1), i);
+  }
+}
+
+CopiedFile ReadCopiedFile(duckdb_data_chunk chunk, idx_t row) {
+  CopiedFile file{.path = std::string(VectorReader(chunk, 0).Text(row)),
+                  .rows = static_cast<int64_t>(VectorReader(chunk, 1).Integer(row)),
+                  .bytes = static_cast<int64_t>(VectorReader(chunk, 2).Integer(row))};
+  ForEachEntry(
+      duckdb_data_chunk_get_vector(chunk, 4), row,
+      [&](std::string_view quoted, duckdb_vector maps, idx_t column) {
+        auto& statistics = file.statistics[std::string(quoted.substr(1, quoted.size() - 2))];
+        ForEachEntry(maps, column, [&](std::string_view key, duckdb_vector texts, idx_t i) {
+          const VectorReader text(texts);
+          if (!text.IsNull(i)) statistics[std::string(key)] = text.Text(i);
+        });
+      });
+  return file;
+}
+
+// Interrupts a connection from the moment it is triggered. It keeps at it, because DuckDB forgets
+// an interrupt that arrives just before a statement starts.
+class Interrupter {
+ public:
+  explicit Interrupter(duckdb_connection connection) : connection_(connection) {}
+
+  void Trigger() {
+    std::call_once(started_, [this] {
+      thread_ = std::jthread([this](const std::stop_token& done) {
+        while (!done.stop_requested()) {
+          duckdb_interrupt(connection_);
+          std::this_thread::sleep_for(std::chrono::milliseconds(2));
+        }
+      });
+    });
+  }
+
+ private:
+  duckdb_connection connection_;
+  std::once_flag started_;
+  std::jthread thread_;
+};
+
+}  // namespace
+
+class Database::Instance {
+ public:
+  Instance(const Lease& lease, const std::string& spill_folder, const std::stop_token& stop)
+      : lease_bytes_(lease.bytes()), stop_(stop), revoked_(lease.revoked()) {
+    Open(lease.threads(), spill_folder);
+    RegisterFunctions(connection_.get(), functions_);
+    interrupter_.emplace(connection_.get());
+    on_stop_.emplace(stop_, [this] { interrupter_->Trigger(); });
+    on_revoke_.emplace(revoked_, [this] { interrupter_->Trigger(); });
+    Run("SET TimeZone = 'UTC'", {});
+  }
+
+  void Prepare(const Query& query) {
+    files_ = query.files;
+    for (const TextTable& table : query.tables) Load(table);
+    for (const std::string& statement : query.setup) Run(statement, {});
+    // Row masks live outside DuckDB's accounting, so they come out of its limit.
+    if (const int64_t masks = functions_.masks.bytes(); masks > lease_bytes_ / 100) {
+      if (masks > lease_bytes_ / 2) {
+        Fail(ErrorKind::kOutOfMemory, "Out of memory: the deleted rows' positions take {}",
+             FormatBytes(masks));
+      }
+      Run(Format("SET memory_limit = '{}B'", MemoryLimit(lease_bytes_ - masks)), {});
+    }
+  }
+
+  void Run(const std::string& sql, const std::function<void(duckdb_data_chunk)>& consume) {
+    std::optional<Error> error = TryRun(sql, consume);
+    if (!error) return;
+    ThrowIfInterrupted();
+    if (std::optional<Error> raised = functions_.TakeFailure()) throw Error(*raised);
+    if (error->kind() == ErrorKind::kCorrupt) BlameDamagedFile(*error);
+    throw Error(*error);
+  }
+
+ private:
+  void Open(int threads, const std::string& spill_folder) {
+    Handle<duckdb_config, duckdb_destroy_config> config;
+    duckdb_create_config(config.address());
+    const std::initializer_list<std::pair<const char*, std::string>> settings = {
+        {"threads", std::to_string(threads)},
+        {"memory_limit", Format("{}B", MemoryLimit(lease_bytes_))},
+        {"temp_directory", spill_folder},
+        {"preserve_insertion_order", "false"},
+        {"enable_external_file_cache", "false"},
+        {"autoinstall_known_extensions", "false"},
+        {"autoload_known_extensions", "false"},
+        {"allocator_flush_threshold", "16MB"},
+        {"allocator_bulk_deallocation_flush_threshold", "32MB"}};
+    for (const auto& [name, value] : settings) {
+      Ensure(duckdb_set_config(config.get(), name, value.c_str()) == DuckDBSuccess,
+             "DuckDB accepts our settings");
+    }
+    char* problem = nullptr;
+    if (duckdb_open_ext(nullptr, database_.address(), config.get(), &problem) != DuckDBSuccess) {
+      const std::string message = problem ? problem : "";
+      duckdb_free(problem);
+      Fail(ErrorKind::kInternal, "Cannot start DuckDB: {}", message);
+    }
+    Ensure(duckdb_connect(database_.get(), connection_.address()) == DuckDBSuccess,
+           "DuckDB accepts a connection");
+  }
+
+  void Load(const TextTable& table) {
+    std::vector<std::string> columns(table.width);
+    for (size_t i = 0; i < table.width; ++i) columns[i] = Format("t{} VARCHAR", i);
+    Run(Format("CREATE TABLE {} ({})", table.name, Join(columns, ", ")), {});
+
+    Handle<duckdb_appender, DestroyAppender> appender;
+    const auto check = [&](duckdb_state state) {
+      if (state == DuckDBSuccess) return;
+      ThrowIfInterrupted();
+      Handle<duckdb_error_data, duckdb_destroy_error_data> error(
+          duckdb_appender_error_data(appender.get()));
+      throw TranslateError(duckdb_error_data_error_type(error.get()),
+                           duckdb_error_data_message(error.get()));
+    };
+    check(
+        duckdb_appender_create(connection_.get(), nullptr, table.name.c_str(), appender.address()));
+    for (size_t i = 0; i < table.cells.size(); ++i) {
+      const std::optional<std::string>& cell = table.cells[i];
+      check(cell ? duckdb_append_varchar_length(appender.get(), cell->data(), cell->size())
+                 : duckdb_append_null(appender.get()));
+      if ((i + 1) % table.width == 0) check(duckdb_appender_end_row(appender.get()));
+    }
+    check(duckdb_appender_flush(appender.get()));
+  }
+
+  void ThrowIfInterrupted() const {
+    ThrowIfStopped(stop_);
+    if (revoked_.stop_requested()) {
+      Fail(ErrorKind::kOutOfMemory, "Out of memory: the process came close to its memory limit");
+    }
+  }
+
+  // Streams the result to `consume`, or runs the statement to its end if there is none.
+  std::optional<Error> TryRun(const std::string& sql,
+                              const std::function<void(duckdb_data_chunk)>& consume) {
+    ThrowIfInterrupted();
+    Result result;
+    if (!consume) {
+      duckdb_query(connection_.get(), sql.c_str(), result.address());
+      return ErrorOf(result);
+    }
+    Handle<duckdb_prepared_statement, duckdb_destroy_prepare> prepared;
+    if (duckdb_prepare(connection_.get(), sql.c_str(), prepared.address()) != DuckDBSuccess) {
+      // Only a result tells an error's type.
+      return TryRun("EXPLAIN " + sql, {})
+          .value_or(TranslateError(DUCKDB_ERROR_INVALID, duckdb_prepare_error(prepared.get())));
+    }
+    if (duckdb_execute_prepared_streaming(prepared.get(), result.address()) == DuckDBSuccess) {
+      while (true) {
+        const Chunk chunk(duckdb_fetch_chunk(result.get()));
+        if (chunk.get() == nullptr) break;
+        consume(chunk.get());
+      }
+    }
+    return ErrorOf(result);
+  }
+
+  static std::optional<Error> ErrorOf(Result& result) {
+    const char* message = duckdb_result_error(result.address());
+    if (message == nullptr) return std::nullopt;
+    return TranslateError(duckdb_result_error_type(result.address()), message);
+  }
+
+  // DuckDB seldom says which file it failed to decode, so each is read alone until one fails.
+  void BlameDamagedFile(const Error& error) {
+    const std::string message = error.what();
+    auto culprit = std::ranges::find_if(files_, [&](const auto& f) { return message.contains(f); });
+    if (culprit == files_.end()) {
+      culprit = std::ranges::find_if(files_, [&](const std::string& file) {
+        const std::optional<Error> failure = TryRun(
+            Format("SELECT max(hash(COLUMNS(*))) FROM read_parquet({}, hive_partitioning = false)",
+                   FileList({file})),
+            {});
+        return failure && failure->kind() != ErrorKind::kOutOfMemory;
+      });
+    }
+    ThrowIfInterrupted();
+    if (culprit != files_.end()) {
+      Fail(ErrorKind::kCorrupt, "The file {} is damaged: {}", *culprit, message);
+    }
+  }
+
+  using StopCallback = std::stop_callback<std::function<void()>>;
+
+  const int64_t lease_bytes_;
+  const std::stop_token stop_, revoked_;
+  std::vector<std::string> files_;
+  FunctionState functions_;
+  Handle<duckdb_database, duckdb_close> database_;
+  Handle<duckdb_connection, duckdb_disconnect> connection_;
+  std::optional<Interrupter> interrupter_;
+  std::optional<StopCallback> on_stop_, on_revoke_;
+};
+
+Database::Database(const Lease& lease, const std::string& spill_folder, const std::stop_token& stop)
+    : instance_(std::make_unique<Instance>(lease, spill_folder, stop)) {}
+
+Database::~Database() = default;
+
+void Database::Prepare(const Query& query) { instance_->Prepare(query); }
+
+void Database::Execute(const std::string& sql) { instance_->Run(sql, {}); }
+
+void Database::Stream(const std::string& sql, const std::function<void(const Row&)>& consume) {
+  Row values;
+  instance_->Run(sql, [&](duckdb_data_chunk chunk) {
+    values.resize(duckdb_data_chunk_get_column_count(chunk));
+    std::vector<VectorReader> columns;
+    columns.reserve(values.size());
+    for (idx_t column = 0; column < values.size(); ++column) columns.emplace_back(chunk, column);
+    for (idx_t row = 0, rows = duckdb_data_chunk_get_size(chunk); row < rows; ++row) {
+      for (idx_t column = 0; column < values.size(); ++column) {
+        columns[column].Read(row, values[column]);
+      }
+      consume(values);
+    }
+  });
+}
+
+std::vector<Row> Database::Collect(const std::string& sql) {
+  std::vector<Row> rows;
+  Stream(sql, [&](const Row& row) { rows.push_back(row); });
+  return rows;
+}
+
+std::vector<CopiedFile> Database::Copy(const std::string& select, const std::string& path,
+                                       const std::string& options) {
+  std::vector<CopiedFile> files;
+  instance_->Run(
+      Format("COPY ({}) TO {} (FORMAT parquet, RETURN_STATS, {})", select, Quote(path), options),
+      [&](duckdb_data_chunk chunk) {
+        for (idx_t row = 0; row < duckdb_data_chunk_get_size(chunk); ++row) {
+          files.push_back(ReadCopiedFile(chunk, row));
+        }
+      });
+  return files;
+}
+
+}  // namespace freshet::engine

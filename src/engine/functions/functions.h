@@ -1,0 +1,57 @@
+#pragma once
+
+#include <duckdb.h>
+
+#include <initializer_list>
+#include <mutex>
+#include <optional>
+
+#include "base/error.h"
+#include "engine/functions/row_masks.h"
+
+// Freshet's own DuckDB functions. Only printed plans call them, never users.
+//
+//   freshet_fingerprint(seed, values...)  -> {hi, lo}; see fingerprint.cpp
+//   freshet_mark(mask, row_id)            adds a row to a mask; see row_masks.h
+//   freshet_marked(mask, row_id)          whether the mask holds the row
+//   freshet_exact_sum(x, weight)          aggregate: the exact sum of doubles, as a state
+//   freshet_exact_merge(state)            aggregate: the sum of states
+//   freshet_exact_add(state, state)       the same for two; NULL counts as zero
+//   freshet_exact_value(state)            the sum, rounded once
+//   freshet_fail(kind, message)           ends the query with that ErrorKind
+//
+// DuckDB crashes if an aggregate of ours is called with OVER or ORDER BY.
+namespace freshet::engine {
+
+// What the functions of one DuckDB instance share.
+class FunctionState {
+ public:
+  void SetFailure(const Error& error);
+  std::optional<Error> TakeFailure();
+
+  RowMasks masks;
+
+ private:
+  std::mutex mutex_;
+  std::optional<Error> failure_;
+};
+
+void RegisterFunctions(duckdb_connection connection, FunctionState& state);
+
+// For the files of this folder.
+struct ScalarFunction {
+  const char* name;
+  std::initializer_list<duckdb_type> parameters;
+  duckdb_logical_type result;
+  // Also called for NULL arguments. May throw Error.
+  void (*run)(FunctionState& state, duckdb_data_chunk input, duckdb_vector output);
+  bool takes_more_of_any_type = false;
+  bool has_effects = false;
+};
+
+void Register(duckdb_connection connection, FunctionState& state, const ScalarFunction& function);
+void RegisterFingerprint(duckdb_connection connection, FunctionState& state);
+void RegisterRowMasks(duckdb_connection connection, FunctionState& state);
+void RegisterExactSum(duckdb_connection connection, FunctionState& state);
+
+}  // namespace freshet::engine
