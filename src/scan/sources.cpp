@@ -1,0 +1,34 @@
+#include "scan/sources.h"
+
+#include "base/format.h"
+#include "engine/time_zone.h"
+
+namespace freshet::scan {
+
+IcebergSource::IcebergSource(const catalog::TablePtr& version, std::string zone)
+    : IcebergSource(version, std::move(zone), version->metadata->CurrentSchema().fields) {}
+
+IcebergSource::IcebergSource(catalog::TablePtr version, std::string zone,
+                             std::vector<iceberg::Field> shown)
+    : table(std::move(version)), time_zone(std::move(zone)), fields(std::move(shown)) {
+  catalog = table->catalog;
+  database = table->database;
+  name = table->name;
+  for (const iceberg::Field& field : fields) {
+    plan::SourceColumn& column = columns.emplace_back(field.name);
+    const std::optional<Type> type = iceberg::SqlType(field);
+    if (!type) {
+      column.unreadable_because =
+          Format("the Iceberg type {} is not supported", iceberg::FieldTypeName(field.type));
+      continue;
+    }
+    column.type = *type;
+    const bool is_shifted =
+        field.type.kind == iceberg::FieldKind::kTimestampTz && engine::FixedOffset(time_zone) != 0;
+    if (!is_shifted) column.pruning_field_id = field.id;
+  }
+}
+
+std::string IcebergSource::FullName() const { return Format("{}.{}.{}", catalog, database, name); }
+
+}  // namespace freshet::scan
