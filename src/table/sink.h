@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/query.h"
+#include "iceberg/data_file.h"
+#include "iceberg/metadata.h"
+#include "work/unit.h"
+
+namespace freshet::table {
+
+// The partition value of the rows in which a field has the value `sql`.
+work::Term PartitionTerm(const iceberg::Transform& transform, const iceberg::FieldType& source,
+                         const std::string& sql);
+
+// The types of the table's partition tuples.
+std::vector<Type> PartitionTypes(const iceberg::TableMetadata& table);
+
+// The one way that rows reach a table's files. It makes the units that write them, in memory that
+// does not grow with the rows or the partitions, and describes what they wrote for a manifest.
+class Sink {
+ public:
+  // `hidden` fields are stored after the schema's, and no other engine sees them. `table` must
+  // outlive the sink.
+  Sink(const iceberg::TableMetadata& table, std::span<const iceberg::Field> hidden);
+
+  const iceberg::TableMetadata& table() const { return table_; }
+  const std::vector<iceberg::Field>& fields() const { return fields_; }  // Hidden ones included.
+
+  // `rows` has every field, named by scan::FieldName. Giving their one partition saves a sort.
+  work::Unit WriteRows(engine::Query rows, const std::optional<Row>& partition) const;
+
+  // `deletes` has `file_path` and `pos`, and that data file's partition as v0, v1 and so on.
+  work::Unit WriteDeletes(engine::Query deletes, const std::optional<Row>& partition) const;
+
+  // Appends the manifest entries for what such units wrote.
+  void Describe(const work::Outcome& outcome, iceberg::FileContent content,
+                std::vector<iceberg::DataFile>& entries) const;
+
+ private:
+  work::TableOutput Output(std::span<const iceberg::Field> fields,
+                           const std::optional<Row>& partition,
+                           std::vector<work::Term> partition_by) const;
+
+  const iceberg::TableMetadata& table_;
+  std::vector<iceberg::Field> fields_;
+};
+
+}  // namespace freshet::table
