@@ -1,0 +1,136 @@
+#include "statements/query.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <thread>
+#include <utility>
+
+#include "base/budget.h"
+#include "base/error.h"
+#include "base/strings.h"
+#include "engine/database.h"
+#include "plan/walk.h"
+#include "scan/snapshot_query.h"
+#include "statements/service.h"
+#include "work/scratch.h"
+
+namespace freshet::statements {
+namespace {
+
+constexpr int64_t kMegabyte = int64_t{1} << 20;
+constexpr int64_t kShortLease = 32 * kMegabyte;
+constexpr int64_t kShortInput = 2 * kMegabyte;
+constexpr int64_t kLeasePerThread = 96 * kMegabyte;
+
+// Stops a statement when its caller does, or when its time is up.
+class Deadline {
+ public:
+  Deadline(const std::stop_token& caller, int64_t seconds)
+      : forward_(caller, [this] { stop_.request_stop(); }) {
+    if (seconds == 0) return;
+    timer_ = std::jthread([this, seconds](const std::stop_token& done) {
+      std::mutex mutex;
+      std::unique_lock lock(mutex);
+      std::condition_variable_any().wait_for(
+          lock, done, std::chrono::seconds(std::min<int64_t>(seconds, 1 << 30)),
+          [] { return false; });
+      if (!done.stop_requested()) stop_.request_stop();
+    });
+  }
+
+  std::stop_token token() const { return stop_.get_token(); }
+
+ private:
+  std::stop_source stop_;
+  std::stop_callback<std::function<void()>> forward_;
+  std::jthread timer_;
+};
+
+// The lease to try first. A query that only streams rows through may be held up by its client for
+// long, so it gets no more than reading needs.
+int64_t FirstLease(const plan::Node& root, int64_t input_bytes, const Budget& budget) {
+  if (input_bytes < kShortInput) return kShortLease;
+  bool holds_rows = false;
+  plan::VisitNodes(root, [&](const plan::Node& node) {
+    const auto* sort = node.As<plan::Sort>();
+    holds_rows |= node.As<plan::Join>() || node.As<plan::Aggregate>() || node.As<plan::Window>() ||
+                  node.As<plan::SetOperation>() || (sort && !sort->keys.empty());
+  });
+  const int64_t half = budget.heavy_bytes() / 2;
+  return holds_rows ? half : std::min(half, 2 * kLeasePerThread);
+}
+
+// A query that runs out of memory before its first row is run again with all that there is.
+void Stream(const Context& context, const plan::Node& root, const std::stop_token& stop,
+            const std::function<void(const Row&)>& consume) {
+  Budget& budget = context.service.budget();
+  const scan::SnapshotQuery planned = scan::PlanSnapshotQuery(root, stop);
+  bool has_rows = false;
+  int64_t bytes = FirstLease(root, planned.input_bytes, budget);
+  for (auto threads = static_cast<int>(bytes / kLeasePerThread);; threads = 1) {
+    try {
+      const work::Scratch scratch(context.service.spill_dir());
+      const Lease lease = budget.Acquire(
+          {.bytes = bytes,
+           .threads = threads,
+           .is_short = bytes == kShortLease,
+           .holder = Format("the query of connection {}", context.session.connection_id()),
+           .stop = stop});
+      engine::Database database(lease, scratch.path(), stop);
+      database.Prepare(planned.query);
+      database.Stream(planned.query.select, [&](const Row& row) {
+        has_rows = true;
+        consume(row);
+      });
+      return;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kOutOfMemory) throw;
+      if (has_rows || bytes >= budget.heavy_bytes()) {
+        Fail(ErrorKind::kOutOfMemory, "{}. The query does not fit the memory limit of {}.",
+             error.what(), FormatBytes(budget.limit_bytes()));
+      }
+      bytes = budget.heavy_bytes();
+    }
+  }
+}
+
+void StreamInTime(const Context& context, const plan::Node& root,
+                  const std::function<void(const Row&)>& consume) {
+  const int64_t seconds = context.settings.query_timeout();
+  const Deadline deadline(context.stop, seconds);
+  try {
+    Stream(context, root, deadline.token(), consume);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCancelled || context.stop.stop_requested() ||
+        !deadline.token().stop_requested()) {
+      throw;
+    }
+    Fail(ErrorKind::kCancelled, "The query ran past its query_timeout of {} seconds", seconds);
+  }
+}
+
+}  // namespace
+
+void RunQuery(const Context& context, const plan::BoundQuery& query) {
+  std::vector<ResultColumn> columns;
+  for (const plan::Column& column : query.root->columns)
+    columns.push_back({column.name, column.type});
+  // Not before there is something to send, so that most errors come instead of a result.
+  bool has_begun = false;
+  const auto begin = [&] {
+    if (!std::exchange(has_begun, true)) context.sink.Begin(columns);
+  };
+  StreamInTime(context, *query.root, [&](const Row& row) {
+    begin();
+    context.sink.Add(row);
+  });
+  begin();
+}
+
+TypedValue Evaluate(const Context& context, const plan::BoundQuery& query) {
+  TypedValue result{.type = query.root->columns.front().type};
+  StreamInTime(context, *query.root, [&](const Row& row) { result.value = row.front(); });
+  return result;
+}
+
+}  // namespace freshet::statements

@@ -1,0 +1,216 @@
+#include "statements/view_statements.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "sql/quote.h"
+#include "statements/service.h"
+#include "statements/session.h"
+#include "statements/variables.h"
+#include "statements/view_tasks.h"
+#include "task/scheduler.h"
+#include "view/partitioning.h"
+#include "view/properties.h"
+#include "view/show_create.h"
+
+namespace freshet::statements {
+namespace {
+
+// Held while a view's definition and its task change, so that the two always agree.
+std::mutex& DefinitionMutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
+FullName QualifyView(const Context& context, const sql::Name& name) {
+  FullName full = context.QualifyTable(name.parts);
+  if (full.catalog != catalog::kDefaultCatalog) {
+    sql::FailAt(name.location, ErrorKind::kUnsupported,
+                "Materialized views in an external catalog such as '{}' are not supported. Write "
+                "{}.{}.{}, or run SET CATALOG {} first.",
+                full.catalog, catalog::kDefaultCatalog, full.database, full.name,
+                catalog::kDefaultCatalog);
+  }
+  return full;
+}
+
+view::View FindView(const Context& context, const sql::Name& name) {
+  const FullName full = QualifyView(context, name);
+  return context.service.views().Get(full.database, full.name);
+}
+
+// Checks each property alone, so that an error can say where it is.
+void MergeProperties(const sql::Properties& given, view::Properties& properties) {
+  for (const sql::Property& property : given) {
+    const std::string key = ToLower(property.key);
+    try {
+      view::ReadOptions({{key, property.value}});
+    } catch (const Error& error) {
+      sql::ThrowAt(property.location, error.kind(), error.what());
+    }
+    std::erase_if(properties, [&](const auto& old) { return old.first == key; });
+    properties.emplace_back(key, property.value);
+  }
+}
+
+// The connection's zone, unless a property or a hint names another.
+std::string ChooseTimeZone(const Context& context, const view::Properties& properties,
+                           const sql::Properties& hints) {
+  Settings settings = view::ReadOptions(properties, context.settings).settings;
+  for (const sql::Property& hint : hints) settings.Set(hint.key, hint.value);
+  SetChecked(settings, "time_zone", settings.time_zone());
+  return settings.time_zone();
+}
+
+void ApplyRefreshClause(const sql::RefreshClause& clause, view::Definition& definition) {
+  using Trigger = sql::RefreshClause::Trigger;
+  if (clause.trigger == Trigger::kOnChange) {
+    sql::FailAt(
+        clause.location, ErrorKind::kUnsupported,
+        "REFRESH ASYNC without EVERY, which follows each commit, is not supported. Write ASYNC "
+        "EVERY (INTERVAL 1 MINUTE), or MANUAL.");
+  }
+  definition.schedule.reset();
+  if (clause.trigger == Trigger::kSchedule) {
+    definition.schedule = {clause.every.count, clause.every.unit, clause.every.seconds,
+                           clause.start};
+  }
+}
+
+std::string PhysicalClauses(const sql::CreateMaterializedView& statement) {
+  std::vector<std::string> clauses;
+  if (const std::optional<sql::Distribution>& by = statement.distribution) {
+    clauses.push_back(Format("DISTRIBUTED BY {}{}",
+                             by->hash_columns.empty()
+                                 ? "RANDOM"
+                                 : Format("HASH({})", Join(by->hash_columns, ", ", sql::QuoteName)),
+                             by->buckets ? Format(" BUCKETS {}", *by->buckets) : ""));
+  }
+  if (!statement.order_by.empty()) {
+    clauses.push_back(Format("ORDER BY ({})", Join(statement.order_by, ", ", sql::QuoteName)));
+  }
+  return Join(clauses, "\n");
+}
+
+view::Definition Define(const Context& context, const sql::CreateMaterializedView& statement) {
+  view::Definition definition{.query = statement.query_text,
+                              .catalog = context.session.catalog(),
+                              .database = context.session.database(),
+                              .comment = statement.comment,
+                              .physical_clauses = PhysicalClauses(statement),
+                              .creator = context.session.user(),
+                              .create_time = context.now};
+  for (const sql::PartitionItem& item : statement.partition_by) {
+    definition.partition_by.push_back(view::ReadPartitionItem(item));
+  }
+  if (statement.refresh) {
+    ApplyRefreshClause(*statement.refresh, definition);
+    definition.deferred = statement.refresh->deferred;
+  }
+  MergeProperties(statement.properties, definition.properties);
+  definition.time_zone = ChooseTimeZone(context, definition.properties, statement.settings);
+  return definition;
+}
+
+void Alter(const Context& context, const sql::Name& name,
+           const std::function<void(view::Definition&)>& change) {
+  const FullName full = QualifyView(context, name);
+  const std::scoped_lock lock(DefinitionMutex());
+  PutViewTask(context.service, context.service.views().Alter(full.database, full.name, change));
+}
+
+}  // namespace
+
+void Handle(Context& context, const sql::CreateMaterializedView& statement) {
+  const FullName name = QualifyView(context, statement.name);
+  view::Definition definition = Define(context, statement);
+  const std::scoped_lock lock(DefinitionMutex());
+  if (statement.if_not_exists &&
+      std::ranges::contains(context.service.catalogs().builtin().ListTables(name.database),
+                            name.name)) {
+    return;
+  }
+  const view::View view = context.service.views().Create(
+      name.database, name.name, std::move(definition), *statement.query, statement.columns);
+  PutViewTask(context.service, view);
+  if (!view.definition.deferred) SubmitRefresh(context.service, view, {});
+}
+
+void Handle(Context& context, const sql::DropMaterializedView& statement) {
+  try {
+    DropView(context.service, FindView(context, statement.name));
+  } catch (const Error& error) {
+    const bool is_absent =
+        error.kind() == ErrorKind::kUnknownTable || error.kind() == ErrorKind::kUnknownDatabase;
+    if (!is_absent || !statement.if_exists) throw;
+  }
+}
+
+void Handle(Context& context, const sql::AlterViewProperties& statement) {
+  Alter(context, statement.name, [&](view::Definition& definition) {
+    MergeProperties(statement.properties, definition.properties);
+    Settings settings;
+    settings.Set("time_zone", definition.time_zone);
+    if (view::ReadOptions(definition.properties, settings).settings.time_zone() !=
+        definition.time_zone) {
+      Fail(ErrorKind::kUnsupported,
+           "A view's time zone is part of its meaning, and changing it is not supported. Drop the "
+           "view and create it again.");
+    }
+  });
+}
+
+void Handle(Context& context, const sql::AlterViewRefresh& statement) {
+  Alter(context, statement.name,
+        [&](view::Definition& definition) { ApplyRefreshClause(statement.refresh, definition); });
+}
+
+void Handle(Context& context, const sql::RefreshMaterializedView& statement) {
+  const view::View view = FindView(context, statement.name);
+  const view::RefreshRequest request{
+      .partitions = statement.partitions,
+      .force = statement.force,
+      .is_manual = true,
+      .is_sync = statement.sync,
+      .priority = static_cast<int>(std::clamp<int64_t>(statement.priority.value_or(0), 0, 100))};
+  context.service.views().CheckRequest(view, request);
+  const std::string query_id = SubmitRefresh(context.service, view, request);
+  if (statement.sync) context.service.scheduler().Wait(query_id, context.stop);
+  context.Reply({{"QUERY_ID", kVarchar}}, {{query_id}});
+}
+
+void Handle(Context& context, const sql::CancelRefresh& statement) {
+  context.service.scheduler().Cancel(FindView(context, statement.name).TaskName(), /*wait=*/true);
+}
+
+void Handle(Context& context, const sql::ShowCreateTable& statement) {
+  if (!statement.materialized_view &&
+      context.QualifyTable(statement.name.parts).catalog != catalog::kDefaultCatalog) {
+    Fail(ErrorKind::kUnsupported,
+         "SHOW CREATE TABLE is not supported for external tables. Use DESC.");
+  }
+  const view::View view = FindView(context, statement.name);
+  const catalog::TablePtr table = context.service.catalogs().builtin().LoadTable(view.id);
+  context.Reply({{"Materialized View", kVarchar}, {"Create Materialized View", kVarchar}},
+                {{view.name, view::ShowCreate(view, table->metadata->CurrentSchema())}});
+}
+
+void RegisterViewTasks(Service& service) {
+  for (const view::View& view : service.views().List()) PutViewTask(service, view);
+}
+
+void DropView(Service& service, const view::View& view) {
+  const std::scoped_lock lock(DefinitionMutex());
+  const view::View current = service.views().Get(view.database, view.name);
+  service.scheduler().Remove(current.TaskName());
+  try {
+    service.views().Drop(current.id);
+  } catch (const Error&) {
+    PutViewTask(service, current);
+    throw;
+  }
+}
+
+}  // namespace freshet::statements

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "statements/service.h"
+#include "view/views.h"
+
+// A view's refreshes, as runs of its task.
+namespace freshet::statements {
+
+// Adds the view's task to the scheduler, or brings its schedule up to date.
+void PutViewTask(Service& service, const view::View& view);
+
+// Queues a refresh, and gives its query id.
+std::string SubmitRefresh(Service& service, const view::View& view,
+                          const view::RefreshRequest& request);
+
+}  // namespace freshet::statements

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "iceberg/filter.h"
+#include "view/binding.h"
+#include "view/delta/delta_plan.h"
+#include "view/properties.h"
+#include "view/views.h"
+
+namespace freshet::view {
+
+// One mention of a source in the query.
+struct ViewScan {
+  plan::NodePtr node;
+  const scan::IcebergSource* source = nullptr;
+  iceberg::Filter filter;  // What the query itself prunes by.
+
+  // The view's partition columns in terms of this scan's, if its rows decide them. A change to a
+  // scan without a key may touch any partition.
+  std::optional<std::vector<plan::ExprPtr>> key;
+};
+
+// A view's query, bound to one version of each source and analysed for refreshing. Immutable.
+struct CompiledView {
+  // Throws if the query no longer gives the columns that `metadata` has.
+  CompiledView(View described, std::shared_ptr<const iceberg::TableMetadata> metadata,
+               BoundView query);
+
+  // Throws kUnsupported if the mode is INCREMENTAL and the query has no delta plan.
+  void CheckMode() const;
+
+  bool AppliesDeltas() const;
+
+  // The scan's key as the view's partition tuple.
+  std::vector<work::Term> PartitionTerms(const ViewScan& scan) const;
+
+  // Whatever decides stored rows and state, other than the query's text and the sources' rows.
+  std::string Signature() const;
+
+  View view;
+  Options options;
+  std::shared_ptr<const iceberg::TableMetadata> table;  // For its schema, spec and location.
+  BoundView bound;
+  std::vector<ViewScan> scans;
+
+  // The view is refreshed as one partition, the empty tuple, and every scan has the empty key. So
+  // it is when unpartitioned, and when its partition key does not reach every stateful operator.
+  bool single_position = true;
+
+  std::shared_ptr<const DeltaPlan> delta;  // Null if there is none. Else there is one scan.
+  std::string no_delta_because;            // The operator without a rule.
+};
+
+}  // namespace freshet::view

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace freshet::view {
+
+// In the order given, with no key twice.
+using Properties = std::vector<std::pair<std::string, std::string>>;
+
+// One item of PARTITION BY.
+struct PartitionItem {
+  std::string text;  // As written.
+  std::string column;
+  std::string unit;          // "hour", "day", "month" or "year" for date_trunc; else empty.
+  bool holds_dates = false;  // A text column, given through str2date.
+};
+
+struct RefreshSchedule {
+  int64_t count = 0;  // Of `unit`, as written.
+  std::string unit;
+  int64_t seconds = 0;
+  std::optional<std::string> start;  // As written, in the view's time zone.
+};
+
+// A source's columns when the view was made. The query keeps meaning these fields, whatever the
+// table later adds or renames.
+struct SourceBinding {
+  std::string name;  // "catalog.database.table"
+  std::string uuid;
+  std::vector<std::pair<std::string, int>> columns;  // Name and field id.
+};
+
+// What CREATE MATERIALIZED VIEW said, and the context it was said in. Never generated SQL, so that
+// every refresh is planned by the current release. The columns are in the view's Iceberg schema.
+struct Definition {
+  std::string query;
+  std::string catalog, database;  // Where the query's unqualified names are looked up.
+  std::string time_zone;
+  std::vector<SourceBinding> sources;
+
+  std::string comment;
+  std::vector<PartitionItem> partition_by;
+  std::string physical_clauses;  // DISTRIBUTED BY and ORDER BY, which have no effect.
+  bool deferred = false;
+  std::optional<RefreshSchedule> schedule;  // None for MANUAL.
+  Properties properties;
+
+  std::string creator;
+  int64_t create_time = 0;  // Microseconds since 1970.
+  int64_t fingerprint_seed = 0;
+};
+
+// A stored format: JSON.
+std::string SerializeDefinition(const Definition& definition);
+Definition ParseDefinition(const std::string& json);
+
+}  // namespace freshet::view

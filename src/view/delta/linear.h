@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "plan/node.h"
+
+// Filter and projection:  d(f(R)) = f(dR)
+//
+// They treat each row alone, so the change passes through them and keeps its weights.
+namespace freshet::view {
+
+// The first node, from `node` down, that is not such an operator. An ORDER BY without LIMIT is
+// passed over too, as a table has no order.
+const plan::Node& BelowLinear(const plan::Node& node);
+
+// A column that rides along with the rows, such as their weight.
+struct Rider {
+  std::string name;
+  Type type;
+};
+
+// Applies the operators from `top` down to BelowLinear(top), to `rows`: a SELECT with the columns
+// of that lower node and the riders. Gives the columns of `top`, and the riders.
+std::string ApplyLinear(const plan::Node& top, plan::ColumnId first_unused_id,
+                        const std::string& rows, std::span<const Rider> riders);
+
+}  // namespace freshet::view

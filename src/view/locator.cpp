@@ -1,0 +1,194 @@
+#include "view/locator.h"
+
+#include <algorithm>
+
+#include "base/calendar.h"
+#include "base/error.h"
+#include "base/strings.h"
+#include "plan/calls.h"
+#include "plan/printer.h"
+#include "plan/walk.h"
+#include "storage/files.h"
+
+namespace freshet::view {
+namespace {
+
+using table::PartitionSet;
+
+// Each partition needs files of its own, so a key such as a user id is almost surely a mistake.
+constexpr size_t kMostPartitions = 100'000;
+
+// Whether the expression is a date or time column, only ever rounded down or converted.
+bool NeverDecreases(const plan::Expr& expr) {
+  if (!expr.type.IsTemporal()) return false;
+  if (expr.kind == plan::ExprKind::kColumn) return true;
+  const bool keeps_order = std::ranges::any_of(std::array{"date_trunc", "to_date", "date", "cast"},
+                                               [&](auto name) { return IsCall(expr, name); });
+  return keeps_order && std::ranges::all_of(expr.args, [](const plan::ExprPtr& arg) {
+           return arg->kind == plan::ExprKind::kLiteral || NeverDecreases(*arg);
+         });
+}
+
+bool IsOrdinaryTime(const std::optional<Value>& value, Type type) {
+  if (!value) return false;
+  const int64_t days = FloorDivide(std::get<int64_t>(*value), type == kDate ? 1 : kMicrosPerDay);
+  return days >= ToDays({1, 1, 1}) && days <= ToDays({9999, 12, 31});
+}
+
+struct KeyColumn {
+  plan::Column column;
+  const iceberg::Field* field;
+  bool has_statistics;
+  bool key_never_decreases = true;  // In every part of the key that uses this column.
+};
+
+std::vector<KeyColumn> KeyColumns(const ViewScan& scan) {
+  std::vector<KeyColumn> columns;
+  const std::vector<int>& sources = scan.node->As<plan::Scan>()->source_columns;
+  for (size_t i = 0; scan.key && i < sources.size(); ++i) {
+    KeyColumn column{scan.node->columns[i], &scan.source->fields[sources[i]],
+                     scan.source->columns[sources[i]].pruning_field_id >= 0};
+    bool used = false;
+    for (const plan::ExprPtr& part : *scan.key) {
+      if (!plan::ColumnsUsed(part).contains(column.column.id)) continue;
+      used = true;
+      column.key_never_decreases &= NeverDecreases(*part);
+    }
+    if (used) columns.push_back(std::move(column));
+  }
+  return columns;
+}
+
+// Two rows of key columns such that, if their keys agree, every row of the file has that key.
+std::optional<std::pair<Row, Row>> Extremes(const iceberg::TableMetadata& table,
+                                            const iceberg::DataFile& file,
+                                            const std::vector<KeyColumn>& columns) {
+  Row least, greatest;
+  for (const KeyColumn& key : columns) {
+    if (!key.has_statistics || key.column.type.IsFloating()) return std::nullopt;
+    const iceberg::ColumnRange range = iceberg::RangeOf(table, file, *key.field);
+    const std::optional<Value> constant = range.Constant();
+    if (!constant && (!key.key_never_decreases || range.may_have_null ||
+                      !IsOrdinaryTime(range.lower, key.column.type) ||
+                      !IsOrdinaryTime(range.upper, key.column.type))) {
+      return std::nullopt;
+    }
+    least.push_back(constant ? *constant : *range.lower);
+    greatest.push_back(constant ? *constant : *range.upper);
+  }
+  return std::pair(std::move(least), std::move(greatest));
+}
+
+// Gives `index`, then the partition, for each distinct pair in `rows`.
+work::Unit ListKeys(scan::Reader& reader, const std::vector<work::Term>& terms,
+                    const std::string& index, const std::string& rows, size_t limit) {
+  const std::string keys = Join(terms, ", ", [](const work::Term& term) {
+    return Format("CAST({} AS {})", term.sql, plan::PrintType(term.type));
+  });
+  return {
+      reader.Finish(Format("SELECT DISTINCT {}, {} FROM ({}) LIMIT {}", index, keys, rows, limit))};
+}
+
+std::vector<PartitionSet> GroupByIndex(std::vector<Row> rows, size_t count) {
+  std::vector<PartitionSet> sets(count);
+  for (Row& row : rows) {
+    PartitionSet& set = sets.at(std::get<int64_t>(row.front()));
+    row.erase(row.begin());
+    set.insert(std::move(row));
+  }
+  return sets;
+}
+
+}  // namespace
+
+Locator::Locator(const CompiledView& view, work::Executor& executor, SourceReads& reads)
+    : view_(view), executor_(executor), reads_(reads) {}
+
+std::vector<int> Locator::KeyFields(const ViewScan& scan) const {
+  std::vector<int> ids;
+  for (const KeyColumn& column : KeyColumns(scan)) ids.push_back(column.field->id);
+  return ids;
+}
+
+std::vector<LocatedFile> Locator::Infer(const ViewScan& scan,
+                                        std::vector<iceberg::FileChange> changes) {
+  const auto whole =
+      view_.single_position ? std::make_shared<PartitionSet>(PartitionSet{Row()}) : nullptr;
+  std::vector<LocatedFile> files;
+  files.reserve(changes.size());
+  for (iceberg::FileChange& change : changes) files.push_back({std::move(change), whole});
+  if (view_.single_position || !scan.key) return files;
+
+  const std::vector<KeyColumn> columns = KeyColumns(scan);
+  std::map<std::pair<Row, Row>, std::vector<LocatedFile*>> alike;
+  for (LocatedFile& file : files) {
+    if (const auto known = discovered_.find({&scan, file.change.file->path});
+        known != discovered_.end()) {
+      file.partitions = known->second;
+    } else if (auto extremes =
+                   Extremes(*scan.source->table->metadata, *file.change.file, columns)) {
+      alike[std::move(*extremes)].push_back(&file);
+    }
+  }
+  if (alike.empty()) return files;
+
+  std::vector<Type> types;
+  std::string names;
+  for (const KeyColumn& key : columns) {
+    names += Format("v{} AS {}, ", types.size(), plan::ColumnName(key.column.id));
+    types.push_back(key.column.type);
+  }
+  types.push_back(kBigInt);
+  std::vector<Row> probes;
+  for (const auto& [extremes, group] : alike) {
+    const int64_t index = std::ssize(probes) / 2;
+    for (const Row* row : {&extremes.first, &extremes.second})
+      probes.emplace_back(*row).emplace_back(index);
+  }
+  const auto evaluate = [&] {
+    scan::Reader reader;
+    return ListKeys(reader, view_.PartitionTerms(scan), "probe",
+                    Format("SELECT {}v{} AS probe FROM ({})", names, columns.size(),
+                           reader.Constants(types, probes)),
+                    probes.size());
+  };
+  std::vector<PartitionSet> keys = GroupByIndex(executor_.Run({{evaluate}}).rows, alike.size());
+  for (auto key = keys.begin(); const auto& [extremes, group] : alike) {
+    const auto partitions =
+        key->size() == 1 ? std::make_shared<PartitionSet>(std::move(*key)) : nullptr;
+    for (LocatedFile* file : group) file->partitions = partitions;
+    ++key;
+  }
+  return files;
+}
+
+void Locator::Discover(const ViewScan& scan, std::vector<LocatedFile>& files) {
+  std::vector<LocatedFile*> unknown;
+  std::vector<scan::Input> inputs;
+  for (LocatedFile& file : files) {
+    if (file.partitions || (!file.change.after && !storage::Exists(file.change.file->path)))
+      continue;
+    unknown.push_back(&file);
+    inputs.push_back({.change = {.file = file.change.file, .after = iceberg::DeleteFiles()}});
+  }
+  reads_.Add(*scan.source, inputs);
+  const auto list_keys = [&](const scan::Batch& batch) {
+    scan::Reader reader;
+    return ListKeys(reader, view_.PartitionTerms(scan), Format("row_id >> {}", scan::kPositionBits),
+                    reader.ReadScan(*scan.node, batch), kMostPartitions * batch.inputs.size() + 1);
+  };
+  std::vector<PartitionSet> keys = GroupByIndex(
+      executor_.Run(work::PiecesOf(executor_.Batches(inputs), list_keys)).rows, inputs.size());
+  for (size_t i = 0; i < unknown.size(); ++i) {
+    if (keys[i].size() > kMostPartitions) {
+      Fail(ErrorKind::kUnsupported,
+           "The file {} alone has rows for more than {} partitions of the view. Partition it by a "
+           "coarser key.",
+           inputs[i].file().path, kMostPartitions);
+    }
+    unknown[i]->partitions = std::make_shared<PartitionSet>(std::move(keys[i]));
+    discovered_[{&scan, inputs[i].file().path}] = unknown[i]->partitions;
+  }
+}
+
+}  // namespace freshet::view

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "table/partitions.h"
+#include "view/compiled_view.h"
+#include "view/report.h"
+
+namespace freshet::view {
+
+// A source file, with the view partitions that its rows may go to.
+struct LocatedFile {
+  iceberg::FileChange change;
+  std::shared_ptr<const table::PartitionSet> partitions;  // Null if they could be any.
+};
+
+// Works out which view partitions source files feed. A source's own partitioning need not match
+// the view's: it only saves reading.
+class Locator {
+ public:
+  Locator(const CompiledView& view, work::Executor& executor, SourceReads& reads);
+
+  // The fields whose statistics Infer can use.
+  std::vector<int> KeyFields(const ViewScan& scan) const;
+
+  // Uses only partition values, column bounds, and what Discover has found before.
+  std::vector<LocatedFile> Infer(const ViewScan& scan, std::vector<iceberg::FileChange> changes);
+
+  // Reads the key columns of the files that are not located yet, except for old files that are
+  // gone.
+  void Discover(const ViewScan& scan, std::vector<LocatedFile>& files);
+
+ private:
+  const CompiledView& view_;
+  work::Executor& executor_;
+  SourceReads& reads_;
+  std::map<std::pair<const ViewScan*, std::string>, std::shared_ptr<const table::PartitionSet>>
+      discovered_;
+};
+
+}  // namespace freshet::view

@@ -1,0 +1,230 @@
+#include "view/planner.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.h"
+#include "storage/files.h"
+#include "view/source_files.h"
+
+namespace freshet::view {
+namespace {
+
+using table::PartitionSet;
+
+// How the sources have moved since one position.
+struct Drift {
+  std::string everything;                // If not empty, why any partition may have changed.
+  std::map<Row, PartitionPlan> touched;  // Else the partitions that did.
+};
+
+// Whether the source has removed a file that retracting the old rows needs.
+bool NeedsLostFile(const iceberg::FileChange& change) {
+  if (!change.before) return false;
+  const auto is_lost = [](const iceberg::DataFilePtr& file) {
+    return !storage::Exists(file->path);
+  };
+  return (!change.after && is_lost(change.file)) || std::ranges::any_of(*change.before, is_lost);
+}
+
+// How many rows of these files each partition may get.
+class RowEstimate {
+ public:
+  explicit RowEstimate(const std::vector<LocatedFile>& files) {
+    for (const LocatedFile& file : files) {
+      const int64_t rows = file.change.file->record_count;
+      if (!file.partitions) {
+        anywhere_ += rows;
+        continue;
+      }
+      for (const Row& partition : *file.partitions) rows_[partition] += rows;
+    }
+  }
+
+  int64_t Of(const Row& partition) { return anywhere_ + rows_[partition]; }
+
+ private:
+  int64_t anywhere_ = 0;
+  std::map<Row, int64_t> rows_;
+};
+
+class Planner {
+ public:
+  Planner(const CompiledView& view, const PartitionFilter& chosen, work::Executor& executor,
+          SourceReads& reads)
+      : view_(view), chosen_(chosen), files_(view, executor, reads) {}
+
+  RefreshPlan Run(const Positions& before, bool force, int64_t now) {
+    Position& head = plan_.positions.head;
+    head = {.clock = now, .signature = view_.Signature()};
+    for (const auto& source : view_.bound.sources)
+      head.sources.push_back(SourceFiles::StateOf(*source));
+    plan_.positions_moved =
+        head.sources != before.head.sources || head.signature != before.head.signature;
+
+    PartitionSet lagging;
+    for (const Lagging& group : before.lagging) {
+      lagging.insert(group.partitions.begin(), group.partitions.end());
+      if (std::ranges::none_of(group.partitions, chosen_)) {
+        plan_.positions.lagging.push_back(group);
+        continue;
+      }
+      plan_.positions_moved = true;
+      Examine(
+          group.position, [&] { return group.partitions; },
+          [&](const Row& partition) { return group.partitions.contains(partition); });
+    }
+    Examine(
+        before.head, [&] { return AllPartitions(); },
+        [&](const Row& partition) { return !lagging.contains(partition); });
+
+    for (const Row& partition : force ? AllPartitions() : PartitionSet()) {
+      if (chosen_(partition)) work_[partition] = {.partition = partition, .reason = "FORCE"};
+    }
+    ListFilesToRecompute();
+    for (auto& [partition, work] : std::views::reverse(work_))
+      plan_.work.push_back(std::move(work));
+    if (plan_.positions_moved || !work_.empty())
+      files_.SaveManifests(copies_are_sound_ ? before : Positions());
+    return std::move(plan_);
+  }
+
+ private:
+  const PartitionSet& AllPartitions() {
+    if (!all_partitions_) all_partitions_ = files_.AllPartitions();
+    return *all_partitions_;
+  }
+
+  // Handles the partitions at one position: those of `candidates` that `is_here` accepts.
+  void Examine(const Position& position, const std::function<PartitionSet()>& candidates,
+               const PartitionFilter& is_here) {
+    Drift drift = FindDrift(position);
+    if (!drift.everything.empty()) {
+      drift.touched.clear();
+      for (const Row& partition : candidates()) {
+        drift.touched[partition] = {.partition = partition, .reason = drift.everything};
+      }
+    }
+    Lagging& stale = plan_.positions.lagging.emplace_back(position);
+    for (auto& [partition, work] : drift.touched) {
+      if (!is_here(partition)) continue;
+      stale.partitions.insert(partition);
+      if (!chosen_(partition)) continue;
+      work_[partition] = std::move(work);
+      plan_.is_first_build |= position.rebuild_reason == kFirstBuild;
+    }
+  }
+
+  Drift FindDrift(const Position& position) {
+    if (!position.rebuild_reason.empty()) return {position.rebuild_reason};
+    if (const std::string& function = view_.bound.query.volatile_function; !function.empty()) {
+      return {Format("the query has {}(), whose value changes by itself", function)};
+    }
+    for (const SourceState& now : plan_.positions.head.sources) {
+      const SourceState* old = position.FindSource(now.name);
+      if (!old || old->uuid != now.uuid) return {now.name + " was dropped and made again"};
+    }
+    if (position.signature != plan_.positions.head.signature) {
+      return {"a column that the query reads was replaced or has a new type"};
+    }
+    Drift drift;
+    for (const ViewScan& scan : view_.scans) {
+      const SourceState& old = *position.FindSource(scan.source->FullName());
+      if (old != SourceFiles::StateOf(*scan.source)) AddDrift(scan, old, drift);
+      if (!drift.everything.empty()) break;
+    }
+    return drift;
+  }
+
+  void AddDrift(const ViewScan& scan, const SourceState& old, Drift& drift) {
+    std::vector<iceberg::FileChange> changes;
+    try {
+      changes = files_.Diff(scan, old);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kMissingFile && error.kind() != ErrorKind::kCorrupt) throw;
+      // If the fault is in the source's new state, recomputing will meet it too, and fail.
+      copies_are_sound_ = false;
+      drift.everything =
+          Format("what changed in {} cannot be worked out ({})", old.name, error.what());
+    }
+    if (changes.empty()) return;
+    if (view_.options.mode == RefreshMode::kFull) {
+      drift.everything = Format("{} changed, and refresh_mode is FULL", old.name);
+    } else if (!scan.key) {
+      drift.everything = Format("{} changed, and its rows may affect any partition", old.name);
+    } else {
+      AddTouched(old.name, files_.Locate(scan, std::move(changes)), drift);
+    }
+  }
+
+  void AddTouched(const std::string& source, std::vector<LocatedFile> changes, Drift& drift) {
+    PartitionPlan usual{.delta = plan_.changes.size(),
+                        .reason = "applied the changes in " + source};
+    if (!view_.AppliesDeltas()) {
+      usual = {.reason =
+                   Format("{} changed, and {}", source,
+                          view_.delta ? "refresh_mode is PCT"
+                                      : "there is no delta rule for " + view_.no_delta_because)};
+    }
+    const PartitionPlan lost{
+        .reason = Format("old files of {} are gone, as their snapshot expired", source)};
+    bool retracts = false;
+    for (const LocatedFile& file : changes) {
+      if (!file.partitions) {
+        drift.everything = lost.reason;
+        return;
+      }
+      retracts |= file.change.before.has_value();
+      const bool is_lost = usual.delta && NeedsLostFile(file.change);
+      for (const Row& partition : *file.partitions) {
+        PartitionPlan& work = drift.touched.try_emplace(partition, usual).first->second;
+        if (is_lost) work = lost;
+        work.partition = partition;
+      }
+    }
+    if (!usual.delta) return;
+    if (retracts && view_.options.mode == RefreshMode::kAuto) PreferCheaper(changes, drift);
+    plan_.changes.push_back(std::move(changes));
+  }
+
+  // A delta reads removed files as well as added ones, so it can cost more than starting afresh.
+  void PreferCheaper(const std::vector<LocatedFile>& changes, Drift& drift) {
+    PartitionSet touched;
+    for (const auto& [partition, work] : drift.touched) touched.insert(partition);
+    RowEstimate delta(changes), recompute(files_.Current(view_.scans.front(), &touched));
+    for (auto& [partition, work] : drift.touched) {
+      if (!work.delta || delta.Of(partition) <= recompute.Of(partition)) continue;
+      work = {.partition = partition,
+              .reason = "recomputing reads fewer rows than the changes have"};
+    }
+  }
+
+  void ListFilesToRecompute() {
+    PartitionSet partitions;
+    for (const auto& [partition, work] : work_) {
+      if (!work.delta) partitions.insert(partition);
+    }
+    plan_.current.resize(view_.scans.size());
+    for (size_t i = 0; i < view_.scans.size() && !partitions.empty(); ++i) {
+      plan_.current[i] = files_.Current(view_.scans[i], &partitions);
+    }
+  }
+
+  const CompiledView& view_;
+  const PartitionFilter& chosen_;
+  SourceFiles files_;
+  RefreshPlan plan_;
+  std::map<Row, PartitionPlan> work_;
+  std::optional<PartitionSet> all_partitions_;
+  bool copies_are_sound_ = true;
+};
+
+}  // namespace
+
+RefreshPlan PlanRefresh(const CompiledView& view, const Positions& before,
+                        const PartitionFilter& chosen, bool force, int64_t now,
+                        work::Executor& executor, SourceReads& reads) {
+  return Planner(view, chosen, executor, reads).Run(before, force, now);
+}
+
+}  // namespace freshet::view

@@ -1,0 +1,109 @@
+#include "view/position.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "storage/files.h"
+#include "table/sink.h"
+#include "view/stored_json.h"
+
+namespace freshet::view {
+
+// The members' names are the stored keys.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceState, name, uuid, snapshot_id, manifest_list)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, rebuild_reason, sources, clock, signature)
+
+namespace {
+
+using nlohmann::json;
+
+// In both the snapshot's summary and the table's properties. A rollback moves only the first.
+constexpr const char* kPositionKey = "freshet.position";
+
+std::string Find(const iceberg::Properties& properties, const char* key) {
+  const auto entry = properties.find(key);
+  return entry == properties.end() ? "" : entry->second;
+}
+
+json PartitionToJson(const Row& partition, const std::vector<Type>& types) {
+  json values = json::array();
+  for (size_t i = 0; i < partition.size(); ++i) {
+    values.push_back(IsNull(partition[i]) ? json() : json(FormatValue(partition[i], types[i])));
+  }
+  return values;
+}
+
+Row PartitionFromJson(const json& values, const std::vector<Type>& types) {
+  Row partition;
+  for (const json& text : values) {
+    const std::optional<Value> value =
+        text.is_null() ? Value() : ParseValue(text.get<std::string>(), types.at(partition.size()));
+    if (!value) Fail(ErrorKind::kCorrupt, "{} is not a partition value", text.dump());
+    partition.push_back(*value);
+  }
+  return partition;
+}
+
+Positions Unknown(std::string reason) { return {.head = {.rebuild_reason = std::move(reason)}}; }
+
+}  // namespace
+
+const SourceState* Position::FindSource(const std::string& name) const {
+  const auto source = std::ranges::find(sources, name, &SourceState::name);
+  return source == sources.end() ? nullptr : &*source;
+}
+
+std::string PositionFile(const iceberg::TableMetadata& view) {
+  return Find(view.properties, kPositionKey);
+}
+
+Positions LoadPositions(const iceberg::TableMetadata& view) {
+  const iceberg::Snapshot* snapshot = view.CurrentSnapshot();
+  if (!snapshot) return Unknown(kFirstBuild);
+  const std::string file = PositionFile(view);
+  const char* const altered = "the view's files were rolled back or changed by another writer";
+  if (file.empty() || file != Find(snapshot->summary, kPositionKey)) return Unknown(altered);
+  try {
+    const json stored = json::parse(storage::ReadFile(file));
+    if (stored.at("view_manifest_list") != snapshot->manifest_list) return Unknown(altered);
+    const std::vector<Type> types = table::PartitionTypes(view);
+    Positions positions{.head = stored.at("head")};
+    for (const json& group : stored.at("lagging")) {
+      Lagging& lagging = positions.lagging.emplace_back(group.at("position").get<Position>());
+      for (const json& values : group.at("partitions")) {
+        lagging.partitions.insert(PartitionFromJson(values, types));
+      }
+    }
+    return positions;
+  } catch (const json::exception& error) {
+    return Unknown(Format("the position file {} is damaged: {}", file, error.what()));
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kIo) throw;
+    return Unknown(Format("the position file {} cannot be read: {}", file, error.what()));
+  }
+}
+
+iceberg::TableMetadata WithPositions(const iceberg::TableMetadata& view,
+                                     iceberg::SnapshotChange change, const Positions& positions) {
+  const std::string file = Format("{}/positions/{}.json", view.location, RandomUuid());
+  change.summary[kPositionKey] = change.properties[kPositionKey] = file;
+  iceberg::TableMetadata next = iceberg::BuildSnapshot(view, change).table;
+
+  const std::vector<Type> types = table::PartitionTypes(view);
+  json groups = json::array();
+  for (const Lagging& lagging : positions.lagging) {
+    if (lagging.partitions.empty()) continue;
+    json partitions = json::array();
+    for (const Row& partition : lagging.partitions)
+      partitions.push_back(PartitionToJson(partition, types));
+    groups.push_back({{"position", lagging.position}, {"partitions", std::move(partitions)}});
+  }
+  const json stored = {{"view_manifest_list", next.CurrentSnapshot()->manifest_list},
+                       {"head", positions.head},
+                       {"lagging", std::move(groups)}};
+  storage::WriteFile(file, stored.dump(-1, ' ', false, json::error_handler_t::replace));
+  return next;
+}
+
+}  // namespace freshet::view

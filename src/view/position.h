@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "iceberg/metadata.h"
+#include "iceberg/snapshot_builder.h"
+#include "table/partitions.h"
+
+// What a view has consumed. Each partition has a position, and holds exactly the rows that the
+// query gives for it over the snapshots of that position.
+namespace freshet::view {
+
+struct SourceState {
+  std::string name;  // "catalog.database.table"
+  std::string uuid;
+  std::optional<int64_t> snapshot_id;  // None for a table without snapshots.
+  std::string manifest_list;
+
+  bool operator==(const SourceState&) const = default;
+};
+
+inline constexpr const char* kFirstBuild = "first build";
+
+struct Position {
+  // If not empty, nothing is known of the partition's rows, and this says why.
+  std::string rebuild_reason;
+
+  std::vector<SourceState> sources;
+  int64_t clock = 0;      // What now() gave, in microseconds since 1970.
+  std::string signature;  // See CompiledView::Signature.
+
+  const SourceState* FindSource(const std::string& name) const;
+};
+
+// Partitions that a refresh found stale but has not brought up to date.
+struct Lagging {
+  Position position;
+  table::PartitionSet partitions;
+};
+
+struct Positions {
+  Position head;  // Of every partition not listed below, even those that have no rows yet.
+  std::vector<Lagging> lagging;
+};
+
+// The file that holds the positions of the view's current snapshot, or "".
+std::string PositionFile(const iceberg::TableMetadata& view);
+
+// If the view has never been built, or its positions are lost or no longer describe its files,
+// the result says so in `head.rebuild_reason`.
+Positions LoadPositions(const iceberg::TableMetadata& view);
+
+// The view's next version, in which the change and the positions take effect together.
+iceberg::TableMetadata WithPositions(const iceberg::TableMetadata& view,
+                                     iceberg::SnapshotChange change, const Positions& positions);
+
+}  // namespace freshet::view

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "view/planner.h"
+
+namespace freshet::view {
+
+// Runs the view's query as written, for a query that has no delta plan, and gives the files that
+// hold these partitions' rows. `share` is of the executor's progress.
+//
+// Work that runs out of memory is split by partitions, then by a hash of the group or window key.
+std::vector<iceberg::DataFile> RecomputeQuery(const CompiledView& view, const RefreshPlan& plan,
+                                              const table::PartitionSet& partitions,
+                                              const table::Sink& sink, work::Executor& executor,
+                                              double share);
+
+}  // namespace freshet::view

@@ -1,0 +1,221 @@
+#include "view/refresh.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/fault.h"
+#include "base/log.h"
+#include "base/machine.h"
+#include "base/strings.h"
+#include "sql/parser.h"
+#include "view/step.h"
+#include "view/upkeep.h"
+
+namespace freshet::view {
+namespace {
+
+CompiledView Compile(catalog::Catalogs& catalogs, const catalog::Table& table, int64_t now) {
+  View view{table.id, table.database, table.name, ParseDefinition(table.definition)};
+  BoundView bound =
+      BindView(catalogs, view.definition, *sql::ParseQuery(view.definition.query), now);
+  return {std::move(view), table.metadata, std::move(bound)};
+}
+
+std::string SnapshotText(const SourceState* state) {
+  return state && state->snapshot_id ? std::to_string(*state->snapshot_id) : "MIN";
+}
+
+// Frees what a failed refresh wrote, which matters most when the disk is full.
+bool TrySweep(catalog::BuiltinCatalog& catalog, int64_t id) {
+  try {
+    SweepView(catalog, id, {});
+    return true;
+  } catch (const Error& error) {
+    Log(LogLevel::kWarning,
+        Format("Cannot remove the files of a failed refresh: {}", error.what()));
+    return false;
+  }
+}
+
+class Refresh {
+ public:
+  Refresh(catalog::Catalogs& catalogs, Budget& budget, const std::string& spill_folder, int64_t id,
+          const RefreshRequest& request, RefreshObserver& observer)
+      : catalog_(catalogs.builtin()),
+        observer_(observer),
+        now_(NowMicros()),
+        table_(catalog_.LoadTable(id)),
+        view_(Compile(catalogs, *table_, now_)),
+        sink_(*view_.table, view_.delta ? view_.delta->hidden() : std::vector<iceberg::Field>()),
+        executor_(budget, spill_folder,
+                  {.name = "the refresh of " + view_.view.FullName(),
+                   .stop = observer.stop(),
+                   .on_wait = [&](const std::string& reason) { observer.OnWait(reason); },
+                   .on_progress =
+                       [&](double done) {
+                         observer.OnProgress(std::min(static_cast<int>(done * 100), 99));
+                       }}),
+        report_{.request = request, .start_time_ms = now_ / 1000} {}
+
+  void Run() {
+    view_.CheckMode();
+    Plan();
+    FaultPoint("refresh.planned", executor_.stop());
+    if (plan_.work.empty()) {
+      if (plan_.positions_moved) Commit({}, {}, false);
+      observer_.OnNothingToDo();
+      return;
+    }
+    const table::PartitionedFiles stored =
+        table::ListPartitions(*view_.table, Touched(), executor_.stop());
+    const std::vector<Step> steps = MakeSteps(view_, plan_);
+    for (const Step& step : steps) {
+      iceberg::SnapshotChange change =
+          RunStep(view_, plan_, step, stored, sink_, executor_, report_.reads);
+      Commit(step, std::move(change), &step == &steps.back());
+    }
+  }
+
+  // The rows are committed by now, so a failure here is reported but fails nothing.
+  void Upkeep(bool& may_have_leftovers) {
+    const int64_t id = std::exchange(table_, nullptr)->id;
+    std::vector<std::string> done;
+    try {
+      if (!plan_.work.empty())
+        done.push_back(CompactView(catalog_, id, sink_, Touched(), executor_));
+      const size_t expired = ExpireView(catalog_, id, view_.options.retention, executor_.stop());
+      if (expired > 0) done.push_back(Format("expired {} snapshots", expired));
+      if (expired > 0 || may_have_leftovers) SweepView(catalog_, id, executor_.stop());
+      may_have_leftovers = false;
+    } catch (const Error& error) {
+      may_have_leftovers = true;
+      done.push_back(Format("failed: {}", error.what()));
+      Log(LogLevel::kWarning, Format("The upkeep of {} {}", view_.view.FullName(), done.back()));
+    }
+    std::erase(done, "");
+    report_.upkeep = Join(done, "; ");
+    Publish();
+  }
+
+  void Publish() {
+    report_.usage = executor_.usage();
+    report_.usage.peak_resident_bytes =
+        std::max(report_.usage.peak_resident_bytes, ResidentBytes());
+    observer_.OnReport(report_.ToJson());
+  }
+
+ private:
+  void Plan() {
+    const RefreshRequest& request = report_.request;
+    PartitionFilter chosen =
+        ReadPartitionChoice(request.partitions, view_.view.definition.partition_by, *view_.table);
+    const bool names_partitions = !std::holds_alternative<std::monostate>(request.partitions);
+    if (view_.single_position && names_partitions) {
+      chosen = [](const Row&) { return true; };
+      report_.note = "the whole view was refreshed, as its partitions cannot be computed apart";
+    }
+    const Positions before = LoadPositions(*view_.table);
+    plan_ = PlanRefresh(view_, before, chosen, request.force, now_, executor_, report_.reads);
+
+    for (const SourceState& source : plan_.positions.head.sources) {
+      report_.versions[source.name] = {SnapshotText(before.head.FindSource(source.name)),
+                                       SnapshotText(&source)};
+    }
+    if (plan_.work.empty()) {
+      report_.note = names_partitions ? "no partition that was asked for is stale"
+                                      : "nothing that the view reads has changed";
+    }
+    DescribeWork();
+    Publish();
+  }
+
+  void DescribeWork() {
+    for (const PartitionPlan& work : plan_.work) {
+      const std::string name = NameOf(work);
+      auto choice = std::ranges::find(report_.choices, work.reason, &Report::Choice::reason);
+      if (choice == report_.choices.end()) {
+        choice = report_.choices.insert(choice, {work.delta ? "delta" : "recompute", work.reason});
+      }
+      choice->partitions.push_back(name);
+      report_.partitions.push_back(name);
+      report_.pending.push_back(name);
+      touched_.insert(work.partition);
+    }
+    const bool only_deltas =
+        std::ranges::all_of(plan_.work, [](const auto& work) { return work.delta.has_value(); });
+    RefreshMode mode = RefreshMode::kPct;
+    if (view_.single_position || view_.options.mode == RefreshMode::kFull)
+      mode = RefreshMode::kFull;
+    if (view_.AppliesDeltas() && only_deltas) mode = RefreshMode::kIncremental;
+    report_.mode = RefreshModeName(mode);
+  }
+
+  const table::PartitionSet* Touched() const { return view_.single_position ? nullptr : &touched_; }
+
+  std::string NameOf(const PartitionPlan& work) const {
+    return view_.single_position ? view_.view.name : PartitionName(*view_.table, work.partition);
+  }
+
+  // The step's rows, the new positions and the run's record take effect together.
+  void Commit(const Step& step, iceberg::SnapshotChange change, bool is_last) {
+    Report after = report_;
+    after.usage = executor_.usage();
+    ++after.commits;
+    for (const iceberg::DataFile& file : change.added) {
+      (file.content == iceberg::FileContent::kData ? after.rows_written : after.rows_deleted) +=
+          file.record_count;
+    }
+    std::set<std::string> done;
+    for (const PartitionPlan* work : step) {
+      for (Lagging& lagging : plan_.positions.lagging) lagging.partitions.erase(work->partition);
+      done.insert(NameOf(*work));
+    }
+    std::erase_if(after.pending, [&](const std::string& name) { return done.contains(name); });
+
+    iceberg::TableMetadata next =
+        WithPositions(*table_->metadata, std::move(change), plan_.positions);
+    next.last_column_id = std::max(next.last_column_id, sink_.fields().back().id);
+    catalog::Transaction transaction;
+    transaction.SwapTable(*table_, std::move(next));
+
+    FaultPoint("refresh.before_commit", executor_.stop());
+    observer_.OnReport(after.ToJson());
+    observer_.BeforeCommit(transaction, is_last);
+    table_ = catalog_.Commit(std::move(transaction), executor_.stop()).front();
+    report_ = std::move(after);
+    FaultPoint("refresh.after_commit", executor_.stop());
+  }
+
+  catalog::BuiltinCatalog& catalog_;
+  RefreshObserver& observer_;
+  const int64_t now_;
+  catalog::TablePtr table_;  // The view's latest version.
+  const CompiledView view_;
+  const table::Sink sink_;
+  work::Executor executor_;
+  Report report_;
+  RefreshPlan plan_;
+  table::PartitionSet touched_;
+};
+
+}  // namespace
+
+void RunRefresh(catalog::Catalogs& catalogs, Budget& budget, const std::string& spill_folder,
+                int64_t view_id, const RefreshRequest& request, RefreshObserver& observer,
+                bool& may_have_leftovers) {
+  Refresh refresh(catalogs, budget, spill_folder, view_id, request, observer);
+  try {
+    refresh.Run();
+  } catch (const Error& error) {
+    refresh.Publish();
+    may_have_leftovers = true;
+    // After an I/O error the commit's outcome may be unknown, so its files have to stay for now.
+    if (error.kind() != ErrorKind::kIo) may_have_leftovers = !TrySweep(catalogs.builtin(), view_id);
+    throw;
+  }
+  refresh.Upkeep(may_have_leftovers);
+}
+
+}  // namespace freshet::view

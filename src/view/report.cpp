@@ -1,0 +1,111 @@
+#include "view/report.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/format.h"
+#include "base/strings.h"
+
+namespace freshet::view {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Lists are cut to this, and have a count beside them.
+constexpr size_t kMostNames = 50;
+
+template <typename Names>
+Json FirstNames(const Names& names) {
+  return std::vector(names.begin(), std::next(names.begin(), std::min(names.size(), kMostNames)));
+}
+
+// Such as "event_date=2026-05-04/event_hour=01".
+std::string SourcePartitionName(const scan::IcebergSource& source, const iceberg::DataFile& file) {
+  const iceberg::TableMetadata& table = *source.table->metadata;
+  const iceberg::PartitionSpec* spec = table.FindSpec(file.spec_id);
+  std::vector<std::string> parts;
+  for (size_t i = 0; spec && i < std::min(spec->fields.size(), file.partition.size()); ++i) {
+    const iceberg::PartitionField& field = spec->fields[i];
+    const iceberg::Field* column = table.FindField(field.source_id);
+    const Type type =
+        column ? iceberg::SqlType(ResultType(field.transform, column->type)).value_or(Type())
+               : Type();
+    parts.push_back(field.name + "=" + FormatValue(file.partition[i], type));
+  }
+  return parts.empty() ? source.name : Join(parts, "/");
+}
+
+}  // namespace
+
+void SourceReads::Add(const scan::IcebergSource& source, std::span<const scan::Input> inputs) {
+  for (const scan::Input& input : inputs) {
+    if (seen_.insert(input.file().path).second) {
+      rows += input.file().record_count;
+      bytes += input.file().size_bytes;
+      partitions[source.FullName()].insert(SourcePartitionName(source, input.file()));
+    }
+    for (const auto* side : {&input.change.before, &input.change.after}) {
+      for (const iceberg::DataFilePtr& file : side->value_or(iceberg::DeleteFiles())) {
+        if (seen_.insert(file->path).second) bytes += file->size_bytes;
+      }
+    }
+  }
+}
+
+std::string Report::ToJson() const {
+  std::vector<std::string> reasons;
+  if (!note.empty()) reasons.push_back(note);
+  Json strategies = Json::array(), base_partitions = Json::object(),
+       version_ranges = Json::object();
+  for (const Choice& choice : choices) {
+    reasons.push_back(choice.reason);
+    strategies.push_back({{"strategy", choice.strategy},
+                          {"reason", choice.reason},
+                          {"partitionCount", choice.partitions.size()},
+                          {"partitions", FirstNames(choice.partitions)}});
+  }
+  for (const auto& [source, names] : reads.partitions) base_partitions[source] = FirstNames(names);
+  for (const auto& [source, range] : versions) {
+    version_ranges[source] = {{"start", range.start}, {"end", range.end}};
+  }
+  const auto* range = std::get_if<sql::PartitionRange>(&request.partitions);
+  const Json json = {
+      {"refreshMode", mode.empty() ? Json() : Json(mode)},
+      {"reason", Join(reasons, "; ")},
+      {"strategies", strategies},
+      {"sourceRowsRead", reads.rows},
+      {"bytesRead", reads.bytes},
+      {"rowsWritten", rows_written},
+      {"rowsDeleted", rows_deleted},
+      {"spillBytes", usage.peak_spill_bytes},
+      {"peakMemoryBytes", usage.peak_resident_bytes},
+      {"units", usage.units},
+      {"unitsSplit", usage.units_split},
+      {"commits", commits},
+      {"upkeep", upkeep},
+      {"mvPartitionsToRefresh", FirstNames(partitions)},
+      {"pendingPartitions", FirstNames(pending)},
+      {"pendingPartitionCount", pending.size()},
+      {"nextPartitionStart", pending.empty() ? Json() : Json(pending.back())},
+      {"nextPartitionEnd", pending.empty() ? Json() : Json(pending.front())},
+      {"nextPartitionValues",
+       pending.empty() ? Json()
+                       : Json(Join(FirstNames(pending).get<std::vector<std::string>>(), ","))},
+      {"refBasePartitionsToRefreshMap", base_partitions},
+      {"basePartitionsToRefreshMap", base_partitions},
+      {"imvSourceVersionRange", version_ranges},
+      {"forceRefresh", request.force},
+      {"partitionStart", range ? Json(range->start) : Json()},
+      {"partitionEnd", range ? Json(range->end) : Json()},
+      {"processStartTime", start_time_ms},
+      {"adaptivePartitionRefreshNumber", -1},
+      {"planBuilderMessage", Json::object()},
+      {"executeOption",
+       {{"priority", request.priority},
+        {"isMergeRedundant", true},
+        {"isManual", request.is_manual},
+        {"isSync", request.is_sync}}}};
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace freshet::view

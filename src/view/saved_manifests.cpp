@@ -1,0 +1,69 @@
+#include "view/saved_manifests.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/error.h"
+#include "storage/files.h"
+
+namespace freshet::view {
+namespace {
+
+// The uuid is part of the name, since a table that is made anew may use the same paths again.
+std::string CopyOf(const std::string& folder, const SourceState& source, const std::string& path) {
+  const std::string identity = Format("{}\n{}\n{}", source.name, source.uuid, path);
+  const XXH128_hash_t hash = XXH3_128bits(identity.data(), identity.size());
+  return Format("{}/{:016x}{:016x}.avro", folder, hash.high64, hash.low64);
+}
+
+std::string ListOf(const std::string& folder, const SourceState& source) {
+  return CopyOf(folder, source, Format("{}\n{}", source.snapshot_id.value(), source.manifest_list));
+}
+
+}  // namespace
+
+SavedManifests::SavedManifests(const iceberg::TableMetadata& view)
+    : folder_(storage::Child(view.location, "positions")) {}
+
+void SavedManifests::Save(const SourceState& source, const iceberg::ManifestSet& state,
+                          const Positions& committed) const {
+  if (!source.snapshot_id) return;
+  const std::unordered_set<std::string> saved = FilesOf(committed);
+  if (saved.contains(ListOf(folder_, source))) return;
+  for (const iceberg::ManifestFile& manifest : state.manifests) {
+    const std::string copy = CopyOf(folder_, source, manifest.path);
+    if (!saved.contains(copy))
+      storage::WriteFile(copy, storage::ReadFile(state.LocationOf(manifest)));
+  }
+  iceberg::WriteManifestList(ListOf(folder_, source), state.manifests);
+}
+
+iceberg::ManifestSet SavedManifests::Load(const SourceState& source) const {
+  if (!source.snapshot_id) return {};
+  return {
+      iceberg::ReadManifestList(ListOf(folder_, source)),
+      [folder = folder_, source](const std::string& path) { return CopyOf(folder, source, path); }};
+}
+
+std::unordered_set<std::string> SavedManifests::FilesOf(const Positions& positions) const {
+  std::vector<SourceState> sources = positions.head.sources;
+  for (const Lagging& lagging : positions.lagging) {
+    sources.insert(sources.end(), lagging.position.sources.begin(), lagging.position.sources.end());
+  }
+  std::unordered_set<std::string> files;
+  for (const SourceState& source : sources) {
+    if (!source.snapshot_id) continue;
+    try {
+      const iceberg::ManifestSet state = Load(source);
+      for (const iceberg::ManifestFile& manifest : state.manifests)
+        files.insert(state.LocationOf(manifest));
+      files.insert(ListOf(folder_, source));
+    } catch (const Error& error) {
+      // The position is then of no use, and the next refresh that needs it says so.
+      if (error.kind() == ErrorKind::kIo) throw;
+    }
+  }
+  return files;
+}
+
+}  // namespace freshet::view

@@ -1,0 +1,100 @@
+#include "view/source_files.h"
+
+#include "plan/calls.h"
+#include "plan/pruning.h"
+
+namespace freshet::view {
+namespace {
+
+// Keeps every file of the scan that has rows for these partitions.
+iceberg::Filter Covering(const CompiledView& view, const ViewScan& scan,
+                         const table::PartitionSet& partitions) {
+  plan::NodePtr filtered = scan.node;
+  for (size_t i = 0; i < scan.key->size(); ++i) {
+    const plan::ExprPtr& part = (*scan.key)[i];
+    const iceberg::ColumnRange range = table::SourceRangeOf(*view.table, i, partitions);
+    const iceberg::Field& column =
+        *view.table->FindField(view.table->DefaultSpec().fields[i].source_id);
+    const Type type = *iceberg::SqlType(column);
+    if (!range.lower || !range.upper || part->type.kind != type.kind) continue;
+    plan::ExprPtr condition = plan::MakeCall(
+        "and", {plan::MakeCall(">=", {part, plan::MakeLiteral(*range.lower, type)}),
+                plan::MakeCall("<=", {part, plan::MakeLiteral(*range.upper, type)})});
+    if (range.may_have_null)
+      condition = plan::MakeCall("or", {condition, plan::MakeCall("is_null", {part})});
+    filtered = plan::MakeFilter(filtered, condition);
+  }
+  return plan::ScanFilter(*filtered, *scan.node);
+}
+
+}  // namespace
+
+SourceFiles::SourceFiles(const CompiledView& view, work::Executor& executor, SourceReads& reads)
+    : view_(view), stop_(executor.stop()), saved_(*view.table), locator_(view, executor, reads) {}
+
+SourceState SourceFiles::StateOf(const scan::IcebergSource& source) {
+  const iceberg::TableMetadata& table = *source.table->metadata;
+  const iceberg::Snapshot* snapshot = table.CurrentSnapshot();
+  if (!snapshot) return {source.FullName(), table.uuid};
+  return {source.FullName(), table.uuid, snapshot->id, snapshot->manifest_list};
+}
+
+const iceberg::ManifestSet& SourceFiles::Manifests(const scan::IcebergSource& source) {
+  if (!manifests_.contains(&source)) {
+    manifests_.emplace(&source, iceberg::LoadManifests(source.table->metadata->CurrentSnapshot()));
+  }
+  return manifests_.at(&source);
+}
+
+iceberg::ScanOptions SourceFiles::OptionsFor(const ViewScan& scan) const {
+  return {.filter = scan.filter, .keep_stats = locator_.KeyFields(scan), .stop = stop_};
+}
+
+std::vector<iceberg::FileChange> SourceFiles::Diff(const ViewScan& scan, const SourceState& old) {
+  return iceberg::DiffFiles(*scan.source->table->metadata, saved_.Load(old),
+                            Manifests(*scan.source), OptionsFor(scan));
+}
+
+std::vector<LocatedFile> SourceFiles::Locate(const ViewScan& scan,
+                                             std::vector<iceberg::FileChange> changes) {
+  std::vector<LocatedFile> files = locator_.Infer(scan, std::move(changes));
+  locator_.Discover(scan, files);
+  return files;
+}
+
+std::vector<LocatedFile> SourceFiles::Current(const ViewScan& scan,
+                                              const table::PartitionSet* partitions) {
+  iceberg::ScanOptions options = OptionsFor(scan);
+  if (partitions && scan.key) {
+    options.filter = iceberg::Filter::And({options.filter, Covering(view_, scan, *partitions)});
+  }
+  std::vector<iceberg::FileChange> files;
+  for (scan::Input& input : scan::AsInputs(
+           iceberg::PlanScan(*scan.source->table->metadata, Manifests(*scan.source), options))) {
+    files.push_back(std::move(input.change));
+  }
+  return locator_.Infer(scan, std::move(files));
+}
+
+table::PartitionSet SourceFiles::AllPartitions() {
+  if (view_.single_position) return {Row()};
+  table::PartitionSet all;
+  for (const auto& [partition, files] : table::ListPartitions(*view_.table, nullptr, stop_)) {
+    all.insert(partition);
+  }
+  for (const ViewScan& scan : view_.scans) {
+    if (!scan.key) continue;
+    std::vector<LocatedFile> files = Current(scan, nullptr);
+    locator_.Discover(scan, files);
+    for (const LocatedFile& file : files)
+      all.insert(file.partitions->begin(), file.partitions->end());
+  }
+  return all;
+}
+
+void SourceFiles::SaveManifests(const Positions& committed) {
+  for (const auto& source : view_.bound.sources)
+    saved_.Save(StateOf(*source), Manifests(*source), committed);
+}
+
+}  // namespace freshet::view

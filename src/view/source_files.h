@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "view/locator.h"
+#include "view/position.h"
+#include "view/saved_manifests.h"
+
+namespace freshet::view {
+
+// The files of a view's sources, as one refresh pinned them.
+class SourceFiles {
+ public:
+  SourceFiles(const CompiledView& view, work::Executor& executor, SourceReads& reads);
+
+  static SourceState StateOf(const scan::IcebergSource& source);
+
+  // The files that differ since `old`. Throws kMissingFile or kCorrupt if either state is
+  // unreadable.
+  std::vector<iceberg::FileChange> Diff(const ViewScan& scan, const SourceState& old);
+
+  // Every file is located, except for old ones that are gone.
+  std::vector<LocatedFile> Locate(const ViewScan& scan, std::vector<iceberg::FileChange> changes);
+
+  // The live files that may feed these partitions, or any for null. Opens no data file.
+  std::vector<LocatedFile> Current(const ViewScan& scan, const table::PartitionSet* partitions);
+
+  // Every partition that has rows in the view, or may get some from the sources.
+  table::PartitionSet AllPartitions();
+
+  void SaveManifests(const Positions& committed);
+
+ private:
+  const iceberg::ManifestSet& Manifests(const scan::IcebergSource& source);
+  iceberg::ScanOptions OptionsFor(const ViewScan& scan) const;
+
+  const CompiledView& view_;
+  const std::stop_token stop_;
+  const SavedManifests saved_;
+  Locator locator_;
+  std::map<const scan::IcebergSource*, iceberg::ManifestSet> manifests_;
+};
+
+}  // namespace freshet::view

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "iceberg/snapshot_builder.h"
+#include "view/planner.h"
+
+// A refresh commits in one or more steps, each of which brings some partitions up to date.
+namespace freshet::view {
+
+using Step = std::vector<const PartitionPlan*>;
+
+// One step, except for a first build and under `partition_refresh_number`. Newest first.
+std::vector<Step> MakeSteps(const CompiledView& view, const RefreshPlan& plan);
+
+// Writes the step's files, and gives the change to commit. `stored` has the view's files in the
+// step's partitions, and may have others.
+iceberg::SnapshotChange RunStep(const CompiledView& view, const RefreshPlan& plan, const Step& step,
+                                const table::PartitionedFiles& stored, const table::Sink& sink,
+                                work::Executor& executor, SourceReads& reads);
+
+}  // namespace freshet::view

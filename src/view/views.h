@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/budget.h"
+#include "catalog/catalogs.h"
+#include "sql/statement.h"
+#include "view/definition.h"
+#include "view/request.h"
+
+namespace freshet::view {
+
+// A materialized view: a table of the built-in catalog, whose id it shares, with a definition.
+struct View {
+  int64_t id = 0;
+  std::string database, name;
+  Definition definition;
+
+  std::string FullName() const { return database + "." + name; }
+  std::string TaskName() const { return "mv-" + std::to_string(id); }
+};
+
+// All materialized views. Thread-safe. It runs a refresh when asked, and schedules nothing.
+class Views {
+ public:
+  Views(catalog::Catalogs& catalogs, Budget& budget, std::string spill_folder);
+
+  // By database and name. These read no file, so they work on a damaged view too.
+  std::vector<View> List();
+  View Get(const std::string& database, const std::string& name);
+
+  // Nothing if the view's metadata cannot be read.
+  std::optional<int64_t> CountRows(int64_t id);
+
+  // Makes an empty view, and fills in the definition's `sources` and seed. `columns` may be empty.
+  View Create(const std::string& database, const std::string& name, Definition definition,
+              const sql::Query& query, const std::vector<sql::ViewColumn>& columns);
+
+  // Applies `change` to the definition, then checks and stores it.
+  View Alter(const std::string& database, const std::string& name,
+             const std::function<void(Definition&)>& change);
+
+  // REQUIRES: no refresh of the view is running.
+  void Drop(int64_t id);
+
+  // Throws what Refresh would throw for a request that does not fit the view.
+  void CheckRequest(const View& view, const RefreshRequest& request);
+
+  // Brings the view up to date, then looks after its files. REQUIRES: one call at a time per view.
+  void Refresh(int64_t id, const RefreshRequest& request, RefreshObserver& observer);
+
+ private:
+  catalog::Catalogs& catalogs_;
+  Budget& budget_;
+  const std::string spill_folder_;
+
+  std::mutex alter_mutex_;
+  std::mutex leftovers_mutex_;
+  std::map<int64_t, bool> may_have_leftovers_;  // See RunRefresh. True at first, as after a crash.
+};
+
+}  // namespace freshet::view
