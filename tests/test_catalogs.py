@@ -92,7 +92,8 @@ def test_browsing(attached, lake):
            FROM information_schema.columns WHERE column_name = 'price'"""
     ) == [("sales.old", "decimal", 9, 2)]
     assert attached.sql(
-        "SELECT table_name FROM information_schema.tables WHERE table_type = 'BASE TABLE' ORDER BY 1"
+        """SELECT table_name FROM information_schema.tables
+           WHERE table_type = 'BASE TABLE' ORDER BY 1"""
     ) == [("items",), ("orders",)]
     with closing(attached.connect(database="lake.sales")) as connection:
         assert connection.cursor().execute("SELECT * FROM orders") == 2

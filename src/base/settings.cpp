@@ -93,6 +93,7 @@ constexpr Variable kVariables[] = {
     {"sql_auto_is_null", Kind::kBoolean, "false"},
     {"sql_mode", Kind::kText, "ONLY_FULL_GROUP_BY"},
     {"sql_safe_updates", Kind::kInteger, "0"},
+    {"sql_select_limit", Kind::kInteger, "9223372036854775807", kEffective},
     {"streaming_preaggregation_mode", Kind::kText, "auto"},
     {"system_time_zone", Kind::kText, "UTC", kReadOnly},
     {"time_zone", Kind::kText, "UTC", kEffective},
@@ -153,11 +154,12 @@ std::string Canonical(const Variable& variable, std::string_view text) {
     case Kind::kInteger: {
       // StarRocks' scripts give -1 to some tuning variables.
       const std::optional<int64_t> number = ParseInteger(text);
-      const bool is_timeout = variable.role == kEffective;
-      if (number && (!is_timeout || (*number >= 0 && *number <= INT32_MAX))) {
-        return std::to_string(*number);
-      }
-      expected = is_timeout ? "a number of seconds from 0 to 2147483647" : "an integer";
+      const bool is_timeout = variable.role == kEffective && variable.name.ends_with("_timeout");
+      const int64_t lowest = variable.role == kEffective ? 0 : INT64_MIN;
+      const int64_t highest = is_timeout ? INT32_MAX : INT64_MAX;
+      if (number && *number >= lowest && *number <= highest) return std::to_string(*number);
+      expected = lowest == 0 ? "an integer that is not negative" : "an integer";
+      if (is_timeout) expected = "a number of seconds from 0 to 2147483647";
       break;
     }
     case Kind::kNumber:

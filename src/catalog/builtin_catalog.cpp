@@ -275,14 +275,16 @@ std::vector<TablePtr> BuiltinCatalog::Commit(Transaction transaction, const std:
     for (Transaction::Version& version : transaction.versions_) {
       swaps = swaps || !version.base_location.empty();
       iceberg::WriteMetadata(*version.metadata);
-      written.push_back(version.metadata->file_location);
+      // The whole folder of a table that is never created is garbage.
+      written.push_back(version.base_location.empty() ? Folder(version.table_id)
+                                                      : version.metadata->file_location);
     }
     if (swaps) FaultPoint("catalog.before_commit", stop);
     ThrowIfStopped(stop);
     change.lock();
     Check(transaction);
   } catch (...) {
-    for (const std::string& file : written) TryRemove(file);
+    for (const std::string& location : written) TryRemove(location);
     throw;
   }
   // If this fails the files stay: a commit whose sync failed could still surface after a crash.

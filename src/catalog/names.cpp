@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-
 namespace freshet::catalog {
 
 void CheckNewName(std::string_view what, std::string_view name) {

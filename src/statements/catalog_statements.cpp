@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "catalog/catalogs.h"
+#include "catalog/names.h"
 #include "statements/describe.h"
 #include "statements/view_statements.h"
 
@@ -85,7 +86,13 @@ void Handle(Context& context, const sql::DropDatabase& statement) {
   const std::string name = NativeDatabase(statement.name, context);
   if (IsInformationSchema(name)) Fail(ErrorKind::kInvalid, "{} cannot be dropped", name);
   for (const view::View& view : context.service.views().List()) {
-    if (view.database == name) DropView(context.service, view);
+    if (view.database != name) continue;
+    // Another connection may be dropping the view, or the whole database, too.
+    try {
+      DropView(context.service, view);
+    } catch (const Error& error) {
+      if (!catalog::IsUnknownName(error)) throw;
+    }
   }
   Tolerate(statement.if_exists, ErrorKind::kUnknownDatabase,
            [&] { context.service.catalogs().builtin().DropDatabase(name); });

@@ -25,7 +25,11 @@ void Handle(Context& context, const sql::QueryStatement& statement) {
   for (const sql::Property& hint : statement.settings) {
     SetChecked(context.settings, hint.key, hint.value);
   }
-  RunQuery(context, context.Bind(*statement.query));
+  sql::Query query = *statement.query;
+  // JDBC drivers set this for Statement.setMaxRows.
+  const int64_t limit = std::get<int64_t>(context.settings.Get("sql_select_limit"));
+  if (!query.limit && limit < INT64_MAX) query.limit = limit;
+  RunQuery(context, context.Bind(query));
 }
 
 }  // namespace

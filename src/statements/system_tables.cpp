@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "catalog/catalogs.h"
+#include "catalog/names.h"
 #include "statements/describe.h"
 #include "statements/task_tables.h"
 
@@ -17,8 +18,7 @@ auto UnlessDropped(const Read& read) -> decltype(read()) {
   try {
     return read();
   } catch (const Error& error) {
-    const ErrorKind kind = error.kind();
-    if (kind != ErrorKind::kUnknownDatabase && kind != ErrorKind::kUnknownTable) throw;
+    if (!catalog::IsUnknownName(error)) throw;
     return {};
   }
 }

@@ -79,6 +79,7 @@ TEST_F(BuiltinCatalogTest, NamesAreChecked) {
   EXPECT_TRUE(Throws(kUnknownTable, "mean 'rollup'", [&] { catalog->LoadTable("db", "rolup"); }));
   EXPECT_TRUE(Throws(kUnknownDatabase, "'nope'", [&] { catalog->LoadTable("nope", "rollup"); }));
   EXPECT_TRUE(Throws(kAlreadyExists, "db.rollup", [&] { Create("rollup"); }));
+  EXPECT_FALSE(storage::Exists(catalog->warehouse() + "/2"));
   EXPECT_TRUE(Throws(kAlreadyExists, "'db'", [&] { catalog->CreateDatabase("db"); }));
   EXPECT_TRUE(Throws(kInvalid, "dot", [&] { catalog->CreateDatabase("a.b"); }));
   EXPECT_TRUE(Throws(kConflict, "holds 'rollup'", [&] { catalog->DropDatabase("db"); }));
