@@ -66,8 +66,9 @@ Relation BindNamed(BindState& state, const sql::Name& name, const Enclosing& enc
       for (const sql::Cte& cte : with->ctes) ctes.push_back(cte.name);
     }
     const std::string hint = DidYouMean(name.parts.front(), ctes);
+    // kInvalid: no database is selected.
     const bool is_unknown =
-        error.kind() == ErrorKind::kUnknownTable || error.kind() == ErrorKind::kUnknownDatabase;
+        error.kind() == ErrorKind::kUnknownTable || error.kind() == ErrorKind::kInvalid;
     if (!is_unknown || hint.empty()) throw;
     sql::FailAt(name.location, ErrorKind::kUnknownTable, "Unknown table '{}'.{}",
                 name.parts.front(), hint);

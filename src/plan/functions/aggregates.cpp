@@ -67,7 +67,8 @@ ExprPtr BindAverage(Call& call) {
 std::string PrintAverage(const AggregateSql& sql) {
   const std::string sum = PrintSum(sql);
   const std::string count = PrintCount(sql);
-  if (sql.call.column.type == kDouble) return Format("CAST({} AS DOUBLE) / {}", sum, count);
+  if (sql.TypeOf(0) == kDouble) return Format("{} / {}", sum, count);
+  if (sql.TypeOf(0).IsInteger()) return Format("{} / {}", CastSql(sum, kLargeInt, kDouble), count);
   return QuotientSql(sum, Type::Decimal(Type::kMaxPrecision, sql.TypeOf(0).scale), count,
                      AsDecimal(kBigInt));
 }

@@ -120,6 +120,10 @@ std::string CastSql(const std::string& term, Type from, Type to) {
   }
   if (to.IsTemporal()) return FromText(Native(CastSql(term, from, kBigInt), kVarchar), to);
   if (to == kBoolean) return Format("({} <> 0)", term);
+  if (to == kDouble && IsExact(from) && from != kBigInt && from.scale == 0) {
+    // DuckDB rounds a negative 128-bit integer twice, so it may differ from the equal BIGINT.
+    return Format("coalesce({}, {})", Native(Try(term, kBigInt), to), Native(term, to));
+  }
   return Try(WithoutFraction(term, from, to), to);
 }
 
