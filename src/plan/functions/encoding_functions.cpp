@@ -12,8 +12,8 @@ std::string Multiply(std::string_view word, uint32_t factor) {
 }
 
 std::string RotateLeft(std::string_view word, int bits) {
-  return Format("(({0} << {1}::UBIGINT | {0} >> {2}::UBIGINT) & 4294967295::UBIGINT)", word, bits,
-                32 - bits);
+  return Format("((({0} << {1}::UBIGINT) | ({0} >> {2}::UBIGINT)) & 4294967295::UBIGINT)", word,
+                bits, 32 - bits);
 }
 
 std::string XorShift(std::string_view word, int bits) {
