@@ -7,6 +7,7 @@
 #include "cli/streams.h"
 #include "sql/location.h"
 #include "sql/parser.h"
+#include "sql/spans.h"
 
 namespace freshet::cli {
 namespace {
@@ -19,13 +20,29 @@ sql::Location EndOf(std::string_view text) {
           .column = 1 + static_cast<int>(std::ranges::count_if(last_line, starts_character))};
 }
 
+// The spaces and comments before a statement's first token.
+std::string_view Preamble(std::string_view statement) {
+  size_t size = 0;
+  while (size < statement.size()) {
+    const size_t skipped =
+        sql::IsSpace(statement[size]) ? 1 : sql::CommentLength(statement.substr(size));
+    if (skipped == 0 || skipped == sql::kUnclosed) break;
+    size += skipped;
+  }
+  return statement.substr(0, size);
+}
+
 // Errors count from the start of their statement (see sql::ThrowAt), but people from the script's.
-std::string PlaceInScript(const char* message, sql::Location start) {
+std::string PlaceInScript(const char* message, std::string_view statement,
+                          std::string_view script) {
+  const sql::Location start = EndOf(script.substr(0, statement.data() - script.data()));
   sql::Location at;
   int length = 0;
   // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): we printed these numbers.
   std::sscanf(message, "Line %d, column %d: %n", &at.line, &at.column, &length);
-  if (length == 0) return Format("Line {}: {}", start.line, message);
+  if (length == 0) {
+    return Format("Line {}: {}", start.line + EndOf(Preamble(statement)).line - 1, message);
+  }
   if (at.line == 1) at.column += start.column - 1;
   return Format("Line {}, column {}: {}", start.line + at.line - 1, at.column, message + length);
 }
@@ -41,8 +58,7 @@ bool RunScript(statements::Session& session, std::string_view script, OutputStyl
       session.Execute(statement, *printer, stop);
       printer->End();
     } catch (const Error& error) {
-      const sql::Location start = EndOf(script.substr(0, statement.data() - script.data()));
-      PrintError(PlaceInScript(error.what(), start));
+      PrintError(PlaceInScript(error.what(), statement, script));
       return false;
     }
   }
