@@ -25,9 +25,11 @@ PATIENCE_SECONDS = 60.0
 _READY_LINE = re.compile(r"is ready: MySQL on \S+:(\d+), HTTP on \S+:(\d+)\n")
 
 
-def wait_until(condition: Callable[[], object], what: str) -> None:
+def wait_until(
+    condition: Callable[[], object], what: str, seconds: float = PATIENCE_SECONDS
+) -> None:
     """Polls until the condition holds. `what` names it if it never does."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError(f"Gave up waiting for {what}")
