@@ -20,6 +20,13 @@ std::string Cause(const std::string& message) {
 
 Error TranslateError(duckdb_error_type type, const std::string& message) {
   const std::string cause = Cause(message);
+  // These advise DuckDB settings, which users cannot reach.
+  if (cause.contains("max_expression_depth")) {
+    return {ErrorKind::kUnsupported, "The query is nested too deeply"};
+  }
+  if (cause.contains("scalar_subquery_error_on_multiple_rows")) {
+    return {ErrorKind::kInvalid, "More than one row was returned by a subquery used as a value"};
+  }
   switch (type) {
     case DUCKDB_ERROR_OUT_OF_MEMORY:
       if (cause.contains("max_temp_directory_size")) {
@@ -39,7 +46,8 @@ Error TranslateError(duckdb_error_type type, const std::string& message) {
       return {ErrorKind::kUnsupported, "Not supported: " + cause};
     case DUCKDB_ERROR_OUT_OF_RANGE:
     case DUCKDB_ERROR_CONVERSION:
-      if (cause.contains("out of range for the destination")) {
+      if (cause.contains("out of range for the destination") ||
+          cause.contains("cast decimal value") || cause.contains("cast value")) {
         return {ErrorKind::kInvalid, "Overflow: " + cause};
       }
       return {ErrorKind::kInvalid, cause};

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "catalog/names.h"
 #include "sql/quote.h"
 #include "statements/service.h"
 #include "statements/session.h"
@@ -142,9 +143,7 @@ void Handle(Context& context, const sql::DropMaterializedView& statement) {
   try {
     DropView(context.service, FindView(context, statement.name));
   } catch (const Error& error) {
-    const bool is_absent =
-        error.kind() == ErrorKind::kUnknownTable || error.kind() == ErrorKind::kUnknownDatabase;
-    if (!is_absent || !statement.if_exists) throw;
+    if (!catalog::IsUnknownName(error) || !statement.if_exists) throw;
   }
 }
 
@@ -204,6 +203,9 @@ void RegisterViewTasks(Service& service) {
 void DropView(Service& service, const view::View& view) {
   const std::scoped_lock lock(DefinitionMutex());
   const view::View current = service.views().Get(view.database, view.name);
+  if (current.id != view.id) {
+    Fail(ErrorKind::kUnknownTable, "The view {} has been dropped already", view.FullName());
+  }
   service.scheduler().Remove(current.TaskName());
   try {
     service.views().Drop(current.id);

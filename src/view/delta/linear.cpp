@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/strings.h"
 #include "plan/printer.h"
 #include "plan/walk.h"
 
@@ -44,12 +45,12 @@ const plan::Node& BelowLinear(const plan::Node& node) {
 std::string ApplyLinear(const plan::Node& top, plan::ColumnId first_unused_id,
                         const std::string& rows, std::span<const Rider> riders) {
   const auto rename = [&](const plan::Node& node, bool to_ids, const std::string& select) {
-    std::string columns;
-    for (const plan::Column& rider : std::span(node.columns).last(riders.size())) {
+    const auto pair = [&](const plan::Column& rider) {
       const std::string id = plan::ColumnName(rider.id);
-      columns += Format(", {} AS {}", to_ids ? rider.name : id, to_ids ? id : rider.name);
-    }
-    return Format("SELECT *{} FROM ({})", columns, select);
+      return Format("{} AS {}", to_ids ? rider.name : id, to_ids ? id : rider.name);
+    };
+    return Format("SELECT * RENAME ({}) FROM ({})",
+                  Join(std::span(node.columns).last(riders.size()), ", ", pair), select);
   };
   const plan::NodePtr root = Carry(top, riders, first_unused_id);
   return rename(*root, false, plan::PrintQuery(*root, [&](const plan::Node& leaf) {
