@@ -14,6 +14,7 @@ NodePtr BindValues(BindState& state, const sql::Values& values, const Enclosing&
   const Scope no_columns{.outer = enclosing.scope};
   ExprBinder binder(state, no_columns, enclosing, {"VALUES"});
   std::vector<Column> columns;
+  columns.reserve(values.rows.front().size());
   for (size_t i = 0; i < values.rows.front().size(); ++i) {
     columns.push_back(state.NewColumn(Format("column_{}", i), kNullType));
   }
@@ -79,9 +80,9 @@ NodePtr BindBody(BindState& state, const sql::Query& query, const Enclosing& enc
   }
   const auto* values = std::get_if<sql::Values>(&query.body);
   const auto* set = std::get_if<sql::SetOperation>(&query.body);
-  const NodePtr node = values ? BindValues(state, *values, enclosing)
-                       : set  ? BindSetOperation(state, *set, enclosing)
-                              : BindQuery(state, *std::get<sql::QueryPtr>(query.body), enclosing);
+  NodePtr node = values ? BindValues(state, *values, enclosing)
+                 : set  ? BindSetOperation(state, *set, enclosing)
+                        : BindQuery(state, *std::get<sql::QueryPtr>(query.body), enclosing);
   const bool has_clauses = !query.order_by.empty() || query.limit || query.offset > 0;
   if (!values && !set && !has_clauses) return node;
   // ORDER BY and LIMIT then apply as they would to SELECT * FROM (body).

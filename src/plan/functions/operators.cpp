@@ -12,13 +12,25 @@
 namespace freshet::plan {
 namespace {
 
-void AddComparison(FunctionTable& table, std::string_view name, Comparison comparison,
-                   std::string_view sql_operator) {
+Function& AddComparison(FunctionTable& table, std::string_view name, Comparison comparison,
+                        std::string_view sql_operator) {
   const auto bind = [comparison](Call& call) {
     std::tie(call.args[0], call.args[1]) = CoerceToCompare(call.args[0], call.args[1], comparison);
     return call.Finish(kBoolean);
   };
-  table.Scalar(name, 2, 2, bind).Sql(Format("$1 {} $2", sql_operator));
+  return table.Scalar(name, 2, 2, bind).Sql(Format("$1 {} $2", sql_operator));
+}
+
+// DuckDB folds `date_trunc(unit, x) = constant` to false if no x can match, even where x is NULL.
+// It gets ranges right, so such an equality is printed as `range`.
+PrintHook AsRangeIfTruncated(const char* range) {
+  return [range](const Expr& call) -> std::string {
+    for (size_t i = 0; i < 2; ++i) {
+      if (IsCall(*call.args[i], "date_trunc") && ColumnsUsed(call.args[1 - i]).empty())
+        return range;
+    }
+    return call.function->sql;
+  };
 }
 
 // Each item compares as it would under `=`, so there is one list for each type that this needs.
@@ -72,8 +84,10 @@ std::string PrintLike(const Expr& call) {
 }  // namespace
 
 void AddOperators(FunctionTable& table) {
-  AddComparison(table, "=", Comparison::kEquality, "=");
-  AddComparison(table, "!=", Comparison::kEquality, "<>");
+  AddComparison(table, "=", Comparison::kEquality, "=")
+      .Print(AsRangeIfTruncated("$1 >= $2 AND $1 <= $2"));
+  AddComparison(table, "!=", Comparison::kEquality, "<>")
+      .Print(AsRangeIfTruncated("$1 < $2 OR $1 > $2"));
   AddComparison(table, "<=>", Comparison::kEquality, "IS NOT DISTINCT FROM");
   for (const char* name : {"<", "<=", ">", ">="}) {
     AddComparison(table, name, Comparison::kOrder, name);
