@@ -10,6 +10,7 @@ dependencies:
   - ccache
   - mold
   - clang-tools=22
+  - clang-22  # the builtin headers that clang-tidy needs
   - nodejs  # npm fetches duckdb.h, which conda-forge's libduckdb lacks
   # Libraries
   - libduckdb=1.5.1
