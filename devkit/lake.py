@@ -1,8 +1,10 @@
 """A local Iceberg lake that PyIceberg writes and Freshet reads."""
 
+import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
@@ -110,11 +112,10 @@ def delete_paths(table: Table) -> set[Path]:
 @contextmanager
 def hidden(paths: Iterable[Path]) -> Iterator[None]:
     """Moves files away for a while, so that any attempt to open them fails."""
-    moves = [(path, path.with_name(path.name + ".hidden")) for path in paths]
-    for path, away in moves:
-        path.rename(away)
-    try:
-        yield
-    finally:
-        for path, away in moves:
-            away.rename(path)
+    with TemporaryDirectory() as folder:
+        moves = [(path, shutil.move(path, f"{folder}/{n}")) for n, path in enumerate(paths)]
+        try:
+            yield
+        finally:
+            for path, away in moves:
+                shutil.move(away, path)

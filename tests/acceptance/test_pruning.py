@@ -13,7 +13,6 @@ from devkit.oracle import assert_same_rows
 TIMESTAMP = pa.timestamp("us")
 MIDNIGHT = datetime(2026, 5, 4)
 JUST_BEFORE = datetime(2026, 5, 3, 23, 59, 59, 999999)
-EPOCH = datetime(1970, 1, 1)
 
 # Transform, type, a value that matches, a value that does not, and conditions that tell them apart.
 CASES = [
@@ -23,7 +22,9 @@ CASES = [
     ("identity", pa.date32(), date(2026, 5, 4), date(2026, 5, 3), ["x >= '2026-05-04'"]),
     ("day", TIMESTAMP, MIDNIGHT, JUST_BEFORE, ["x >= '2026-05-04'", f"x = '{MIDNIGHT}'"]),
     ("day", TIMESTAMP, JUST_BEFORE, MIDNIGHT, ["x < '2026-05-04'"]),
-    ("hour", TIMESTAMP, datetime(1969, 12, 31, 23, 30), EPOCH, ["x <= '1969-12-31 23:30:00'"]),
+    ("hour", TIMESTAMP, MIDNIGHT, datetime(2026, 5, 4, 1), ["x <= '2026-05-04 00:59:59'"]),
+    # Some writers put times before 1970 one partition too high, so the next one must be read.
+    ("hour", TIMESTAMP, datetime(1969, 1, 1), datetime(1969, 1, 1, 2), ["x = '1969-01-01'"]),
     ("month", pa.date32(), date(2026, 4, 30), date(2026, 5, 1), ["x < '2026-05-01'"]),
     ("year", pa.date32(), date(2026, 1, 1), date(2025, 12, 31), ["x >= '2026-01-01'"]),
     ("bucket[16]", pa.int64(), 34, 35, ["x = 34", "x IN (34)"]),

@@ -9,6 +9,10 @@ from devkit.server import wait_until
 
 REFRESHES = 60
 
+# The one partition that changes may gather 16 small files and 16 delete files. Without
+# compaction, the view would end with 94.
+MOST_FILES = len(DAYS) + 2 * 16
+
 
 def count_files(folder):
     return sum(len(names) for _, _, names in folder.walk())
@@ -29,7 +33,7 @@ def test_files_and_snapshots_stay_bounded(site):
         view.refresh_and_check("delta")
         stored = view.iceberg()
         assert len(stored.snapshots()) <= 5
-        assert len(live_files(stored)) <= 25
+        assert len(live_files(stored)) <= MOST_FILES
         assert len(stored.current_snapshot().manifests(stored.io)) <= 25
         on_disk.append(count_files(site.server.data_dir))
 
