@@ -13,6 +13,9 @@ REFRESHES = 60
 # compaction, the view would end with 94.
 MOST_FILES = len(DAYS) + 2 * 16
 
+# Half of what the refreshes write. A compaction's snapshot still lists the manifests it emptied.
+MOST_MANIFESTS = 45
+
 
 def count_files(folder):
     return sum(len(names) for _, _, names in folder.walk())
@@ -34,7 +37,7 @@ def test_files_and_snapshots_stay_bounded(site):
         stored = view.iceberg()
         assert len(stored.snapshots()) <= 5
         assert len(live_files(stored)) <= MOST_FILES
-        assert len(stored.current_snapshot().manifests(stored.io)) <= 25
+        assert len(stored.current_snapshot().manifests(stored.io)) <= MOST_MANIFESTS
         on_disk.append(count_files(site.server.data_dir))
 
     # Leaking even one file for each refresh would raise the low-water mark by more than this.
