@@ -16,6 +16,7 @@ enum class ErrorKind {
   kUnknownTable,
   kAlreadyExists,
   kUnsupported,  // Valid, but Freshet cannot do it. The message names the feature.
+  kOverflow,     // A value does not fit its type.
   kMissingFile,
   kCorrupt,  // A file exists but is not what it should be.
   kDiskFull,

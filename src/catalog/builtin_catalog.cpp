@@ -267,7 +267,8 @@ std::vector<TablePtr> BuiltinCatalog::Publish(const Transaction& transaction) {
   return tables;
 }
 
-std::vector<TablePtr> BuiltinCatalog::Commit(Transaction transaction, const std::stop_token& stop) {
+std::vector<TablePtr> BuiltinCatalog::Commit(Transaction&& transaction,
+                                             const std::stop_token& stop) {
   bool swaps = false;
   std::vector<std::string> written;
   std::unique_lock change(change_mutex_, std::defer_lock);

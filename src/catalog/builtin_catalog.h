@@ -66,7 +66,7 @@ class BuiltinCatalog final : public Catalog {
   // Writes and syncs the new metadata files, then commits. Gives the created and swapped tables, in
   // the order they were added. A dropped table's folder goes once its last pin is released.
   // `stop` is honoured only before the commit. Removing old metadata files is the caller's work.
-  std::vector<TablePtr> Commit(Transaction transaction, const std::stop_token& stop = {});
+  std::vector<TablePtr> Commit(Transaction&& transaction, const std::stop_token& stop = {});
 
   // Every version of the table that someone holds. Whoever loads the table later gets the version
   // that is current now or a newer one.

@@ -118,9 +118,7 @@ class Database::Instance {
         {"preserve_insertion_order", "false"},
         {"enable_external_file_cache", "false"},
         {"autoinstall_known_extensions", "false"},
-        {"autoload_known_extensions", "false"},
-        {"allocator_flush_threshold", "16MB"},
-        {"allocator_bulk_deallocation_flush_threshold", "32MB"}};
+        {"autoload_known_extensions", "false"}};
     for (const auto& [name, value] : settings) {
       Ensure(duckdb_set_config(config.get(), name, value.c_str()) == DuckDBSuccess,
              "DuckDB accepts our settings");

@@ -48,9 +48,9 @@ Error TranslateError(duckdb_error_type type, const std::string& message) {
     case DUCKDB_ERROR_CONVERSION:
       if (cause.contains("out of range for the destination") ||
           cause.contains("cast decimal value") || cause.contains("cast value")) {
-        return {ErrorKind::kInvalid, "Overflow: " + cause};
+        return {ErrorKind::kOverflow, "Overflow: " + cause};
       }
-      return {ErrorKind::kInvalid, cause};
+      return {cause.starts_with("Overflow") ? ErrorKind::kOverflow : ErrorKind::kInvalid, cause};
     case DUCKDB_ERROR_INVALID_INPUT: {
       const bool blames_file = cause.contains("arquet") || cause.contains("file");
       return {blames_file ? ErrorKind::kCorrupt : ErrorKind::kInvalid, cause};

@@ -19,8 +19,8 @@ std::string ToLittleEndian(Number number) {
 // REQUIRES: `bytes` is long enough.
 template <typename Number>
 Number FromLittleEndian(std::string_view bytes) {
-  Number number;
-  std::memcpy(&number, bytes.data(), sizeof number);
+  Number number{};
+  bytes.copy(reinterpret_cast<char*>(&number), sizeof number);
   return number;
 }
 

@@ -96,11 +96,12 @@ std::string DecompressZstd(std::string_view packed) {
 std::string DecompressSnappy(std::string_view packed) {
   if (packed.size() < sizeof(uint32_t)) FailDamaged("snappy");
   const size_t length = packed.size() - sizeof(uint32_t);
+  const std::string_view body = packed.substr(0, length);
   size_t plain_bytes = 0;
-  if (!snappy::GetUncompressedLength(packed.data(), length, &plain_bytes)) FailDamaged("snappy");
+  if (!snappy::GetUncompressedLength(body.data(), body.size(), &plain_bytes)) FailDamaged("snappy");
   CheckSize(plain_bytes);
   std::string plain;
-  if (!snappy::Uncompress(packed.data(), length, &plain) ||
+  if (!snappy::Uncompress(body.data(), body.size(), &plain) ||
       crc32_z(0, reinterpret_cast<const Bytef*>(plain.data()), plain.size()) !=
           std::byteswap(FromLittleEndian<uint32_t>(packed.substr(length)))) {
     FailDamaged("snappy");

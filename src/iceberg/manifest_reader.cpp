@@ -176,7 +176,7 @@ class EntryReader {
       if (!key || !value || (stats_ && !std::ranges::contains(*stats_, *key))) return;
       const auto [position, is_new] = column_positions_.try_emplace(*key, file.columns.size());
       if (is_new) file.columns.push_back({.field_id = *key});
-      file.columns[position->second].*map->member = *value;
+      file.columns[position->second].*map->member = value;
     });
     return true;
   }

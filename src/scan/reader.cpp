@@ -205,6 +205,7 @@ std::string Reader::Constants(std::span<const Type> types, std::span<const Row> 
     }
   }
   std::vector<std::string> columns;
+  columns.reserve(types.size());
   for (size_t i = 0; i < types.size(); ++i) {
     columns.push_back(types[i] == kVarbinary
                           ? Format("unhex(t{0}) AS v{0}", i)

@@ -178,9 +178,10 @@ class Merge {
                                        ? ReadStoredState(reader, scan::Batch::All(stored_))
                                        : sorted_state.Select();
         reader.AddSetup(engine::kKeepJoinOrder);
-        return merged_.Write(reader.Finish(Format(
-            "SELECT * FROM ({}) ORDER BY row_id, stored_id",
-            SelectMerged(spec_, range.Restrict(summaries.Select()), range.Restrict(stored)))));
+        return merged_.Write(reader.Finish(
+            Format("SELECT * FROM ({}) ORDER BY row_id, stored_id",
+                   SelectMerged(spec_, range.Restrict(summaries.Select()), range.Restrict(stored),
+                                scan::Batch::All(stored_).Rows() < summaries.Rows()))));
       };
       pieces.push_back(
           {unit, [&, this, range] { return MergePieces(range.Cut(2), summaries, sorted_state); }});

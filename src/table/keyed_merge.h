@@ -28,7 +28,7 @@ namespace freshet::table {
 // A quantity that adds up over the rows of a key. It is an exact number, or for VARBINARY an
 // exact sum of doubles (see engine/exact_sum.h).
 struct Counter {
-  Type change_type;       // Holds any change to it.
+  Type change_type;       // Of changes to it. One that does not fit is a kOverflow.
   iceberg::Field stored;  // Where a stored row keeps it. NULL there counts as zero.
 };
 

@@ -9,6 +9,12 @@ namespace {
 
 bool IsExactSum(const Counter& counter) { return counter.change_type == kVarbinary; }
 
+std::string SumOf(const Counter& counter, const std::string& column) {
+  if (IsExactSum(counter)) return Format("freshet_exact_merge({})", column);
+  return counter.change_type == kBigInt ? Format("freshet_sum({}, 1)", column)
+                                        : Format("sum({})", column);
+}
+
 std::string FailMissingRow() {
   return Format(
       "freshet_fail({}, 'The change removes rows that the view does not hold, so a source file "
@@ -22,8 +28,7 @@ std::string SelectNet(const MergeSpec& spec, const std::string& summaries) {
   std::vector<std::string> sums, changed;
   for (const Counter& counter : spec.counters) {
     const std::string name = CounterName(sums.size());
-    sums.push_back(
-        Format("{}({}) AS {}", IsExactSum(counter) ? "freshet_exact_merge" : "sum", name, name));
+    sums.push_back(Format("{} AS {}", SumOf(counter, name), name));
     changed.push_back(IsExactSum(counter) ? Format("octet_length({}) > 0", name) : name + " <> 0");
   }
   return Format(
@@ -32,8 +37,9 @@ std::string SelectNet(const MergeSpec& spec, const std::string& summaries) {
       spec.shape == MergeShape::kSingleRow ? "true" : Join(changed, " OR "));
 }
 
-// The change is the right side of each join below, and so the one held in memory.
-std::string MergeGroups(const MergeSpec& spec, const std::string& net, const std::string& stored) {
+// The right side of each join below is the one held in memory.
+std::string MergeGroups(const MergeSpec& spec, const std::string& net, const std::string& stored,
+                        bool hold_stored) {
   std::vector<std::string> totals;
   for (const Counter& counter : spec.counters) {
     const std::string name = CounterName(totals.size());
@@ -45,9 +51,10 @@ std::string MergeGroups(const MergeSpec& spec, const std::string& net, const std
   return Format(
       "SELECT * REPLACE (CASE WHEN n0 < 0 THEN {} WHEN n0 >= {} THEN row_id END AS row_id) "
       "FROM (SELECT d.hi, d.lo, d.row_id, s.stored_id, {} "
-      "FROM ({}) s RIGHT JOIN ({}) d ON s.hi = d.hi AND s.lo = d.lo)",
-      FailMissingRow(), spec.shape == MergeShape::kSingleRow ? 0 : 1, Join(totals, ", "), stored,
-      net);
+      "FROM {} ON s.hi = d.hi AND s.lo = d.lo)",
+      FailMissingRow(), spec.shape == MergeShape::kSingleRow ? 0 : 1, Join(totals, ", "),
+      hold_stored ? Format("({}) d LEFT JOIN ({}) s", net, stored)
+                  : Format("({}) s RIGHT JOIN ({}) d", stored, net));
 }
 
 std::string MergeCopies(const std::string& net, const std::string& stored) {
@@ -76,10 +83,10 @@ std::string SelectStoredState(const MergeSpec& spec, const std::string& rows) {
 }
 
 std::string SelectMerged(const MergeSpec& spec, const std::string& summaries,
-                         const std::string& stored) {
+                         const std::string& stored, bool hold_stored) {
   const std::string net = SelectNet(spec, summaries);
   return spec.shape == MergeShape::kCopies ? MergeCopies(net, stored)
-                                           : MergeGroups(spec, net, stored);
+                                           : MergeGroups(spec, net, stored, hold_stored);
 }
 
 }  // namespace freshet::table

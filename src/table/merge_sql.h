@@ -12,7 +12,8 @@ std::string SelectStoredState(const MergeSpec& spec, const std::string& rows);
 
 // Combines `summaries` with the `stored` state of the same keys. A result row has `hi`, `lo` and
 // the new counters; `row_id` if a row is to be written; and `stored_id` if one is to be deleted.
+// `hold_stored` says that there are fewer stored rows than summaries.
 std::string SelectMerged(const MergeSpec& spec, const std::string& summaries,
-                         const std::string& stored);
+                         const std::string& stored, bool hold_stored);
 
 }  // namespace freshet::table

@@ -84,6 +84,7 @@ class Recompute {
     const std::string select =
         plan::PrintQuery(root, [&](const plan::Node& node) { return Read(reader, node, part); });
     std::vector<std::string> columns;
+    columns.reserve(root.columns.size());
     for (const plan::Column& column : root.columns) {
       columns.push_back(Format("{} AS {}", plan::ColumnName(column.id),
                                scan::FieldName(sink_.fields()[columns.size()].id)));

@@ -59,23 +59,10 @@ void Finalize(duckdb_function_info /*info*/, duckdb_aggregate_state* states, duc
   }
 }
 
-void RegisterAggregate(duckdb_connection connection, const char* name,
-                       std::initializer_list<duckdb_type> parameters,
-                       duckdb_aggregate_update_t update) {
-  const Handle<duckdb_aggregate_function, duckdb_destroy_aggregate_function> owner(
-      duckdb_create_aggregate_function());
-  duckdb_aggregate_function aggregate = owner.get();
-  duckdb_aggregate_function_set_name(aggregate, name);
-  for (const duckdb_type parameter : parameters) {
-    duckdb_aggregate_function_add_parameter(aggregate, MakeType(parameter).get());
-  }
-  duckdb_aggregate_function_set_return_type(aggregate, MakeType(DUCKDB_TYPE_BLOB).get());
-  duckdb_aggregate_function_set_functions(
-      aggregate, [](duckdb_function_info) -> idx_t { return sizeof(State); },
-      [](duckdb_function_info, duckdb_aggregate_state state) { new (state) State(); }, update,
-      Combine, Finalize);
-  Ensure(duckdb_register_aggregate_function(connection, aggregate) == DuckDBSuccess,
-         "DuckDB accepts our aggregate");
+idx_t StateSize(duckdb_function_info /*info*/) { return sizeof(State); }
+
+void Initialize(duckdb_function_info /*info*/, duckdb_aggregate_state state) {
+  new (state) State();
 }
 
 void AddPair(FunctionState& /*state*/, duckdb_data_chunk input, duckdb_vector output) {
@@ -103,9 +90,24 @@ void Round(FunctionState& /*state*/, duckdb_data_chunk input, duckdb_vector outp
 }  // namespace
 
 void RegisterExactSum(duckdb_connection connection, FunctionState& state) {
-  RegisterAggregate(connection, "freshet_exact_sum", {DUCKDB_TYPE_DOUBLE, DUCKDB_TYPE_BIGINT},
-                    AddValues);
-  RegisterAggregate(connection, "freshet_exact_merge", {DUCKDB_TYPE_BLOB}, AddSums);
+  Register(connection, state,
+           AggregateFunction{"freshet_exact_sum",
+                             {DUCKDB_TYPE_DOUBLE, DUCKDB_TYPE_BIGINT},
+                             DUCKDB_TYPE_BLOB,
+                             StateSize,
+                             Initialize,
+                             AddValues,
+                             Combine,
+                             Finalize});
+  Register(connection, state,
+           AggregateFunction{"freshet_exact_merge",
+                             {DUCKDB_TYPE_BLOB},
+                             DUCKDB_TYPE_BLOB,
+                             StateSize,
+                             Initialize,
+                             AddSums,
+                             Combine,
+                             Finalize});
   Register(connection, state,
            {"freshet_exact_add",
             {DUCKDB_TYPE_BLOB, DUCKDB_TYPE_BLOB},

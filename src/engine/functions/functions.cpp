@@ -63,10 +63,28 @@ void Register(duckdb_connection connection, FunctionState& state, const ScalarFu
          "DuckDB accepts our function");
 }
 
+void Register(duckdb_connection connection, FunctionState& state,
+              const AggregateFunction& function) {
+  const Handle<duckdb_aggregate_function, duckdb_destroy_aggregate_function> owner(
+      duckdb_create_aggregate_function());
+  duckdb_aggregate_function aggregate = owner.get();
+  duckdb_aggregate_function_set_name(aggregate, function.name);
+  for (const duckdb_type parameter : function.parameters) {
+    duckdb_aggregate_function_add_parameter(aggregate, MakeType(parameter).get());
+  }
+  duckdb_aggregate_function_set_return_type(aggregate, MakeType(function.result).get());
+  duckdb_aggregate_function_set_extra_info(aggregate, &state, nullptr);
+  duckdb_aggregate_function_set_functions(aggregate, function.state_size, function.initialize,
+                                          function.update, function.combine, function.finalize);
+  Ensure(duckdb_register_aggregate_function(connection, aggregate) == DuckDBSuccess,
+         "DuckDB accepts our aggregate");
+}
+
 void RegisterFunctions(duckdb_connection connection, FunctionState& state) {
   RegisterFingerprint(connection, state);
   RegisterRowMasks(connection, state);
   RegisterExactSum(connection, state);
+  RegisterNarrowSum(connection, state);
   Register(connection, state,
            {.name = "freshet_fail",
             .parameters = {DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_VARCHAR},

@@ -14,6 +14,7 @@
 //   freshet_fingerprint(seed, values...)  -> {hi, lo}; see fingerprint.cpp
 //   freshet_mark(mask, row_id)            adds a row to a mask; see row_masks.h
 //   freshet_marked(mask, row_id)          whether the mask holds the row
+//   freshet_sum(x, weight)                aggregate: a BIGINT sum, 0 for no rows; throws kOverflow
 //   freshet_exact_sum(x, weight)          aggregate: the exact sum of doubles, as a state
 //   freshet_exact_merge(state)            aggregate: the sum of states
 //   freshet_exact_add(state, state)       the same for two; NULL counts as zero
@@ -50,6 +51,24 @@ struct ScalarFunction {
 };
 
 void Register(duckdb_connection connection, FunctionState& state, const ScalarFunction& function);
+
+// Its states own no memory, so DuckDB can spill them. The callbacks' extra info is the
+// FunctionState.
+struct AggregateFunction {
+  const char* name;
+  std::initializer_list<duckdb_type> parameters;
+  duckdb_type result;
+  duckdb_aggregate_state_size state_size;
+  duckdb_aggregate_init_t initialize;
+  duckdb_aggregate_update_t update;
+  duckdb_aggregate_combine_t combine;
+  duckdb_aggregate_finalize_t finalize;
+};
+
+void Register(duckdb_connection connection, FunctionState& state,
+              const AggregateFunction& function);
+
+void RegisterNarrowSum(duckdb_connection connection, FunctionState& state);
 void RegisterFingerprint(duckdb_connection connection, FunctionState& state);
 void RegisterRowMasks(duckdb_connection connection, FunctionState& state);
 void RegisterExactSum(duckdb_connection connection, FunctionState& state);

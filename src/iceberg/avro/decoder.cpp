@@ -36,6 +36,7 @@ std::string_view Decoder::Take(size_t count) {
 }
 
 const Node& Decoder::Resolve(const Node& type) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): nodes belong to the file's schema
   if (type.kind != Kind::kUnion) return type;
   const auto branch = static_cast<uint64_t>(RawLong());
   if (branch >= type.children.size()) FailNumber();

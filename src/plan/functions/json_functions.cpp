@@ -115,6 +115,7 @@ std::string Element(const Expr& call, size_t index) {
 
 std::string PrintContainer(const Expr& call) {
   std::vector<std::string> elements;
+  elements.reserve(call.args.size());
   for (size_t i = 0; i < call.args.size(); ++i) elements.push_back(Element(call, i));
   return Spaced(Format("json({}({}))", FunctionName(call.function), freshet::Join(elements, ", ")));
 }

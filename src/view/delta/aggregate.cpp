@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "base/error.h"
 #include "base/strings.h"
 #include "plan/calls.h"
 #include "plan/printer.h"
@@ -43,24 +43,44 @@ class AggregatePlan final : public DeltaPlan {
                                        std::span<const scan::Input> change,
                                        std::vector<scan::Input> stored, const table::Sink& sink,
                                        work::Executor& executor, double share) const override {
+    try {
+      return Merge(read, change, stored, sink, executor, share, /*narrow=*/true);
+    } catch (const Error& error) {
+      // Part of a sum, or a change to one, can overflow though the sum itself does not.
+      if (error.kind() != ErrorKind::kOverflow) throw;
+      return Merge(read, change, stored, sink, executor, 0, /*narrow=*/false);
+    }
+  }
+
+ private:
+  // `narrow` adds up changes to integers in 64 bits, which is much faster.
+  std::vector<iceberg::DataFile> Merge(const ChangeReader& read,
+                                       std::span<const scan::Input> change,
+                                       const std::vector<scan::Input>& stored,
+                                       const table::Sink& sink, work::Executor& executor,
+                                       double share, bool narrow) const {
     table::MergeSpec spec = NewSpec(aggregate_.keys.empty() ? table::MergeShape::kSingleRow
                                                             : table::MergeShape::kGroups);
-    for (const Tally& tally : tallies_) spec.counters.push_back(tally.counter);
+    for (const Tally& tally : tallies_) {
+      table::Counter& counter = spec.counters.emplace_back(tally.counter);
+      if (narrow && tally.kind == Tally::kSum && tally.argument->type.kind <= TypeKind::kBigInt) {
+        counter.change_type = kBigInt;
+      }
+    }
     const auto input = [&](scan::Reader& reader, const scan::Batch& batch) {
       return ChangeOf(*node_.inputs.front(), read(reader, batch));
     };
     spec.summarize = [&](scan::Reader& reader, const scan::Batch& batch) {
-      return Summarize(input(reader, batch), batch.OnlyAdds());
+      return Summarize(spec, input(reader, batch), batch.OnlyAdds());
     };
     spec.build = [&](scan::Reader& reader, const scan::Batch& batch, const std::string& merged) {
       return Build(aggregate_.keys.empty()
                        ? Format("({})", merged)
                        : Format("({}) JOIN ({}) USING (row_id)", input(reader, batch), merged));
     };
-    return table::KeyedMerge(spec, change, std::move(stored), sink, executor, share);
+    return table::KeyedMerge(spec, change, stored, sink, executor, share);
   }
 
- private:
   // One of n, c and s.
   struct Tally {
     enum Kind { kCount, kSum } kind;
@@ -121,24 +141,26 @@ class AggregatePlan final : public DeltaPlan {
     return plan::MakeCall("if", {has_values, plan::MakeStrictCast(sum, type), NullOf(type)});
   }
 
-  static std::string PrintChange(const Tally& tally, bool only_adds) {
+  static std::string PrintChange(const Tally& tally, Type type, bool only_adds) {
     const std::string x = tally.argument ? plan::PrintExpr(tally.argument) : "1";
-    const Type type = tally.counter.change_type;
-    if (type == kVarbinary) return Format("freshet_exact_sum(CAST({} AS DOUBLE), weight)", x);
-    const std::string wide = plan::PrintType(type);
     if (tally.kind == Tally::kCount) {
       return only_adds ? Format("count({})", x)
-                       : Format("sum(CASE WHEN {} IS NULL THEN 0 ELSE weight END)::BIGINT", x);
+                       : Format("freshet_sum(({} IS NOT NULL)::BIGINT, weight)", x);
     }
+    if (type == kVarbinary) return Format("freshet_exact_sum(CAST({} AS DOUBLE), weight)", x);
+    if (type == kBigInt) return Format("freshet_sum(CAST({} AS BIGINT), weight)", x);
+    const std::string wide = plan::PrintType(type);
     return only_adds ? Format("sum({})::{}", x, wide)
                      : Format("sum(CAST({0} AS {1}) * weight)::{1}", x, wide);
   }
 
-  std::string Summarize(const std::string& change, bool only_adds) const {
+  std::string Summarize(const table::MergeSpec& spec, const std::string& change,
+                        bool only_adds) const {
     std::vector<std::string> keys, changes;
     for (const Tally& tally : tallies_) {
-      changes.push_back(
-          Format("{} AS {}", PrintChange(tally, only_adds), table::CounterName(changes.size())));
+      changes.push_back(Format(
+          "{} AS {}", PrintChange(tally, spec.counters[changes.size()].change_type, only_adds),
+          table::CounterName(changes.size())));
     }
     if (aggregate_.keys.empty()) {
       return Format("SELECT 0::BIGINT AS hi, 0::BIGINT AS lo, 0::BIGINT AS row_id, {} FROM ({})",

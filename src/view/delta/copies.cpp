@@ -21,7 +21,8 @@ class CopiesPlan final : public DeltaPlan {
     spec.counters = {{kBigInt}};
     spec.summarize = [&](scan::Reader& reader, const scan::Batch& batch) {
       return Format(
-          "SELECT hi, lo, min(row_id) AS row_id, sum(weight)::BIGINT AS n0 FROM ({}) GROUP BY hi, "
+          "SELECT hi, lo, min(row_id) AS row_id, freshet_sum(1, weight) AS n0 FROM ({}) GROUP BY "
+          "hi, "
           "lo",
           Fingerprinted(read(reader, batch)));
     };

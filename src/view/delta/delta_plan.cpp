@@ -62,10 +62,13 @@ table::MergeSpec DeltaPlan::NewSpec(table::MergeShape shape) const {
 
 std::string DeltaPlan::WithFingerprint(const std::vector<std::string>& terms,
                                        const std::string& rows) const {
+  // DuckDB copies every string of a dictionary-coded column before it calls one of our functions.
+  // coalesce makes the column flat without that, which saves a fifth of the scan.
+  const auto flatten = [](const std::string& term) { return Format("coalesce({0}, {0})", term); };
   return Format(
       "SELECT *, fingerprint.hi AS hi, fingerprint.lo AS lo FROM "
       "(SELECT *, freshet_fingerprint('{}'::BIGINT, {}) AS fingerprint FROM ({}))",
-      fingerprint_seed_, Join(terms, ", "), rows);
+      fingerprint_seed_, Join(terms, ", ", flatten), rows);
 }
 
 std::string DeltaPlan::ChangeOf(const plan::Node& top, const std::string& scan_change) const {

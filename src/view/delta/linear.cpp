@@ -39,7 +39,9 @@ plan::NodePtr Carry(const plan::Node& node, std::span<const Rider> riders,
 }  // namespace
 
 const plan::Node& BelowLinear(const plan::Node& node) {
-  return IsLinear(node) ? BelowLinear(*node.inputs.front()) : node;
+  const plan::Node* below = &node;
+  while (IsLinear(*below)) below = below->inputs.front().get();
+  return *below;
 }
 
 std::string ApplyLinear(const plan::Node& top, plan::ColumnId first_unused_id,
