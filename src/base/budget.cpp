@@ -30,9 +30,10 @@ constexpr auto kWatchInterval = std::chrono::milliseconds(5);
 }  // namespace
 
 struct Lease::Grant {
-  int64_t bytes = 0;
+  int64_t wanted_bytes = 0, bytes = 0;
   int threads = 1;
   bool is_short = false;
+  bool is_streaming = false;
   std::string holder;
   std::stop_source revoke;
   std::atomic<int64_t> peak_resident_bytes = 0;
@@ -41,13 +42,19 @@ struct Lease::Grant {
 struct Budget::State {
   using GrantPtr = std::shared_ptr<Lease::Grant>;
 
+  // Also sets the grant's size.
   bool CanGrant(const GrantPtr& grant) const {
-    if (queues[grant->is_short].front() != grant) return false;
-    int64_t held = 0, held_by_heavy = 0;
+    int64_t held = 0, held_by_heavy = 0, streaming = 0;
     for (const GrantPtr& other : granted) {
       held += other->bytes;
       if (!other->is_short) held_by_heavy += other->bytes;
+      if (!other->is_short && other->is_streaming) streaming += other->bytes;
     }
+    grant->bytes = grant->wanted_bytes;
+    if (!grant->is_short) {
+      grant->bytes = std::min(grant->bytes, std::max(heavy_bytes - streaming, heavy_bytes / 4));
+    }
+    if (queues[grant->is_short].front() != grant) return false;
     if (!grant->is_short) {
       return held + grant->bytes <= total_bytes && held_by_heavy + grant->bytes <= heavy_bytes;
     }
@@ -125,9 +132,9 @@ Budget::~Budget() {
 Lease Budget::Acquire(const LeaseRequest& request) {
   State& state = *state_;
   auto grant = std::make_shared<Lease::Grant>();
-  grant->bytes = std::min(request.bytes, state.heavy_bytes);
+  grant->wanted_bytes = request.bytes;
   grant->threads = std::clamp(request.threads, 1, state.threads);
-  grant->is_short = request.is_short && grant->bytes <= state.total_bytes - state.heavy_bytes;
+  grant->is_short = request.is_short && request.bytes <= state.total_bytes - state.heavy_bytes;
   grant->holder = request.holder;
   grant->peak_resident_bytes = ResidentBytes();
 
@@ -166,6 +173,12 @@ Lease::~Lease() {
   if (!grant_->is_short) ReleaseFreeMemory();
   const std::scoped_lock lock(budget_->state_->mutex);
   budget_->state_->granted.remove(grant_);
+  budget_->state_->changed.notify_all();
+}
+
+void Lease::MarkStreaming() const {
+  const std::scoped_lock lock(budget_->state_->mutex);
+  grant_->is_streaming = true;
   budget_->state_->changed.notify_all();
 }
 

@@ -20,6 +20,10 @@ class Lease {
   int64_t bytes() const;
   int threads() const;
 
+  // From now on a client sets the pace, so this lease may be held for any time. Others then make do
+  // with the rest of the memory rather than wait for it.
+  void MarkStreaming() const;
+
   // Requested by the watchdog when the process nears its limit. The holder must then stop, free
   // its memory and report kOutOfMemory.
   std::stop_token revoked() const;
@@ -37,7 +41,7 @@ class Lease {
 };
 
 struct LeaseRequest {
-  int64_t bytes = 0;      // Lowered to Budget::heavy_bytes() if above it.
+  int64_t bytes = 0;      // Lowered to what streaming leases leave of Budget::heavy_bytes().
   int threads = 1;        // Lowered to Budget::threads().
   bool is_short = false;  // May use the share that is kept for short queries.
   std::string holder;     // For others' waiting messages, such as "the refresh of ads.rollup".

@@ -9,6 +9,7 @@
 
 namespace freshet::sql {
 struct Expr;
+struct Name;
 struct Query;
 }  // namespace freshet::sql
 
@@ -22,7 +23,8 @@ using VariableReader = std::function<ExprPtr(VariableScope scope, const std::str
 struct BindContext {
   Resolver* resolver = nullptr;
   Environment environment;
-  VariableReader read_variable;  // If empty, variables are refused.
+  VariableReader read_variable;                    // If empty, variables are refused.
+  std::function<void(const sql::Name&)> on_table;  // Told of each name that is a table's. Optional.
 };
 
 struct BoundQuery {

@@ -3,7 +3,7 @@
 #include "base/format.h"
 #include "base/strings.h"
 #include "plan/printer.h"
-#include "plan/pruning.h"
+#include "scan/pruning.h"
 #include "scan/reader.h"
 #include "scan/sources.h"
 
@@ -42,7 +42,7 @@ SnapshotQuery PlanSnapshotQuery(const plan::Node& root, const std::stop_token& s
         *dynamic_cast<const IcebergSource&>(source).table->metadata;
     const std::vector<Input> inputs =
         AsInputs(iceberg::PlanScan(table, iceberg::LoadManifests(table.CurrentSnapshot()),
-                                   {.filter = plan::ScanFilter(root, scan), .stop = stop}));
+                                   {.filter = PruningFilter(root, scan), .stop = stop}));
     for (const Input& input : inputs) bytes += input.file().size_bytes;
     return reader.ReadScan(scan, Batch::All(inputs));
   });

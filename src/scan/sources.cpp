@@ -1,7 +1,6 @@
 #include "scan/sources.h"
 
 #include "base/format.h"
-#include "engine/time_zone.h"
 
 namespace freshet::scan {
 
@@ -23,9 +22,7 @@ IcebergSource::IcebergSource(catalog::TablePtr version, std::string zone,
       continue;
     }
     column.type = *type;
-    const bool is_shifted =
-        field.type.kind == iceberg::FieldKind::kTimestampTz && engine::FixedOffset(time_zone) != 0;
-    if (!is_shifted) column.pruning_field_id = field.id;
+    column.pruning_field_id = field.id;
   }
 }
 

@@ -31,17 +31,6 @@ size_t SkipWhile(std::string_view text, size_t at, bool (*matches)(char)) {
   return at;
 }
 
-Location After(std::string_view text, Location location) {
-  for (const char c : text) {
-    if (c == '\n') {
-      location = {location.line + 1, 1};
-    } else if (!IsContinuation(c)) {
-      ++location.column;
-    }
-  }
-  return location;
-}
-
 // The bytes of the first character, or 0 if it is not well-formed UTF-8.
 size_t CharacterLength(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);

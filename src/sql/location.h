@@ -12,6 +12,9 @@ struct Location {
   int column = 1;
 };
 
+// The place where `text` ends, if it starts at `location`.
+Location After(std::string_view text, Location location);
+
 // Throws `message` led by its place: "Line 2, column 7: Unknown column 'x'."
 [[noreturn]] void ThrowAt(Location location, ErrorKind kind, const std::string& message);
 

@@ -79,7 +79,7 @@ void Stream(const Context& context, const plan::Node& root, const std::stop_toke
       engine::Database database(lease, scratch.path(), stop);
       database.Prepare(planned.query);
       database.Stream(planned.query.select, [&](const Row& row) {
-        has_rows = true;
+        if (!std::exchange(has_rows, true)) lease.MarkStreaming();
         consume(row);
       });
       return;

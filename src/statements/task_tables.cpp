@@ -31,7 +31,7 @@ std::string PartitionType(const view::Definition& definition) {
   if (definition.partition_by.empty()) return "UNPARTITIONED";
   const view::PartitionItem& first = definition.partition_by.front();
   const bool is_range =
-      definition.partition_by.size() == 1 && (!first.unit.empty() || first.holds_dates);
+      definition.partition_by.size() == 1 && (!first.unit.empty() || !first.date_format.empty());
   return is_range ? "RANGE" : "LIST";
 }
 

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "sql/parser.h"
+#include "sql/quote.h"
 
 namespace freshet::view {
 namespace {
@@ -17,13 +19,17 @@ SourcePtr Rebind(const catalog::TablePtr& table, const std::string& zone,
   const std::vector<iceberg::Field>& current = table->metadata->CurrentSchema().fields;
   std::vector<iceberg::Field> fields;
   std::vector<size_t> dropped;
+  const bool is_same_table = table->metadata->uuid == binding.uuid;
+  const auto is_bound = [&](const iceberg::Field& field) {
+    return is_same_table &&
+           std::ranges::contains(binding.columns, field.id, [](const auto& c) { return c.second; });
+  };
   for (const auto& [name, id] : binding.columns) {
-    auto field = table->metadata->uuid == binding.uuid
-                     ? std::ranges::find(current, id, &iceberg::Field::id)
-                     : current.end();
+    auto field =
+        is_same_table ? std::ranges::find(current, id, &iceberg::Field::id) : current.end();
     if (field == current.end()) {
-      field = std::ranges::find_if(current,
-                                   [&](const auto& f) { return EqualsIgnoreCase(f.name, name); });
+      field = std::ranges::find_if(
+          current, [&](const auto& f) { return EqualsIgnoreCase(f.name, name) && !is_bound(f); });
     }
     if (field == current.end()) dropped.push_back(fields.size());
     fields.emplace_back(field == current.end() ? iceberg::Field() : *field).name = name;
@@ -80,8 +86,35 @@ BoundView BindView(catalog::Catalogs& catalogs, const Definition& definition,
                                             .catalog = definition.catalog,
                                             .database = definition.database,
                                             .user = definition.creator}};
+  std::vector<sql::Name> names;
+  context.on_table = [&](const sql::Name& name) { names.push_back(name); };
   plan::BoundQuery bound = plan::Bind(query, context);
-  return {std::move(bound), std::move(resolver.sources)};
+  return {std::move(bound), std::move(resolver.sources), std::move(names)};
+}
+
+BoundView RebindView(catalog::Catalogs& catalogs, const Definition& definition, int64_t now) {
+  try {
+    return BindView(catalogs, definition, *sql::ParseQuery(definition.query), now);
+  } catch (const Error& error) {
+    Fail(error.kind(), "In the view's query: {}", error.what());
+  }
+}
+
+std::string QualifyTables(catalog::Catalogs& catalogs, const Definition& definition) {
+  std::map<std::pair<int, int>, std::string> prefixes;
+  for (const sql::Name& name : RebindView(catalogs, definition, 0).table_names) {
+    std::string& prefix = prefixes[{name.location.line, name.location.column}];
+    prefix = name.parts.size() < 3 ? sql::QuoteName(definition.catalog) + "." : "";
+    if (name.parts.size() < 2) prefix += sql::QuoteName(definition.database) + ".";
+  }
+  std::string text;
+  sql::Location place;
+  for (const char byte : definition.query) {
+    if (const auto prefix = prefixes.extract({place.line, place.column})) text += prefix.mapped();
+    text += byte;
+    place = sql::After({&byte, 1}, place);
+  }
+  return text;
 }
 
 SourceBinding BindingOf(const scan::IcebergSource& source) {

@@ -6,6 +6,7 @@
 #include "catalog/catalogs.h"
 #include "plan/binder.h"
 #include "scan/sources.h"
+#include "sql/ast.h"
 #include "view/definition.h"
 
 namespace freshet::view {
@@ -13,12 +14,19 @@ namespace freshet::view {
 struct BoundView {
   plan::BoundQuery query;
   std::vector<std::shared_ptr<const scan::IcebergSource>> sources;  // Each table once.
+  std::vector<sql::Name> table_names;                               // As the query writes them.
 };
 
 // Binds `query`, which is the definition's, against the latest version of each source. A source
 // that the definition has a binding for shows the columns that it had then.
 BoundView BindView(catalog::Catalogs& catalogs, const Definition& definition,
                    const sql::Query& query, int64_t now);
+
+// The same for the stored query. An error says that it is about that.
+BoundView RebindView(catalog::Catalogs& catalogs, const Definition& definition, int64_t now);
+
+// The definition's query with each table's name in full, so that it means the same anywhere.
+std::string QualifyTables(catalog::Catalogs& catalogs, const Definition& definition);
 
 SourceBinding BindingOf(const scan::IcebergSource& source);
 

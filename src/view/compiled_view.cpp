@@ -1,10 +1,12 @@
 #include "view/compiled_view.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/strings.h"
 #include "plan/printer.h"
-#include "plan/pruning.h"
 #include "plan/walk.h"
+#include "scan/pruning.h"
 #include "view/key_trace.h"
 
 namespace freshet::view {
@@ -39,6 +41,23 @@ std::optional<ScanKeys> TracePartitionKey(const plan::Node& root,
   return key.empty() ? std::nullopt : TraceKey(root, std::move(key));
 }
 
+std::string ConditionOn(const plan::Node& root, const plan::Node& scan) {
+  const auto is_own = [&](plan::ColumnId id) {
+    return std::ranges::contains(scan.columns, id, &plan::Column::id);
+  };
+  std::vector<std::string> terms = {"true"};
+  plan::VisitNodes(root, [&](const plan::Node& node) {
+    if (!node.As<plan::Filter>() || node.inputs.front().get() != &scan) return;
+    for (const plan::ExprPtr& term : plan::Conjuncts(node.As<plan::Filter>()->condition)) {
+      if (!plan::HasSubquery(term) && !plan::IsVolatile(term) &&
+          std::ranges::all_of(plan::ColumnsUsed(term), is_own)) {
+        terms.push_back(plan::PrintExpr(term));
+      }
+    }
+  });
+  return Join(terms, " AND ");
+}
+
 }  // namespace
 
 CompiledView::CompiledView(View described, std::shared_ptr<const iceberg::TableMetadata> metadata,
@@ -57,7 +76,7 @@ CompiledView::CompiledView(View described, std::shared_ptr<const iceberg::TableM
     ViewScan& scan = scans.emplace_back(
         plan::NodePtr(root, &node),
         &dynamic_cast<const scan::IcebergSource&>(*node.As<plan::Scan>()->source),
-        plan::ScanFilter(*root, node));
+        scan::PruningFilter(*root, node), ConditionOn(*root, node));
     if (single_position) {
       scan.key.emplace();
     } else if (keys->contains(&node)) {

@@ -18,6 +18,7 @@ struct ViewScan {
   plan::NodePtr node;
   const scan::IcebergSource* source = nullptr;
   iceberg::Filter filter;  // What the query itself prunes by.
+  std::string condition;   // The part of WHERE that needs only this scan, as SQL.
 
   // The view's partition columns in terms of this scan's, if its rows decide them. A change to a
   // scan without a key may touch any partition.

@@ -6,7 +6,7 @@
 namespace freshet::view {
 
 // The members' names are the stored keys. A key that is absent takes the member's default.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PartitionItem, text, column, unit, holds_dates)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PartitionItem, text, column, unit, date_format)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RefreshSchedule, count, unit, seconds, start)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceBinding, name, uuid, columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Definition, query, catalog, database, time_zone,

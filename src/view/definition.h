@@ -15,8 +15,8 @@ using Properties = std::vector<std::pair<std::string, std::string>>;
 struct PartitionItem {
   std::string text;  // As written.
   std::string column;
-  std::string unit;          // "hour", "day", "month" or "year" for date_trunc; else empty.
-  bool holds_dates = false;  // A text column, given through str2date.
+  std::string unit;         // "hour", "day", "month" or "year" for date_trunc; else empty.
+  std::string date_format;  // For str2date; else empty.
 };
 
 struct RefreshSchedule {

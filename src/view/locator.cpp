@@ -8,7 +8,7 @@
 #include "plan/calls.h"
 #include "plan/printer.h"
 #include "plan/walk.h"
-#include "storage/files.h"
+#include "scan/pruning.h"
 
 namespace freshet::view {
 namespace {
@@ -38,7 +38,7 @@ bool IsOrdinaryTime(const std::optional<Value>& value, Type type) {
 struct KeyColumn {
   plan::Column column;
   const iceberg::Field* field;
-  bool has_statistics;
+
   bool key_never_decreases = true;  // In every part of the key that uses this column.
 };
 
@@ -46,8 +46,7 @@ std::vector<KeyColumn> KeyColumns(const ViewScan& scan) {
   std::vector<KeyColumn> columns;
   const std::vector<int>& sources = scan.node->As<plan::Scan>()->source_columns;
   for (size_t i = 0; scan.key && i < sources.size(); ++i) {
-    KeyColumn column{scan.node->columns[i], &scan.source->fields[sources[i]],
-                     scan.source->columns[sources[i]].pruning_field_id >= 0};
+    KeyColumn column{scan.node->columns[i], &scan.source->fields[sources[i]]};
     bool used = false;
     for (const plan::ExprPtr& part : *scan.key) {
       if (!plan::ColumnsUsed(part).contains(column.column.id)) continue;
@@ -60,13 +59,13 @@ std::vector<KeyColumn> KeyColumns(const ViewScan& scan) {
 }
 
 // Two rows of key columns such that, if their keys agree, every row of the file has that key.
-std::optional<std::pair<Row, Row>> Extremes(const iceberg::TableMetadata& table,
+std::optional<std::pair<Row, Row>> Extremes(const scan::IcebergSource& source,
                                             const iceberg::DataFile& file,
                                             const std::vector<KeyColumn>& columns) {
   Row least, greatest;
   for (const KeyColumn& key : columns) {
-    if (!key.has_statistics || key.column.type.IsFloating()) return std::nullopt;
-    const iceberg::ColumnRange range = iceberg::RangeOf(table, file, *key.field);
+    if (key.column.type.IsFloating()) return std::nullopt;
+    const iceberg::ColumnRange range = scan::RangeShown(source, file, *key.field);
     const std::optional<Value> constant = range.Constant();
     if (!constant && (!key.key_never_decreases || range.may_have_null ||
                       !IsOrdinaryTime(range.lower, key.column.type) ||
@@ -87,6 +86,11 @@ work::Unit ListKeys(scan::Reader& reader, const std::vector<work::Term>& terms,
   });
   return {
       reader.Finish(Format("SELECT DISTINCT {}, {} FROM ({}) LIMIT {}", index, keys, rows, limit))};
+}
+
+// A path can be live twice, under different deletes.
+std::string IdentityOf(const iceberg::DataFile& file) {
+  return Format("{} {}", file.sequence_number, file.path);
 }
 
 std::vector<PartitionSet> GroupByIndex(std::vector<Row> rows, size_t count) {
@@ -122,11 +126,10 @@ std::vector<LocatedFile> Locator::Infer(const ViewScan& scan,
   const std::vector<KeyColumn> columns = KeyColumns(scan);
   std::map<std::pair<Row, Row>, std::vector<LocatedFile*>> alike;
   for (LocatedFile& file : files) {
-    if (const auto known = discovered_.find({&scan, file.change.file->path});
-        known != discovered_.end()) {
+    const auto known = discovered_.find({&scan, IdentityOf(*file.change.file)});
+    if (known != discovered_.end() && !file.change.before) {
       file.partitions = known->second;
-    } else if (auto extremes =
-                   Extremes(*scan.source->table->metadata, *file.change.file, columns)) {
+    } else if (auto extremes = Extremes(*scan.source, *file.change.file, columns)) {
       alike[std::move(*extremes)].push_back(&file);
     }
   }
@@ -166,16 +169,17 @@ void Locator::Discover(const ViewScan& scan, std::vector<LocatedFile>& files) {
   std::vector<LocatedFile*> unknown;
   std::vector<scan::Input> inputs;
   for (LocatedFile& file : files) {
-    if (file.partitions || (!file.change.after && !storage::Exists(file.change.file->path)))
-      continue;
+    if (file.partitions) continue;
     unknown.push_back(&file);
-    inputs.push_back({.change = {.file = file.change.file, .after = iceberg::DeleteFiles()}});
+    inputs.push_back({file.change});
   }
   reads_.Add(*scan.source, inputs);
   const auto list_keys = [&](const scan::Batch& batch) {
     scan::Reader reader;
-    return ListKeys(reader, view_.PartitionTerms(scan), Format("row_id >> {}", scan::kPositionBits),
-                    reader.ReadScan(*scan.node, batch), kMostPartitions * batch.inputs.size() + 1);
+    return ListKeys(
+        reader, view_.PartitionTerms(scan), Format("row_id >> {}", scan::kPositionBits),
+        Format("SELECT * FROM ({}) WHERE {}", reader.ReadScan(*scan.node, batch), scan.condition),
+        kMostPartitions * batch.inputs.size() + 1);
   };
   std::vector<PartitionSet> keys = GroupByIndex(
       executor_.Run(work::PiecesOf(executor_.Batches(inputs), list_keys)).rows, inputs.size());
@@ -187,7 +191,8 @@ void Locator::Discover(const ViewScan& scan, std::vector<LocatedFile>& files) {
            inputs[i].file().path, kMostPartitions);
     }
     unknown[i]->partitions = std::make_shared<PartitionSet>(std::move(keys[i]));
-    discovered_[{&scan, inputs[i].file().path}] = unknown[i]->partitions;
+    if (!inputs[i].change.before)
+      discovered_[{&scan, IdentityOf(inputs[i].file())}] = unknown[i]->partitions;
   }
 }
 

@@ -30,14 +30,15 @@ class Locator {
   // Uses only partition values, column bounds, and what Discover has found before.
   std::vector<LocatedFile> Infer(const ViewScan& scan, std::vector<iceberg::FileChange> changes);
 
-  // Reads the key columns of the files that are not located yet, except for old files that are
-  // gone.
+  // Locates the rest by reading them. Rows that the query filters out, or whose liveness does not
+  // change, do not count.
   void Discover(const ViewScan& scan, std::vector<LocatedFile>& files);
 
  private:
   const CompiledView& view_;
   work::Executor& executor_;
   SourceReads& reads_;
+  // For the live rows of current files.
   std::map<std::pair<const ViewScan*, std::string>, std::shared_ptr<const table::PartitionSet>>
       discovered_;
 };

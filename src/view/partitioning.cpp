@@ -1,7 +1,6 @@
 #include "view/partitioning.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/calendar.h"
 #include "base/error.h"
@@ -76,31 +75,80 @@ class Dimension {
   Type type_;
 };
 
+// The date that str2date gives, in microseconds. REQUIRES: IsPlainDateFormat(format).
+std::optional<int64_t> ReadDate(const Value& partition, std::string_view format) {
+  if (IsNull(partition)) return std::nullopt;
+  std::string_view text = std::get<std::string>(partition);
+  CivilDate date{};
+  for (size_t i = 0; i < format.size(); ++i) {
+    if (format[i] != '%') {
+      if (!text.starts_with(format[i])) return std::nullopt;
+      text.remove_prefix(1);
+      continue;
+    }
+    const char code = format[++i];
+    const size_t digits =
+        std::min({text.find_first_not_of("0123456789"), text.size(), code == 'Y' ? 4UZ : 2UZ});
+    (code == 'Y'   ? date.year
+     : code == 'm' ? date.month
+                   : date.day) =
+        static_cast<int>(ParseInteger(text.substr(0, digits)).value_or(-1));
+    text.remove_prefix(digits);
+  }
+  return ParseDateTime(Format("{:04}-{}-{}", date.year, date.month, date.day));
+}
+
+bool IsPlainDateFormat(std::string_view format) {
+  return std::ranges::count(format, '%') == 3 && format.contains("%Y") && format.contains("%m") &&
+         format.contains("%d");
+}
+
 Value AsDateTime(const std::string& text) {
   const std::optional<int64_t> micros = ParseDateTime(text);
-  if (!micros) Fail(ErrorKind::kInvalid, "Cannot compare the partition value '{}' as a date", text);
+  if (!micros) Fail(ErrorKind::kInvalid, "The partition bound '{}' is not a date", text);
   return *micros;
+}
+
+// Whether a partition has this value in column `index`. Under str2date, so does its date.
+PartitionFilter ChooseValue(const sql::PartitionValue& text, size_t index,
+                            const std::vector<PartitionItem>& items,
+                            const iceberg::TableMetadata& view) {
+  const Dimension dimension(view, index);
+  const Value value = dimension.PartitionOf(dimension.Parse(text));
+  const std::string& format = items[index].date_format;
+  const std::optional<int64_t> date = text && !format.empty() ? ParseDateTime(*text) : std::nullopt;
+  return [=](const Row& partition) {
+    return partition[index] == value || (date && ReadDate(partition[index], format) == date);
+  };
+}
+
+PartitionFilter AllOf(std::vector<PartitionFilter> filters) {
+  return [filters = std::move(filters)](const Row& partition) {
+    return std::ranges::all_of(filters, [&](const auto& filter) { return filter(partition); });
+  };
 }
 
 // Partitions that overlap [start, end) in their first column.
 PartitionFilter ChooseRange(const sql::PartitionRange& range, const PartitionItem& item,
                             const Dimension& dimension) {
-  const Value start = item.holds_dates ? AsDateTime(range.start) : dimension.Parse(range.start);
-  const Value end = item.holds_dates ? AsDateTime(range.end) : dimension.Parse(range.end);
+  const bool holds_dates = !item.date_format.empty();
+  const Value start = holds_dates ? AsDateTime(range.start) : dimension.Parse(range.start);
+  const Value end = holds_dates ? AsDateTime(range.end) : dimension.Parse(range.end);
   if (start >= end) {
     Fail(ErrorKind::kInvalid, "START ('{}') must be less than END ('{}')", range.start, range.end);
   }
   return [=](const Row& partition) {
     if (IsNull(partition[0])) return false;
-    if (!item.holds_dates) {
+    if (!holds_dates) {
       return partition[0] >= dimension.PartitionOf(start) && dimension.Start(partition[0]) < end;
     }
-    const Value date = AsDateTime(std::get<std::string>(partition[0]));
-    return date >= start && date < end;
+    const std::optional<int64_t> date = ReadDate(partition[0], item.date_format);
+    return date && Value(*date) >= start && Value(*date) < end;
   };
 }
 
 PartitionFilter ChooseList(std::vector<std::vector<sql::PartitionValue>> rows,
+                           const std::vector<PartitionItem>& items,
                            const iceberg::TableMetadata& view) {
   const size_t width = view.DefaultSpec().fields.size();
   // For several columns, ('a', 'b') can only mean one partition.
@@ -109,21 +157,20 @@ PartitionFilter ChooseList(std::vector<std::vector<sql::PartitionValue>> rows,
     for (size_t i = 1; i < width; ++i) rows[0].push_back(rows[i][0]);
     rows.resize(1);
   }
-  std::set<Row> chosen;
+  std::vector<PartitionFilter> chosen;
   for (const auto& row : rows) {
     if (row.size() != width) {
       Fail(ErrorKind::kInvalid,
            "The view has {} partition columns, but a partition was given {} values", width,
            row.size());
     }
-    Row partition;
-    for (size_t i = 0; i < width; ++i) {
-      const Dimension dimension(view, i);
-      partition.push_back(dimension.PartitionOf(dimension.Parse(row[i])));
-    }
-    chosen.insert(std::move(partition));
+    std::vector<PartitionFilter> values(width);
+    for (size_t i = 0; i < width; ++i) values[i] = ChooseValue(row[i], i, items, view);
+    chosen.push_back(AllOf(std::move(values)));
   }
-  return [chosen = std::move(chosen)](const Row& partition) { return chosen.contains(partition); };
+  return [chosen = std::move(chosen)](const Row& partition) {
+    return std::ranges::any_of(chosen, [&](const auto& filter) { return filter(partition); });
+  };
 }
 
 // Columns that are not named may have any value.
@@ -133,20 +180,16 @@ PartitionFilter ChooseColumns(const sql::PartitionColumns& columns,
   std::vector<std::string> names;
   names.reserve(items.size());
   for (const PartitionItem& item : items) names.push_back(ToLower(item.column));
-  std::vector<std::pair<size_t, Value>> wanted;
+  std::vector<PartitionFilter> wanted;
   for (size_t i = 0; i < columns.names.size(); ++i) {
     const size_t index = std::ranges::find(names, ToLower(columns.names[i])) - names.begin();
     if (index == names.size()) {
       Fail(ErrorKind::kInvalid, "'{}' is not a partition column of the view.{}", columns.names[i],
            DidYouMean(columns.names[i], names));
     }
-    const Dimension dimension(view, index);
-    wanted.emplace_back(index, dimension.PartitionOf(dimension.Parse(columns.values[i])));
+    wanted.push_back(ChooseValue(columns.values[i], index, items, view));
   }
-  return [wanted = std::move(wanted)](const Row& partition) {
-    return std::ranges::all_of(wanted,
-                               [&](const auto& w) { return partition[w.first] == w.second; });
-  };
+  return AllOf(std::move(wanted));
 }
 
 }  // namespace
@@ -156,8 +199,9 @@ PartitionItem ReadPartitionItem(const sql::PartitionItem& item) {
   const auto* call = std::get_if<sql::Call>(&item.expr->node);
   if (call && call->args.size() == 2) {
     const sql::Expr &first = *call->args[0], &second = *call->args[1];
-    if (call->name == "str2date" && ColumnName(first) && Text(second)) {
-      return {.text = item.text, .column = *ColumnName(first), .holds_dates = true};
+    if (call->name == "str2date" && ColumnName(first) && Text(second) &&
+        IsPlainDateFormat(*Text(second))) {
+      return {.text = item.text, .column = *ColumnName(first), .date_format = *Text(second)};
     }
     if (call->name == "date_trunc" && Text(first) && ColumnName(second)) {
       const std::string unit = ToLower(*Text(first));
@@ -168,7 +212,8 @@ PartitionItem ReadPartitionItem(const sql::PartitionItem& item) {
   }
   sql::FailAt(item.expr->location, ErrorKind::kUnsupported,
               "PARTITION BY {} is not supported. Partition by a column of the view, by str2date of "
-              "one, or by date_trunc of one to the hour, day, month or year.",
+              "one with a format of %Y, %m and %d, or by date_trunc of one to the hour, day, month "
+              "or year.",
               item.text);
 }
 
@@ -188,7 +233,8 @@ iceberg::PartitionSpec MakePartitionSpec(const std::vector<PartitionItem>& items
     const Type type = *iceberg::SqlType(field);
     const iceberg::Transform transform =
         iceberg::ParseTransform(item.unit.empty() ? "identity" : item.unit);
-    if (type.IsFloating() || type == kVarbinary || (item.holds_dates && type != kVarchar) ||
+    if (type.IsFloating() || type == kVarbinary ||
+        (!item.date_format.empty() && type != kVarchar) ||
         !iceberg::CanTransform(transform, field.type)) {
       Fail(ErrorKind::kInvalid, "Cannot partition by {}, because '{}' is {}", item.text, field.name,
            TypeName(type));
@@ -220,7 +266,7 @@ PartitionFilter ReadPartitionChoice(const sql::PartitionChoice& choice,
     return ChooseRange(*range, items.front(), Dimension(view, 0));
   }
   if (const auto* list = std::get_if<sql::PartitionList>(&choice))
-    return ChooseList(list->rows, view);
+    return ChooseList(list->rows, items, view);
   return ChooseColumns(std::get<sql::PartitionColumns>(choice), items, view);
 }
 

@@ -18,15 +18,6 @@ struct Drift {
   std::map<Row, PartitionPlan> touched;  // Else the partitions that did.
 };
 
-// Whether the source has removed a file that retracting the old rows needs.
-bool NeedsLostFile(const iceberg::FileChange& change) {
-  if (!change.before) return false;
-  const auto is_lost = [](const iceberg::DataFilePtr& file) {
-    return !storage::Exists(file->path);
-  };
-  return (!change.after && is_lost(change.file)) || std::ranges::any_of(*change.before, is_lost);
-}
-
 // How many rows of these files each partition may get.
 class RowEstimate {
  public:
@@ -50,13 +41,13 @@ class RowEstimate {
 
 class Planner {
  public:
-  Planner(const CompiledView& view, const PartitionFilter& chosen, work::Executor& executor,
+  Planner(const CompiledView& view, const PlanRequest& request, work::Executor& executor,
           SourceReads& reads)
-      : view_(view), chosen_(chosen), files_(view, executor, reads) {}
+      : view_(view), request_(request), chosen_(request.chosen), files_(view, executor, reads) {}
 
-  RefreshPlan Run(const Positions& before, bool force, int64_t now) {
+  RefreshPlan Run(const Positions& before) {
     Position& head = plan_.positions.head;
-    head = {.clock = now, .signature = view_.Signature()};
+    head = {.clock = request_.now, .signature = view_.Signature()};
     for (const auto& source : view_.bound.sources)
       head.sources.push_back(SourceFiles::StateOf(*source));
     plan_.positions_moved =
@@ -78,7 +69,7 @@ class Planner {
         before.head, [&] { return AllPartitions(); },
         [&](const Row& partition) { return !lagging.contains(partition); });
 
-    for (const Row& partition : force ? AllPartitions() : PartitionSet()) {
+    for (const Row& partition : request_.force ? AllPartitions() : PartitionSet()) {
       if (chosen_(partition)) work_[partition] = {.partition = partition, .reason = "FORCE"};
     }
     ListFilesToRecompute();
@@ -137,9 +128,16 @@ class Planner {
   }
 
   void AddDrift(const ViewScan& scan, const SourceState& old, Drift& drift) {
-    std::vector<iceberg::FileChange> changes;
     try {
-      changes = files_.Diff(scan, old);
+      std::vector<iceberg::FileChange> changes = files_.Diff(scan, old);
+      if (changes.empty()) return;
+      if (view_.options.mode == RefreshMode::kFull) {
+        drift.everything = Format("{} changed, and refresh_mode is FULL", old.name);
+      } else if (!scan.key) {
+        drift.everything = Format("{} changed, and its rows may affect any partition", old.name);
+      } else {
+        AddTouched(scan, files_.locator().Infer(scan, std::move(changes)), drift);
+      }
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kMissingFile && error.kind() != ErrorKind::kCorrupt) throw;
       // If the fault is in the source's new state, recomputing will meet it too, and fail.
@@ -147,17 +145,25 @@ class Planner {
       drift.everything =
           Format("what changed in {} cannot be worked out ({})", old.name, error.what());
     }
-    if (changes.empty()) return;
-    if (view_.options.mode == RefreshMode::kFull) {
-      drift.everything = Format("{} changed, and refresh_mode is FULL", old.name);
-    } else if (!scan.key) {
-      drift.everything = Format("{} changed, and its rows may affect any partition", old.name);
-    } else {
-      AddTouched(old.name, files_.Locate(scan, std::move(changes)), drift);
-    }
   }
 
-  void AddTouched(const std::string& source, std::vector<LocatedFile> changes, Drift& drift) {
+  bool NeedsLostFile(const LocatedFile& file) const {
+    return std::ranges::any_of(OldFiles(file.change), [&](const iceberg::DataFilePtr& old) {
+      return request_.unreadable.contains(old->path) || !storage::Exists(old->path);
+    });
+  }
+
+  void AddTouched(const ViewScan& scan, std::vector<LocatedFile> changes, Drift& drift) {
+    const std::string source = scan.source->FullName();
+    const PartitionPlan lost{.reason =
+                                 Format("old files of {} have expired or are damaged", source)};
+    if (std::ranges::any_of(
+            changes, [&](const auto& file) { return !file.partitions && NeedsLostFile(file); })) {
+      drift.everything = lost.reason;
+      return;
+    }
+    files_.locator().Discover(scan, changes);
+
     PartitionPlan usual{.delta = plan_.changes.size(),
                         .reason = "applied the changes in " + source};
     if (!view_.AppliesDeltas()) {
@@ -166,16 +172,10 @@ class Planner {
                           view_.delta ? "refresh_mode is PCT"
                                       : "there is no delta rule for " + view_.no_delta_because)};
     }
-    const PartitionPlan lost{
-        .reason = Format("old files of {} are gone, as their snapshot expired", source)};
     bool retracts = false;
     for (const LocatedFile& file : changes) {
-      if (!file.partitions) {
-        drift.everything = lost.reason;
-        return;
-      }
       retracts |= file.change.before.has_value();
-      const bool is_lost = usual.delta && NeedsLostFile(file.change);
+      const bool is_lost = usual.delta && NeedsLostFile(file);
       for (const Row& partition : *file.partitions) {
         PartitionPlan& work = drift.touched.try_emplace(partition, usual).first->second;
         if (is_lost) work = lost;
@@ -211,6 +211,7 @@ class Planner {
   }
 
   const CompiledView& view_;
+  const PlanRequest& request_;
   const PartitionFilter& chosen_;
   SourceFiles files_;
   RefreshPlan plan_;
@@ -222,9 +223,15 @@ class Planner {
 }  // namespace
 
 RefreshPlan PlanRefresh(const CompiledView& view, const Positions& before,
-                        const PartitionFilter& chosen, bool force, int64_t now,
-                        work::Executor& executor, SourceReads& reads) {
-  return Planner(view, chosen, executor, reads).Run(before, force, now);
+                        const PlanRequest& request, work::Executor& executor, SourceReads& reads) {
+  return Planner(view, request, executor, reads).Run(before);
+}
+
+std::vector<iceberg::DataFilePtr> OldFiles(const iceberg::FileChange& change) {
+  if (!change.before) return {};
+  std::vector<iceberg::DataFilePtr> files = *change.before;
+  if (!change.after) files.push_back(change.file);
+  return files;
 }
 
 }  // namespace freshet::view

@@ -30,11 +30,21 @@ struct RefreshPlan {
   std::vector<std::vector<LocatedFile>> current;  // For each scan, all that recomputing needs.
 };
 
+struct PlanRequest {
+  PartitionFilter chosen;
+  bool force = false;
+  int64_t now = 0;
+  std::set<std::string> unreadable;  // Old source files that an earlier attempt failed on.
+};
+
 // Compares each position with the sources, and picks a strategy for each chosen partition that is
 // stale. Opens a data file only if a source has changed and metadata cannot tell which partitions
 // that touches. Saves the manifests that the new position needs.
 RefreshPlan PlanRefresh(const CompiledView& view, const Positions& before,
-                        const PartitionFilter& chosen, bool force, int64_t now,
-                        work::Executor& executor, SourceReads& reads);
+                        const PlanRequest& request, work::Executor& executor, SourceReads& reads);
+
+// The files that only retracting the change's old rows needs. The source may remove them at any
+// time.
+std::vector<iceberg::DataFilePtr> OldFiles(const iceberg::FileChange& change);
 
 }  // namespace freshet::view

@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/machine.h"
 #include "base/strings.h"
-#include "sql/parser.h"
+#include "storage/files.h"
 #include "view/step.h"
 #include "view/upkeep.h"
 
@@ -18,13 +18,16 @@ namespace {
 
 CompiledView Compile(catalog::Catalogs& catalogs, const catalog::Table& table, int64_t now) {
   View view{table.id, table.database, table.name, ParseDefinition(table.definition)};
-  BoundView bound =
-      BindView(catalogs, view.definition, *sql::ParseQuery(view.definition.query), now);
+  BoundView bound = RebindView(catalogs, view.definition, now);
   return {std::move(view), table.metadata, std::move(bound)};
 }
 
 std::string SnapshotText(const SourceState* state) {
   return state && state->snapshot_id ? std::to_string(*state->snapshot_id) : "MIN";
+}
+
+bool ForcesAll(const RefreshRequest& request) {
+  return request.force && std::holds_alternative<std::monostate>(request.partitions);
 }
 
 // Frees what a failed refresh wrote, which matters most when the disk is full.
@@ -59,22 +62,24 @@ class Refresh {
                        }}),
         report_{.request = request, .start_time_ms = now_ / 1000} {}
 
-  void Run() {
-    view_.CheckMode();
-    Plan();
-    FaultPoint("refresh.planned", executor_.stop());
-    if (plan_.work.empty()) {
-      if (plan_.positions_moved) Commit({}, {}, false);
-      observer_.OnNothingToDo();
-      return;
-    }
-    const table::PartitionedFiles stored =
-        table::ListPartitions(*view_.table, Touched(), executor_.stop());
-    const std::vector<Step> steps = MakeSteps(view_, plan_);
-    for (const Step& step : steps) {
-      iceberg::SnapshotChange change =
-          RunStep(view_, plan_, step, stored, sink_, executor_, report_.reads);
-      Commit(step, std::move(change), &step == &steps.back());
+  // Gives false if it failed on an old source file, which it adds to `unreadable`. Another attempt
+  // can then recompute the partitions concerned.
+  bool TryRun(std::set<std::string>& unreadable) {
+    try {
+      Run(unreadable);
+      return true;
+    } catch (const Error& error) {
+      const size_t known = unreadable.size();
+      for (const std::vector<LocatedFile>& files : plan_.changes) {
+        for (const LocatedFile& file : files) {
+          for (const iceberg::DataFilePtr& old : OldFiles(file.change)) {
+            if (std::string_view(error.what()).contains(storage::LocalPath(old->path)))
+              unreadable.insert(old->path);
+          }
+        }
+      }
+      if (unreadable.size() == known) throw;
+      return false;
     }
   }
 
@@ -107,7 +112,26 @@ class Refresh {
   }
 
  private:
-  void Plan() {
+  void Run(const std::set<std::string>& unreadable) {
+    view_.CheckMode();
+    Plan(unreadable);
+    FaultPoint("refresh.planned", executor_.stop());
+    if (plan_.work.empty()) {
+      if (plan_.positions_moved) Commit({}, {}, false);
+      observer_.OnNothingToDo();
+      return;
+    }
+    const table::PartitionedFiles stored =
+        table::ListPartitions(*view_.table, Touched(), executor_.stop());
+    const std::vector<Step> steps = MakeSteps(view_, plan_);
+    for (const Step& step : steps) {
+      iceberg::SnapshotChange change =
+          RunStep(view_, plan_, step, stored, sink_, executor_, report_.reads);
+      Commit(step, std::move(change), &step == &steps.back());
+    }
+  }
+
+  void Plan(const std::set<std::string>& unreadable) {
     const RefreshRequest& request = report_.request;
     PartitionFilter chosen =
         ReadPartitionChoice(request.partitions, view_.view.definition.partition_by, *view_.table);
@@ -116,8 +140,12 @@ class Refresh {
       chosen = [](const Row&) { return true; };
       report_.note = "the whole view was refreshed, as its partitions cannot be computed apart";
     }
-    const Positions before = LoadPositions(*view_.table);
-    plan_ = PlanRefresh(view_, before, chosen, request.force, now_, executor_, report_.reads);
+    Positions before = LoadPositions(*view_.table);
+    // Forcing everything needs nothing from the past, which may be what is broken.
+    if (ForcesAll(request) && before.head.rebuild_reason.empty())
+      before = {{.rebuild_reason = "FORCE"}};
+    plan_ = PlanRefresh(view_, before, {chosen, request.force, now_, unreadable}, executor_,
+                        report_.reads);
 
     for (const SourceState& source : plan_.positions.head.sources) {
       report_.versions[source.name] = {SnapshotText(before.head.FindSource(source.name)),
@@ -205,17 +233,20 @@ class Refresh {
 void RunRefresh(catalog::Catalogs& catalogs, Budget& budget, const std::string& spill_folder,
                 int64_t view_id, const RefreshRequest& request, RefreshObserver& observer,
                 bool& may_have_leftovers) {
-  Refresh refresh(catalogs, budget, spill_folder, view_id, request, observer);
-  try {
-    refresh.Run();
-  } catch (const Error& error) {
-    refresh.Publish();
-    may_have_leftovers = true;
-    // After an I/O error the commit's outcome may be unknown, so its files have to stay for now.
-    if (error.kind() != ErrorKind::kIo) may_have_leftovers = !TrySweep(catalogs.builtin(), view_id);
-    throw;
+  if (ForcesAll(request)) ResetIfUnreadable(catalogs.builtin(), view_id, observer.stop());
+  for (std::set<std::string> unreadable;; may_have_leftovers = true) {
+    Refresh refresh(catalogs, budget, spill_folder, view_id, request, observer);
+    try {
+      if (!refresh.TryRun(unreadable)) continue;
+    } catch (const Error& error) {
+      refresh.Publish();
+      // After an I/O error the commit's outcome may be unknown, so its files have to stay for now.
+      may_have_leftovers = error.kind() == ErrorKind::kIo || !TrySweep(catalogs.builtin(), view_id);
+      throw;
+    }
+    refresh.Upkeep(may_have_leftovers);
+    return;
   }
-  refresh.Upkeep(may_have_leftovers);
 }
 
 }  // namespace freshet::view

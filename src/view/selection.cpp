@@ -35,8 +35,8 @@ std::string Selection::Read(scan::Reader& reader, const scan::Batch& batch) cons
     matches.push_back(Format("{} IS NOT DISTINCT FROM v{}", term.sql, matches.size()));
   }
   const std::vector<Row> partitions(wanted_.begin(), wanted_.end());
-  return Format("SELECT * FROM ({}) SEMI JOIN ({}) ON {}", rows,
-                reader.Constants(table::PartitionTypes(*view_.table), partitions),
+  return Format("SELECT * FROM (SELECT * FROM ({}) WHERE {}) SEMI JOIN ({}) ON {}", rows,
+                scan_.condition, reader.Constants(table::PartitionTypes(*view_.table), partitions),
                 Join(matches, " AND "));
 }
 

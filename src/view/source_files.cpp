@@ -1,7 +1,7 @@
 #include "view/source_files.h"
 
 #include "plan/calls.h"
-#include "plan/pruning.h"
+#include "scan/pruning.h"
 
 namespace freshet::view {
 namespace {
@@ -24,7 +24,7 @@ iceberg::Filter Covering(const CompiledView& view, const ViewScan& scan,
       condition = plan::MakeCall("or", {condition, plan::MakeCall("is_null", {part})});
     filtered = plan::MakeFilter(filtered, condition);
   }
-  return plan::ScanFilter(*filtered, *scan.node);
+  return scan::PruningFilter(*filtered, *scan.node);
 }
 
 }  // namespace
@@ -53,13 +53,6 @@ iceberg::ScanOptions SourceFiles::OptionsFor(const ViewScan& scan) const {
 std::vector<iceberg::FileChange> SourceFiles::Diff(const ViewScan& scan, const SourceState& old) {
   return iceberg::DiffFiles(*scan.source->table->metadata, saved_.Load(old),
                             Manifests(*scan.source), OptionsFor(scan));
-}
-
-std::vector<LocatedFile> SourceFiles::Locate(const ViewScan& scan,
-                                             std::vector<iceberg::FileChange> changes) {
-  std::vector<LocatedFile> files = locator_.Infer(scan, std::move(changes));
-  locator_.Discover(scan, files);
-  return files;
 }
 
 std::vector<LocatedFile> SourceFiles::Current(const ViewScan& scan,

@@ -20,8 +20,7 @@ class SourceFiles {
   // unreadable.
   std::vector<iceberg::FileChange> Diff(const ViewScan& scan, const SourceState& old);
 
-  // Every file is located, except for old ones that are gone.
-  std::vector<LocatedFile> Locate(const ViewScan& scan, std::vector<iceberg::FileChange> changes);
+  Locator& locator() { return locator_; }
 
   // The live files that may feed these partitions, or any for null. Opens no data file.
   std::vector<LocatedFile> Current(const ViewScan& scan, const table::PartitionSet* partitions);

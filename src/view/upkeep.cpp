@@ -1,6 +1,7 @@
 #include "view/upkeep.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/fault.h"
 #include "base/format.h"
 #include "table/compaction.h"
@@ -40,6 +41,21 @@ size_t ExpireView(catalog::BuiltinCatalog& catalog, int64_t id, const table::Ret
   if (!expired.empty())
     Commit(catalog, *view, iceberg::ExpireSnapshots(*view->metadata, expired), stop);
   return expired.size();
+}
+
+void ResetIfUnreadable(catalog::BuiltinCatalog& catalog, int64_t id, const std::stop_token& stop) {
+  const catalog::TablePtr view = catalog.LoadTable(id);
+  try {
+    table::ListPartitions(*view->metadata, nullptr, stop);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kMissingFile && error.kind() != ErrorKind::kCorrupt) throw;
+    iceberg::TableMetadata next = iceberg::NextVersion(*view->metadata);
+    next.current_snapshot_id.reset();
+    next.refs.clear();
+    next.snapshots.clear();
+    next.snapshot_log.clear();
+    Commit(catalog, *view, std::move(next), stop);
+  }
 }
 
 void SweepView(catalog::BuiltinCatalog& catalog, int64_t id, const std::stop_token& stop) {

@@ -9,7 +9,7 @@
 #include "table/sink.h"
 #include "work/executor.h"
 
-// Keeps a view's own files few and its history short. None of it changes rows or positions.
+// Keeps a view's own files few and its history short.
 // REQUIRES: nothing else is writing to the view.
 namespace freshet::view {
 
@@ -20,6 +20,10 @@ std::string CompactView(catalog::BuiltinCatalog& catalog, int64_t id, const tabl
 // Gives how many snapshots it expired.
 size_t ExpireView(catalog::BuiltinCatalog& catalog, int64_t id, const table::Retention& retention,
                   const std::stop_token& stop);
+
+// If the view's manifests are lost or damaged, so that nobody can read it, drops all its snapshots.
+// The next refresh is then a first build.
+void ResetIfUnreadable(catalog::BuiltinCatalog& catalog, int64_t id, const std::stop_token& stop);
 
 // Removes the files that nothing needs any more.
 void SweepView(catalog::BuiltinCatalog& catalog, int64_t id, const std::stop_token& stop);

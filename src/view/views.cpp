@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/strings.h"
-#include "sql/parser.h"
 #include "view/compiled_view.h"
 #include "view/partitioning.h"
 #include "view/refresh.h"
@@ -75,6 +74,7 @@ View Views::Create(const std::string& database, const std::string& name, Definit
                    const sql::Query& query, const std::vector<sql::ViewColumn>& columns) {
   BoundView bound = BindView(catalogs_, definition, query, NowMicros());
   for (const auto& source : bound.sources) definition.sources.push_back(BindingOf(*source));
+  definition.query = QualifyTables(catalogs_, definition);
   definition.fingerprint_seed = static_cast<int64_t>(RandomBits());
 
   const iceberg::Schema schema = MakeSchema(*bound.query.root, columns);
@@ -108,7 +108,7 @@ View Views::Alter(const std::string& database, const std::string& name,
   if (const RefreshMode mode = ReadOptions(definition.properties).mode;
       mode != old_mode && mode == RefreshMode::kIncremental) {
     CompiledView(view, catalogs_.builtin().LoadTable(view.id)->metadata,
-                 BindView(catalogs_, definition, *sql::ParseQuery(definition.query), NowMicros()))
+                 RebindView(catalogs_, definition, NowMicros()))
         .CheckMode();
   }
   catalog::Transaction transaction;

@@ -24,6 +24,7 @@ void RenameColumns(Scope& scope, const std::vector<std::string>& names, sql::Loc
 Relation BindScan(BindState& state, const sql::Name& name, const Enclosing& enclosing) {
   Ensure(state.context().resolver != nullptr, "a query with tables has a resolver");
   Scan scan{At(name.location, [&] { return state.context().resolver->Resolve(name.parts); })};
+  if (state.context().on_table) state.context().on_table(name);
   const Source& source = *scan.source;
   std::vector<Column> columns;
   for (const SourceColumn& column : source.columns) {

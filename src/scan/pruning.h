@@ -1,0 +1,18 @@
+#pragma once
+
+#include "iceberg/column_range.h"
+#include "iceberg/filter.h"
+#include "plan/node.h"
+#include "scan/sources.h"
+
+// Queries see zoned timestamps in their own time zone, while statistics have them in UTC.
+namespace freshet::scan {
+
+// plan::ScanFilter for a Scan of an IcebergSource, in terms of the stored values.
+iceberg::Filter PruningFilter(const plan::Node& root, const plan::Node& scan);
+
+// iceberg::RangeOf, in terms of the values that the query sees.
+iceberg::ColumnRange RangeShown(const IcebergSource& source, const iceberg::DataFile& file,
+                                const iceberg::Field& field);
+
+}  // namespace freshet::scan
