@@ -177,3 +177,17 @@ def test_view_keeps_the_names_and_time_zone_it_was_created_with(site):
     append(table, [evening])
     view.refresh()
     assert view.rows() == [(date(2026, 5, 4), 2)]
+
+
+def test_show_create_names_sources_in_full_so_that_it_pastes_back_anywhere(site):
+    site.sales()
+    query = "WITH é AS (SELECT shop FROM {}sales)\nSELECT count(*) AS n FROM é, {}db.sales"
+    with site.server.connect(database="lake.db") as connection:
+        connection.query(f"CREATE MATERIALIZED VIEW default_catalog.mv.v AS {query.format('', '')}")
+    [(_, text)] = site.sql("SHOW CREATE MATERIALIZED VIEW mv.v")
+    assert text.endswith(query.format("`lake`.`db`.", "`lake`.") + ";")
+    site.sql("DROP MATERIALIZED VIEW mv.v")
+    with site.server.connect(database="mv") as connection:
+        connection.query(text)
+    site.sql("REFRESH MATERIALIZED VIEW mv.v WITH SYNC MODE")
+    assert site.sql("SELECT * FROM mv.v") == [(160 * 160,)]

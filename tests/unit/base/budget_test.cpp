@@ -60,6 +60,16 @@ TEST(BudgetTest, ShortQueriesRunWhileHeavyWorkHoldsAllItCan) {
   EXPECT_THROW(request(false), Error);
 }
 
+TEST(BudgetTest, NothingWaitsForASlowClient) {
+  Budget budget(1024 * kMegabyte, 2);
+  const Lease slow = budget.Acquire({.bytes = 192 * kMegabyte});
+  slow.MarkStreaming();
+  std::stop_source never_wait;
+  never_wait.request_stop();
+  EXPECT_EQ(budget.Acquire({.bytes = budget.heavy_bytes(), .stop = never_wait.get_token()}).bytes(),
+            budget.heavy_bytes() - slow.bytes());
+}
+
 TEST(BudgetTest, TheWatchdogRevokesTheLargestLeaseNearTheLimit) {
   const int64_t limit = ResidentBytes() + 200 * kMegabyte;
   Budget budget(limit, 1);
