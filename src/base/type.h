@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace freshet {
 
@@ -22,25 +23,50 @@ enum class TypeKind : uint8_t {
   kVarchar,
   kVarbinary,
   kJson,
+  kArray,
+  kMap,
+  kStruct,
 };
+
+struct Member;
 
 // A SQL type. Every type admits NULL.
 struct Type {
   TypeKind kind = TypeKind::kNull;
   int precision = 0;  // Decimals only.
   int scale = 0;
+  // Nested types only. Equal lists are one object, which lives as long as the process.
+  const std::vector<Member>* members = nullptr;
 
   static constexpr int kMaxPrecision = 38;
   static constexpr Type Decimal(int precision, int scale) {
     return {TypeKind::kDecimal, precision, scale};
   }
+  static Type Array(Type element);
+  static Type Map(Type key, Type value);
+  static Type Struct(std::vector<Member> members);  // REQUIRES: at least one member.
 
   bool IsInteger() const { return kind >= TypeKind::kTinyInt && kind <= TypeKind::kLargeInt; }
   bool IsFloating() const { return kind == TypeKind::kFloat || kind == TypeKind::kDouble; }
   bool IsNumeric() const { return kind >= TypeKind::kTinyInt && kind <= TypeKind::kDouble; }
   bool IsTemporal() const { return kind == TypeKind::kDate || kind == TypeKind::kDateTime; }
+  bool IsNested() const { return kind >= TypeKind::kArray; }
+
+  // An array's "element"; a map's "key" and "value"; a struct's fields. Empty for other types.
+  const std::vector<Member>& Members() const;
+  // Whether this type, or a member at any depth, is of that kind.
+  bool Contains(TypeKind wanted) const;
+  // The same nested type with other member types. REQUIRES: one for each member.
+  Type WithMemberTypes(const std::vector<Type>& types) const;
 
   bool operator==(const Type&) const = default;
+};
+
+struct Member {
+  std::string name;
+  Type type;
+
+  bool operator==(const Member&) const = default;
 };
 
 inline constexpr Type kNullType{TypeKind::kNull};
@@ -58,7 +84,7 @@ inline constexpr Type kVarchar{TypeKind::kVarchar};
 inline constexpr Type kVarbinary{TypeKind::kVarbinary};
 inline constexpr Type kJson{TypeKind::kJson};
 
-// As users write it: "BIGINT", "DECIMAL(12,2)".
+// As users write it: "BIGINT", "DECIMAL(12,2)", "MAP<VARCHAR,ARRAY<INT>>", "STRUCT<a INT, b DATE>".
 std::string TypeName(Type type);
 
 }  // namespace freshet

@@ -87,6 +87,9 @@ std::string FormatValue(const Value& value, Type type) {
 std::optional<Value> ParseValue(std::string_view text, Type type) {
   switch (type.kind) {
     case TypeKind::kNull:
+    case TypeKind::kArray:
+    case TypeKind::kMap:
+    case TypeKind::kStruct:
       return std::nullopt;
     case TypeKind::kBoolean:
       if (text == "1" || EqualsIgnoreCase(text, "true")) return true;

@@ -23,8 +23,12 @@ std::string PrintExpr(const ExprPtr& expr);
 std::string ColumnName(ColumnId id);  // "c12"
 std::string PrintLiteral(const Value& value, Type type);
 
-// JSON is held as VARCHAR, and the type of a bare NULL as BOOLEAN.
+// JSON is held as VARCHAR, and the type of a bare NULL as BOOLEAN. Nested types are
+// "INTEGER[]", "MAP(VARCHAR, INTEGER)" and "STRUCT(m0 INTEGER, m1 DATE)": the members of a struct
+// are named by MemberName, so the names that users gave them never reach DuckDB. A scan may give a
+// map's entries in any order; PrintQuery sorts them by key, so that equal maps compare equal.
 std::string PrintType(Type type);
+std::string MemberName(size_t position);  // "m0"
 
 // A VARCHAR term with exactly this text.
 std::string QuoteString(std::string_view text);
