@@ -51,6 +51,8 @@ int Distance(Type from, Type to) {
 ExprPtr BindCall(const Function& function, std::string_view name, std::vector<ExprPtr> args,
                  const Environment& environment) {
   Call call{function, environment, name, std::move(args)};
+  const auto is_nested = [](const ExprPtr& arg) { return arg->type.IsNested(); };
+  if (!function.takes_nested && std::ranges::any_of(call.args, is_nested)) call.RejectTypes();
   for (size_t i = 0; i < call.args.size() && !function.parameters.empty(); ++i) {
     call.Convert(i, Parameter(function, i));
   }

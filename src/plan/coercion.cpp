@@ -26,8 +26,40 @@ Type CommonNumber(Type a, Type b) {
   return Type::Decimal(std::min(digits + scale, Type::kMaxPrecision), scale);
 }
 
+// Structs match by position, whatever their members are called.
+bool SameShape(Type a, Type b) {
+  return a.IsNested() && a.kind == b.kind && a.Members().size() == b.Members().size();
+}
+
+// A type like `a`, whose members combine those of both. REQUIRES: SameShape(a, b).
+template <typename Combine>
+Type CombineMembers(Type a, Type b, Combine combine) {
+  std::vector<Type> types(a.Members().size());
+  for (size_t i = 0; i < types.size(); ++i)
+    types[i] = combine(a.Members()[i].type, b.Members()[i].type);
+  return a.WithMemberTypes(types);
+}
+
+bool CanCastMembers(Type from, Type to) {
+  if (!SameShape(from, to)) return false;
+  // Keys must stay distinct, in order and other than NULL.
+  const Type key = from.Members().front().type;
+  if (from.kind == TypeKind::kMap && key != kNullType &&
+      !IsWidening(key, to.Members().front().type)) {
+    return false;
+  }
+  return std::ranges::equal(from.Members(), to.Members(), CanCast, &Member::type, &Member::type);
+}
+
 Type ComparisonType(Type a, Type b, Comparison comparison) {
   if (a.kind > b.kind) std::swap(a, b);
+  if (b.IsNested() && a != kNullType) {
+    if (!SameShape(a, b))
+      Fail(ErrorKind::kInvalid, "Cannot compare {} with {}", TypeName(a), TypeName(b));
+    if (comparison == Comparison::kOrder)
+      Fail(ErrorKind::kInvalid, "{} can be compared only for equality", TypeName(a));
+    return CombineMembers(a, b, [&](Type x, Type y) { return ComparisonType(x, y, comparison); });
+  }
   if (a == b || a == kNullType || IsNumber(b)) return CommonType(a, b);
   if (b.IsTemporal() && (a.IsInteger() || a.IsTemporal())) return kDateTime;
   if (b == kVarchar || b == kJson) {
@@ -104,7 +136,9 @@ Type AsNumber(Type type) {
 }
 
 bool CanCast(Type from, Type to) {
-  if (from == to || from == kNullType || from == kVarchar || to == kVarchar) return true;
+  if (from == to || from == kNullType || to == kVarchar) return true;
+  if (from.IsNested() || to.IsNested()) return to == kJson || CanCastMembers(from, to);
+  if (from == kVarchar) return true;
   return from != kVarbinary && to != kVarbinary;
 }
 
@@ -125,7 +159,8 @@ Type CommonType(Type a, Type b) {
   if (IsNumber(b)) return CommonNumber(a, b);
   if (a == kDate && b == kDateTime) return kDateTime;
   if (a == kVarchar && b == kVarbinary) return kVarbinary;
-  if (a == kVarbinary || b == kVarbinary) {
+  if (SameShape(a, b)) return CombineMembers(a, b, [](Type x, Type y) { return CommonType(x, y); });
+  if (a == kVarbinary || b == kVarbinary || b.IsNested()) {
     Fail(ErrorKind::kInvalid, "{} and {} have no common type", TypeName(a), TypeName(b));
   }
   return kVarchar;
@@ -138,7 +173,8 @@ Type CommonType(std::span<const ExprPtr> exprs) {
 }
 
 ExprPtr Coerce(ExprPtr expr, Type type) {
-  if (expr->type.IsNumeric() && type.IsNumeric()) return MakeStrictCast(std::move(expr), type);
+  if ((expr->type.IsNumeric() && type.IsNumeric()) || type.IsNested())
+    return MakeStrictCast(std::move(expr), type);
   return MakeCast(std::move(expr), type);
 }
 

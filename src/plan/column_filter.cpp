@@ -180,6 +180,8 @@ Test Translate(const ExprPtr& condition, bool negated) {
 iceberg::Filter ColumnFilter(const ExprPtr& condition) { return Translate(condition, false); }
 
 iceberg::Filter Constrain(const ExprPtr& expr, const iceberg::Filter& test) {
+  // Files have statistics only for the members of a nested column.
+  if (expr->type.IsNested()) return Test::True();
   if (expr->kind == ExprKind::kColumn) return Test::Leaf(expr->column, test.op, test.values);
   if (IsCall(*expr, "cast")) {
     const ExprPtr& arg = expr->args.front();

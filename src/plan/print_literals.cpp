@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "plan/printer.h"
 
 namespace freshet::plan {
@@ -41,8 +42,19 @@ std::string PrintBytes(std::string_view bytes) {
 
 std::string ColumnName(ColumnId id) { return Format("c{}", id); }
 
+std::string MemberName(size_t position) { return Format("m{}", position); }
+
 std::string PrintType(Type type) {
+  const std::vector<Member>& members = type.Members();
   switch (type.kind) {
+    case TypeKind::kArray:
+      return PrintType(members[0].type) + "[]";
+    case TypeKind::kMap:
+      return Format("MAP({}, {})", PrintType(members[0].type), PrintType(members[1].type));
+    case TypeKind::kStruct:
+      return Format("STRUCT({})", freshet::Join(members, ", ", [&](const Member& member) {
+                      return MemberName(&member - members.data()) + " " + PrintType(member.type);
+                    }));
     case TypeKind::kNull:
       return "BOOLEAN";
     case TypeKind::kInt:
@@ -73,6 +85,7 @@ std::string QuoteString(std::string_view text) {
 std::string PrintLiteral(const Value& value, Type type) {
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
   if (IsNull(value)) return Format("CAST(NULL AS {})", PrintType(type));
+  Ensure(!type.IsNested(), "the only nested literal is NULL");
   if (type == kVarbinary) return PrintBytes(std::get<std::string>(value));
   return Format("CAST({} AS {})", QuoteString(FormatValue(value, type)), PrintType(type));
 }

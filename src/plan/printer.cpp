@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "plan/functions/aggregate_sql.h"
 #include "plan/functions/function.h"
+#include "plan/functions/nested_sql.h"
 #include "plan/sql_template.h"
 #include "plan/walk.h"
 
@@ -51,7 +52,9 @@ class Printer {
   std::string Term(const ExprPtr& expr) {
     switch (expr->kind) {
       case ExprKind::kColumn:
-        return ColumnName(expr->column);
+        // Without a query around it, no scan has sorted the column's maps.
+        return print_scan_ ? ColumnName(expr->column)
+                           : SortMaps(ColumnName(expr->column), expr->type);
       case ExprKind::kLiteral:
         return PrintLiteral(expr->value, expr->type);
       case ExprKind::kCall:
@@ -197,7 +200,11 @@ class Printer {
   }
 
   std::string Select(const Scan&, const Node& node) {
-    return Format("SELECT {} FROM ({})", ColumnsOf(node), print_scan_(node));
+    const std::string list = List(node.columns, [](const Column& column) {
+      if (!column.type.Contains(TypeKind::kMap)) return NameOf(column);
+      return Format("{} AS {}", SortMaps(NameOf(column), column.type), NameOf(column));
+    });
+    return Format("SELECT {} FROM ({})", OrPlaceholder(list), print_scan_(node));
   }
 
   std::string Select(const Values& values, const Node& node) {

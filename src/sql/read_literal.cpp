@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "base/calendar.h"
 #include "sql/grammar.h"
@@ -99,6 +100,71 @@ Type ReadDecimalDigits(Cursor& in) {
   return Type::Decimal(static_cast<int>(precision), static_cast<int>(scale));
 }
 
+Type ReadScalarType(Cursor& in) {
+  if (in.AtAny({"TIME", "BITMAP", "HLL", "PERCENTILE", "VARIANT", "DECIMALV2", "DECIMAL256"})) {
+    in.Refuse("the type " + in.Peek().value);
+  }
+  for (auto [phrase, type] : kTypes) {
+    if (!in.AcceptUnlisted(phrase)) continue;
+    if (in.AcceptUnlisted("(")) {
+      // As in StarRocks, the length or width of any other type changes no value.
+      if (type.kind == TypeKind::kDecimal) {
+        type = ReadDecimalDigits(in);
+      } else {
+        in.ExpectCount("a length");
+      }
+      in.Expect(")");
+    }
+    return type;
+  }
+  in.Unexpected("a type");
+}
+
+class TypeReader {
+ public:
+  explicit TypeReader(Cursor& in) : in_(in) {}
+
+  Type Read(int depth) {
+    if (!in_.AtAny({"ARRAY", "MAP", "STRUCT"})) return ReadScalarType(in_);
+    if (depth == kMaxDepth) in_.Refuse(Format("types more than {} levels deep", kMaxDepth));
+    const std::string keyword = in_.Next().value;
+    in_.Expect("<");
+    const Type type = keyword == "ARRAY" ? Type::Array(Read(depth + 1))
+                      : keyword == "MAP" ? ReadMap(depth + 1)
+                                         : ReadStruct(depth + 1);
+    if (!std::exchange(is_closed_, false)) {
+      is_closed_ = depth > 0 && in_.AcceptUnlisted(">>");
+      if (!is_closed_) in_.Expect(">");
+    }
+    return type;
+  }
+
+ private:
+  static constexpr int kMaxDepth = 8;
+
+  Type ReadMap(int depth) {
+    const Type key = Read(depth);
+    if (is_closed_) in_.Unexpected("the type of the map's values");
+    in_.Expect(",");
+    return Type::Map(key, Read(depth));
+  }
+
+  Type ReadStruct(int depth) {
+    std::vector<Member> members;
+    do {
+      const Location location = in_.location();
+      std::string name = in_.ExpectWord("a member name");
+      if (std::ranges::contains(members, name, &Member::name))
+        FailAt(location, ErrorKind::kInvalid, "The member '{}' is named twice.", name);
+      members.push_back({std::move(name), Read(depth)});
+    } while (!is_closed_ && in_.Accept(","));
+    return Type::Struct(std::move(members));
+  }
+
+  Cursor& in_;
+  bool is_closed_ = false;  // A ">>" has also ended the type around the one just read.
+};
+
 }  // namespace
 
 std::optional<Literal> TryReadLiteral(Cursor& in) {
@@ -118,25 +184,6 @@ std::string ReadStringOrNumber(Cursor& in, std::string_view what) {
   return AtNumber(in) ? ReadNumberText(in) : in.ExpectString(what);
 }
 
-Type ReadType(Cursor& in) {
-  if (in.AtAny({"ARRAY", "MAP", "STRUCT", "TIME", "BITMAP", "HLL", "PERCENTILE", "VARIANT",
-                "DECIMALV2", "DECIMAL256"})) {
-    in.Refuse("the type " + in.Peek().value);
-  }
-  for (auto [phrase, type] : kTypes) {
-    if (!in.AcceptUnlisted(phrase)) continue;
-    if (in.AcceptUnlisted("(")) {
-      // As in StarRocks, the length or width of any other type changes no value.
-      if (type.kind == TypeKind::kDecimal) {
-        type = ReadDecimalDigits(in);
-      } else {
-        in.ExpectCount("a length");
-      }
-      in.Expect(")");
-    }
-    return type;
-  }
-  in.Unexpected("a type");
-}
+Type ReadType(Cursor& in) { return TypeReader(in).Read(0); }
 
 }  // namespace freshet::sql

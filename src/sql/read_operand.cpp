@@ -53,6 +53,14 @@ ColumnRef ReadColumn(Cursor& in) {
   return column;
 }
 
+// After the opening bracket.
+ExprPtr ReadArray(Cursor& in, Location location) {
+  std::vector<ExprPtr> elements;
+  if (!in.At("]")) elements = ReadList(in, ReadExpression);
+  in.Expect("]");
+  return MakeCall(in, location, "[]", std::move(elements));
+}
+
 ExprPtr ReadPrimary(Cursor& in) {
   const Location location = in.location();
   if (in.At("(")) return ReadParenthesized(in);
@@ -63,10 +71,13 @@ ExprPtr ReadPrimary(Cursor& in) {
   if (in.AcceptUnlisted("EXISTS")) {
     return MakeExpr(in, location, Exists{ReadQueryInParentheses(in)});
   }
-  if (in.AtAny({"[", "ARRAY ["}) || (in.At("ARRAY <") && in.AtAny({">", "<", "("}, 3))) {
-    in.Refuse("arrays");
+  if (in.AcceptUnlisted("[") || in.AcceptUnlisted("ARRAY [")) return ReadArray(in, location);
+  if (in.At("ARRAY <") && in.AtAny({">", "<", "("}, 3)) {
+    const Type type = ReadType(in);
+    in.Expect("[");
+    return MakeExpr(in, location, Cast{ReadArray(in, location), type});
   }
-  if (in.AtAny({"{", "MAP {"})) in.Refuse("maps");
+  if (in.AtAny({"{", "MAP {"})) in.Refuse("map literals");
   in.RefuseIfAt("?", "parameters of prepared statements");
   if (in.At("(", 1) && (in.AtName() || in.AtAny({"LEFT", "RIGHT", "LIKE", "REGEXP"}))) {
     return ReadCall(in);
@@ -88,8 +99,15 @@ ExprPtr ReadSuffixes(Cursor& in, ExprPtr operand) {
       const char* function = in.Next().value == "->" ? "json_query" : "get_json_string";
       ExprPtr path = MakeString(in, location, in.Next().value);
       operand = MakeCall(in, location, function, {operand, path});
+    } else if (in.AcceptUnlisted("[")) {
+      ExprPtr index = ReadExpression(in);
+      in.RefuseIfAt(":", "slices of arrays");
+      in.Expect("]");
+      operand = MakeCall(in, location, "element_at", {operand, index});
+    } else if (in.AcceptUnlisted(".")) {
+      ExprPtr member = MakeString(in, location, in.ExpectWord("a member name"));
+      operand = MakeCall(in, location, ".", {operand, member});
     } else {
-      in.RefuseIfAt("[", "subscripts of arrays and maps");
       return operand;
     }
   }

@@ -18,6 +18,13 @@ const std::vector<Field>& DeleteFields() {
   return fields;
 }
 
+void AppendMemberIds(const Field& field, std::vector<int>& ids) {
+  for (const Field& child : field.type.children) {
+    ids.push_back(child.id);
+    AppendMemberIds(child, ids);
+  }
+}
+
 iceberg::ColumnStats DescribeColumn(const Field& field, const work::WrittenFile& file) {
   iceberg::ColumnStats stats{.field_id = field.id, .value_count = file.rows};
   const auto column = file.statistics.find(field.name);
@@ -86,6 +93,7 @@ work::TableOutput Sink::Output(std::span<const Field> fields, const std::optiona
   for (const Field& field : fields) {
     output.columns.push_back(
         {field.name, {scan::FieldName(field.id), iceberg::SqlType(field).value()}, field.id});
+    AppendMemberIds(field, output.columns.back().member_ids);
   }
   if (partition) {
     output.partition = *partition;
@@ -125,7 +133,7 @@ void Sink::Describe(const work::Outcome& outcome, iceberg::FileContent content,
                             .record_count = file.rows,
                             .size_bytes = file.bytes};
     for (const Field& field : is_data ? table_.CurrentSchema().fields : DeleteFields()) {
-      entry.columns.push_back(DescribeColumn(field, file));
+      if (!field.type.IsNested()) entry.columns.push_back(DescribeColumn(field, file));
     }
     entries.push_back(std::move(entry));
   }

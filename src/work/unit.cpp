@@ -1,13 +1,16 @@
 #include "work/unit.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
+#include "base/error.h"
 #include "base/fault.h"
 #include "base/format.h"
 #include "base/random.h"
 #include "base/strings.h"
 #include "plan/printer.h"
+#include "scan/formats/foreign_files.h"
 #include "storage/files.h"
 
 namespace freshet::work {
@@ -27,6 +30,22 @@ std::string Cast(const Term& term) {
   return Format("CAST({} AS {})", term.sql, plan::PrintType(term.type));
 }
 
+// One value of DuckDB's FIELD_IDS. Takes the ids of the type's members from the front of `rest`.
+std::string FieldIds(int id, Type type, std::span<const int>& rest) {
+  if (!type.IsNested()) return std::to_string(id);
+  std::string ids = Format("{{__duckdb_field_id: {}", id);
+  for (size_t i = 0; i < type.Members().size(); ++i) {
+    const Member& member = type.Members()[i];
+    Ensure(!rest.empty() && rest.front() != 0, "every nested field has an id");
+    const int member_id = rest.front();
+    rest = rest.subspan(1);
+    ids += Format(", {}: {}",
+                  QuoteName(type.kind == TypeKind::kStruct ? plan::MemberName(i) : member.name),
+                  FieldIds(member_id, member.type, rest));
+  }
+  return ids + "}";
+}
+
 class TableWriter {
  public:
   TableWriter(engine::Database& database, const TableOutput& output, const Lease& lease,
@@ -40,7 +59,9 @@ class TableWriter {
         "COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE_BYTES {}, "
         "FILE_SIZE_BYTES '512MB', FIELD_IDS {{{}}}",
         row_group_bytes, Join(output.columns, ", ", [](const OutputColumn& column) {
-          return Format("{}: {}", QuoteName(column.name), column.field_id);
+          std::span<const int> member_ids = column.member_ids;
+          return Format("{}: {}", QuoteName(column.name),
+                        FieldIds(column.field_id, column.term.type, member_ids));
         }));
   }
 
@@ -109,7 +130,7 @@ Outcome RunUnit(const Unit& unit, const Lease& lease, const std::string& scratch
                 const std::stop_token& stop) {
   FaultPoint("work.unit", stop);
   engine::Database database(lease, storage::Child(scratch, "spill"), stop);
-  database.Prepare(unit.query);
+  database.Prepare(unit.query, scan::OpenForeignFiles);
   if (const auto* table = std::get_if<TableOutput>(&unit.output)) {
     return {.files = TableWriter(database, *table, lease, scratch).Write(unit.query.select)};
   }

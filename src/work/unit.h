@@ -22,6 +22,7 @@ struct OutputColumn {
   std::string name;
   Term term;  // Cast to its type, or DuckDB would silently store a large integer as a double.
   int field_id = 0;
+  std::vector<int> member_ids;  // Of a nested type: each member's, then those within it.
 };
 
 // Parquet files of a table.

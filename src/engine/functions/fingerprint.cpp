@@ -6,18 +6,26 @@
 //
 //   0 NULL
 //   1 whole number, boolean    8 bytes
-//   2 any other exact number   16 bytes unscaled, 1 byte of scale; no trailing zeros in the
-//   fraction 3 FLOAT, DOUBLE            8 bytes as a double; one zero and one NaN 4 DATE, DATETIME
-//   8 bytes of microseconds 5 text, binary             4 bytes of length, then the bytes
+//   2 any other exact number   16 bytes unscaled, 1 byte of scale; the fraction ends in no zero
+//   3 FLOAT, DOUBLE            8 bytes as a double; one zero and one NaN
+//   4 DATE, DATETIME           8 bytes of microseconds
+//   5 text, binary             4 bytes of length, then the bytes
+//   6 array                    4 bytes of count, then the elements
+//   7 map                      4 bytes of count, then the entries, each a key and a value, sorted
+//                              by their encodings as unsigned bytes
+//   8 struct                   4 bytes of count, then the members in order, without their names
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "base/calendar.h"
@@ -30,7 +38,17 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-enum class Tag : uint8_t { kNull, kWhole, kScaled, kFloating, kTime, kBytes };
+enum class Tag : uint8_t {
+  kNull,
+  kWhole,
+  kScaled,
+  kFloating,
+  kTime,
+  kBytes,
+  kArray,
+  kMap,
+  kStruct
+};
 
 constexpr size_t kLongestFixedEncoding = 18;
 constexpr size_t kInlineText = sizeof duckdb_string_t{}.value.inlined.inlined;
@@ -110,6 +128,110 @@ void EncodeColumn(const VectorReader& column, idx_t first, std::span<char*> ends
   }
 }
 
+// Encodes a column of any type one value at a time, which only nested columns need.
+class ValueEncoder {
+ public:
+  explicit ValueEncoder(duckdb_vector vector) : column_(vector) {
+    if (column_.type() == DUCKDB_TYPE_LIST) {
+      members_.emplace_back(duckdb_list_vector_get_child(vector));
+    } else if (column_.type() == DUCKDB_TYPE_MAP) {
+      AddMembers(duckdb_list_vector_get_child(vector));
+    } else if (column_.type() == DUCKDB_TYPE_STRUCT) {
+      AddMembers(vector);
+    }
+  }
+
+  const VectorReader& column() const { return column_; }
+  bool IsNested() const { return !members_.empty(); }
+
+  void Append(idx_t row, std::string& out) const {
+    if (column_.IsNull(row)) {
+      out += static_cast<char>(Tag::kNull);
+    } else if (!IsNested()) {
+      const size_t start = out.size();
+      out.resize(start + kLongestFixedEncoding + (IsText(column_) ? column_.Text(row).size() : 0));
+      char* end = &out[start];
+      EncodeColumn(column_, row, {&end, 1});
+      out.resize(end - out.data());
+    } else if (column_.type() == DUCKDB_TYPE_STRUCT) {
+      AppendHeader(Tag::kStruct, members_.size(), out);
+      AppendMembers(row, out);
+    } else if (const auto [first, count] = column_.At<duckdb_list_entry>(row);
+               column_.type() == DUCKDB_TYPE_LIST) {
+      AppendHeader(Tag::kArray, count, out);
+      for (idx_t i = 0; i < count; ++i) AppendMembers(first + i, out);
+    } else {
+      std::vector<std::string> entries(count);
+      for (idx_t i = 0; i < count; ++i) AppendMembers(first + i, entries[i]);
+      std::ranges::sort(entries);
+      AppendHeader(Tag::kMap, count, out);
+      for (const std::string& entry : entries) out += entry;
+    }
+  }
+
+ private:
+  void AddMembers(duckdb_vector structs) {
+    const LogicalType type(duckdb_vector_get_column_type(structs));
+    for (idx_t i = 0; i < duckdb_struct_type_child_count(type.get()); ++i)
+      members_.emplace_back(duckdb_struct_vector_get_child(structs, i));
+  }
+
+  void AppendMembers(idx_t row, std::string& out) const {
+    for (const ValueEncoder& member : members_) member.Append(row, out);
+  }
+
+  static void AppendHeader(Tag tag, size_t count, std::string& out) {
+    std::array<char, sizeof(Tag) + sizeof(uint32_t)> header{};
+    char* end = header.data();
+    Put(end, tag, static_cast<uint32_t>(count));
+    out.append(header.data(), header.size());
+  }
+
+  VectorReader column_;
+  std::vector<ValueEncoder> members_;
+};
+
+// Both give `consume` each row's number, and its encoding's start and size.
+template <typename Consume>
+void EncodeByRow(const std::vector<ValueEncoder>& encoders, idx_t rows, Consume consume) {
+  std::string bytes;
+  for (idx_t row = 0; row < rows; ++row) {
+    bytes.clear();
+    for (const ValueEncoder& encoder : encoders) encoder.Append(row, bytes);
+    consume(row, bytes.data(), bytes.size());
+  }
+}
+
+// REQUIRES: no column is nested.
+template <typename Consume>
+void EncodeByColumn(const std::vector<ValueEncoder>& encoders, idx_t rows, Consume consume) {
+  std::vector<char> buffer;
+  for (idx_t first = 0; first < rows; first += kBlockRows) {
+    const idx_t count = std::min(kBlockRows, rows - first);
+    std::array<size_t, kBlockRows + 1> offsets{};
+    for (const ValueEncoder& encoder : encoders) {
+      const VectorReader& column = encoder.column();
+      if (!IsText(column)) continue;
+      for (idx_t i = 0; i < count; ++i) {
+        offsets[i + 1] += column.IsNull(first + i) ? 0 : column.Text(first + i).size();
+      }
+    }
+    for (idx_t i = 0; i < count; ++i) {
+      offsets[i + 1] += offsets[i] + encoders.size() * kLongestFixedEncoding;
+    }
+    if (buffer.size() <= offsets[count]) buffer.resize(offsets[count] + 1);
+
+    std::array<char*, kBlockRows> ends{};
+    for (idx_t i = 0; i < count; ++i) ends[i] = &buffer[offsets[i]];
+    for (const ValueEncoder& encoder : encoders)
+      EncodeColumn(encoder.column(), first, {ends.data(), count});
+    for (idx_t i = 0; i < count; ++i) {
+      const char* begin = &buffer[offsets[i]];
+      consume(first + i, begin, ends[i] - begin);
+    }
+  }
+}
+
 void Fingerprint(FunctionState& /*state*/, duckdb_data_chunk input, duckdb_vector output) {
   const auto half = [&](idx_t index) {
     return static_cast<uint64_t*>(
@@ -118,37 +240,20 @@ void Fingerprint(FunctionState& /*state*/, duckdb_data_chunk input, duckdb_vecto
   uint64_t* const high = half(0);
   uint64_t* const low = half(1);
   const VectorReader seeds(input, 0);
-  std::vector<VectorReader> columns;
+  const auto hash_row = [&](idx_t row, const char* bytes, size_t size) {
+    const XXH128_hash_t hash = XXH3_128bits_withSeed(bytes, size, seeds.At<uint64_t>(row));
+    high[row] = hash.high64;
+    low[row] = hash.low64;
+  };
+  std::vector<ValueEncoder> encoders;
   for (idx_t i = 1; i < duckdb_data_chunk_get_column_count(input); ++i) {
-    columns.emplace_back(input, i);
+    encoders.emplace_back(duckdb_data_chunk_get_vector(input, i));
   }
-
-  std::vector<char> buffer;
   const idx_t rows = duckdb_data_chunk_get_size(input);
-  for (idx_t first = 0; first < rows; first += kBlockRows) {
-    const idx_t count = std::min(kBlockRows, rows - first);
-    std::array<size_t, kBlockRows + 1> offsets{};
-    for (const VectorReader& column : columns) {
-      if (!IsText(column)) continue;
-      for (idx_t i = 0; i < count; ++i) {
-        offsets[i + 1] += column.IsNull(first + i) ? 0 : column.Text(first + i).size();
-      }
-    }
-    for (idx_t i = 0; i < count; ++i) {
-      offsets[i + 1] += offsets[i] + columns.size() * kLongestFixedEncoding;
-    }
-    if (buffer.size() <= offsets[count]) buffer.resize(offsets[count] + 1);
-
-    std::array<char*, kBlockRows> ends{};
-    for (idx_t i = 0; i < count; ++i) ends[i] = &buffer[offsets[i]];
-    for (const VectorReader& column : columns) EncodeColumn(column, first, {ends.data(), count});
-    for (idx_t i = 0; i < count; ++i) {
-      const char* begin = &buffer[offsets[i]];
-      const XXH128_hash_t hash =
-          XXH3_128bits_withSeed(begin, ends[i] - begin, seeds.At<uint64_t>(first + i));
-      high[first + i] = hash.high64;
-      low[first + i] = hash.low64;
-    }
+  if (std::ranges::any_of(encoders, &ValueEncoder::IsNested)) {
+    EncodeByRow(encoders, rows, hash_row);
+  } else {
+    EncodeByColumn(encoders, rows, hash_row);
   }
 }
 

@@ -157,9 +157,8 @@ ExprPtr ExprBinder::FindAlias(const std::string& name, sql::Location location) c
   return found;
 }
 
-ExprPtr ExprBinder::Bind(const sql::ColumnRef& column, sql::Location location) {
+ExprPtr ExprBinder::FindColumn(std::span<const std::string> name, sql::Location location) {
   using enum Clause::Aliases;
-  const std::vector<std::string>& name = column.parts;
   const Clause::Aliases aliases = name.size() == 1 ? clause_.aliases : kNever;
   const auto is_key_of_that_name = [&](const ScopeColumn& candidate) {
     return EqualsIgnoreCase(candidate.name, name.back()) && select_->IsKey(candidate.expr);
@@ -174,8 +173,21 @@ ExprPtr ExprBinder::Bind(const sql::ColumnRef& column, sql::Location location) {
       return state_.Mention(found->Read(location), location);
     }
   }
+  return nullptr;
+}
+
+// The longest start of the name that is a column wins, and the rest are members.
+ExprPtr ExprBinder::Bind(const sql::ColumnRef& column, sql::Location location) {
+  const std::span<const std::string> name = column.parts;
+  for (size_t length = name.size(); length > 0; --length) {
+    ExprPtr found = FindColumn(name.first(length), location);
+    if (!found || (length < name.size() && !found->type.IsNested())) continue;
+    for (const std::string& member : name.subspan(length))
+      found = Apply(".", {found, MakeLiteral(member, kVarchar)}, location);
+    return found;
+  }
   std::vector<std::string> item_names;
-  if (aliases != kNever) {
+  if (clause_.aliases != Clause::Aliases::kNever) {
     for (const NamedExpr& item : select_->items) item_names.push_back(item.column.name);
   }
   scope_.FailUnknown(name, location, std::move(item_names));

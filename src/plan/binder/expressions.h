@@ -60,6 +60,7 @@ class ExprBinder {
   ExprPtr Bind(const sql::Operation& operation, sql::Location location);
   ExprPtr Bind(const sql::Cast& cast, sql::Location location);
   ExprPtr Bind(const sql::Case& branches, sql::Location location);
+  ExprPtr FindColumn(std::span<const std::string> name, sql::Location location);
   ExprPtr FindAlias(const std::string& name, sql::Location location) const;
   ExprPtr Apply(std::string_view name, std::vector<ExprPtr> args, sql::Location location);
 

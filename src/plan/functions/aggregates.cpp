@@ -118,18 +118,18 @@ void AddAggregates(FunctionTable& table) {
     return table.Add(FunctionKind::kAggregate, names, min_args, max_args, std::move(bind))
         .PrintAggregate(std::move(print));
   };
-  add("count", 0, kAnyNumber, Returning(kBigInt), PrintCount);
+  add("count", 0, kAnyNumber, Returning(kBigInt), PrintCount).TakesNested();
   add("count_if", 1, 1, Returning(kBigInt), [](const AggregateSql& sql) {
     return sql.Invoke("count", Format("CASE WHEN {} THEN 1 END", sql.args[0]));
   }).parameters = {kBoolean};
-  add("approx_count_distinct ndv", 1, 1, Returning(kBigInt), PrintDistinctCount);
+  add("approx_count_distinct ndv", 1, 1, Returning(kBigInt), PrintDistinctCount).TakesNested();
   add("sum", 1, 1, BindSum, PrintSum);
   add("avg", 1, 1, BindAverage, PrintAverage);
   add("min", 1, 1, BindAsFirstArgument, PrintAs("min"));
   add("max", 1, 1, BindAsFirstArgument, PrintAs("max"));
-  add("any_value", 1, 1, BindAsFirstArgument, PrintAs("any_value"));
-  add("min_by", 2, 2, BindAsFirstArgument, PrintAs("arg_min_null"));
-  add("max_by", 2, 2, BindAsFirstArgument, PrintAs("arg_max_null"));
+  add("any_value", 1, 1, BindAsFirstArgument, PrintAs("any_value")).TakesNested();
+  add("min_by", 2, 2, BindAsFirstArgument, PrintAs("arg_min_null")).TakesNested();
+  add("max_by", 2, 2, BindAsFirstArgument, PrintAs("arg_max_null")).TakesNested();
   add("stddev_pop stddev std", 1, 1, BindStatistic, PrintAs("stddev_pop"));
   add("stddev_samp", 1, 1, BindStatistic, PrintAs("stddev_samp"));
   add("var_pop variance variance_pop", 1, 1, BindStatistic, PrintAs("var_pop"));

@@ -5,6 +5,7 @@
 
 #include "plan/coercion.h"
 #include "plan/functions/function.h"
+#include "plan/functions/nested_sql.h"
 #include "plan/printer.h"
 
 namespace freshet::plan {
@@ -95,8 +96,17 @@ std::string WithoutFraction(const std::string& term, Type from, Type to) {
 
 std::string PrintCast(const Expr& call) { return CastSql("$1", call.args[0]->type, call.type); }
 
+// A number that does not fit is an error.
+std::string CoerceMember(const std::string& term, Type from, Type to) {
+  if (from.IsNested() && to.IsNested()) return CastMembers(term, from, to, CoerceMember);
+  if (from.IsNumeric() && to.IsNumeric() && to != kDouble)
+    return Native(WithoutFraction(term, from, to), to);
+  return CastSql(term, from, to);
+}
+
 std::string PrintStrictCast(const Expr& call) {
   const Type from = call.args[0]->type;
+  if (from.IsNested()) return CoerceMember("$1", from, call.type);
   if (from.IsNumeric() && call.type.IsNumeric()) return WithoutFraction("$1", from, call.type);
   return Format(
       "CASE WHEN $1 IS NOT NULL THEN coalesce({}, error('Cannot convert ''' || {} || ''' to {}')) "
@@ -108,6 +118,8 @@ std::string PrintStrictCast(const Expr& call) {
 
 std::string CastSql(const std::string& term, Type from, Type to) {
   if (IsWidening(from, to) || from == kNullType) return Native(term, to);
+  if (to.IsNested()) return CastMembers(term, from, to, CastSql);
+  if (from.IsNested()) return to == kJson ? NestedToJson(term, from) : NestedToText(term, from);
   if (to == kVarchar) return ToText(term, from);
   if (to == kJson) return ToJson(term, from);
   if (from == kVarchar) return FromText(term, to);

@@ -65,16 +65,18 @@ ExprPtr BindNullIf(Call& call) {
 }  // namespace
 
 void AddConditionals(FunctionTable& table) {
-  table.Scalar("if", 3, 3, BindCase).Sql("CASE WHEN $1 THEN $2 ELSE $3 END");
-  table.Scalar("case", 3, kAnyNumber, BindCase).Print([](const Expr& call) {
+  table.Scalar("if", 3, 3, BindCase).TakesNested().Sql("CASE WHEN $1 THEN $2 ELSE $3 END");
+  table.Scalar("case", 3, kAnyNumber, BindCase).TakesNested().Print([](const Expr& call) {
     return PrintBranches(call, 0, "");
   });
-  table.Scalar("case_of", 4, kAnyNumber, BindCaseOf).Print([](const Expr& call) {
+  table.Scalar("case_of", 4, kAnyNumber, BindCaseOf).TakesNested().Print([](const Expr& call) {
     return PrintBranches(call, 1, "$1 = ");
   });
-  table.Scalar("coalesce", 1, kAnyNumber, BindInCommonType).Sql("coalesce($*)");
-  table.Scalar("ifnull nvl", 2, 2, BindInCommonType).Sql("coalesce($*)");
-  table.Scalar("nullif", 2, 2, BindNullIf).Sql("CASE WHEN $1 = $2 THEN NULL ELSE $1 END");
+  table.Scalar("coalesce", 1, kAnyNumber, BindInCommonType).TakesNested().Sql("coalesce($*)");
+  table.Scalar("ifnull nvl", 2, 2, BindInCommonType).TakesNested().Sql("coalesce($*)");
+  table.Scalar("nullif", 2, 2, BindNullIf)
+      .TakesNested()
+      .Sql("CASE WHEN $1 = $2 THEN NULL ELSE $1 END");
   for (const char* name : {"greatest", "least"}) {
     table.Scalar(name, 1, kAnyNumber, BindInCommonType)
         .Sql(Format("CASE WHEN ${{ IS NULL OR }} IS NULL THEN NULL ELSE {}($*) END", name));

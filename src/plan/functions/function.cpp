@@ -87,12 +87,18 @@ Function& Function::Volatile() {
   return *this;
 }
 
+Function& Function::TakesNested() {
+  takes_nested = true;
+  return *this;
+}
+
 const FunctionTable& FunctionTable::Get() {
   static const FunctionTable kTable = [] {
     FunctionTable table;
-    for (const auto add : {AddOperators, AddArithmetic, AddCasts, AddConditionals, AddAggregates,
-                           AddWindowFunctions, AddSessionFunctions, AddStringFunctions,
-                           AddMathFunctions, AddDateFunctions, AddJsonFunctions}) {
+    for (const auto add :
+         {AddOperators, AddArithmetic, AddCasts, AddConditionals, AddAggregates, AddWindowFunctions,
+          AddSessionFunctions, AddStringFunctions, AddMathFunctions, AddDateFunctions,
+          AddJsonFunctions, AddNestedFunctions}) {
       add(table);
     }
     return table;

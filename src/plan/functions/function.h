@@ -87,6 +87,7 @@ struct Function {
   AggregatePrintHook print_aggregate;
   bool takes_time_zone = false;
   bool is_volatile = false;
+  bool takes_nested = false;
 
   Function& Sql(std::string sql_template);
   Function& Print(PrintHook hook);
@@ -98,6 +99,8 @@ struct Function {
   Function& WithTimeZone();
   // The value depends on more than the arguments and the time zone.
   Function& Volatile();
+  // Without this, an array, a map or a struct is refused as any argument.
+  Function& TakesNested();
 };
 
 class FunctionTable {
@@ -132,5 +135,6 @@ void AddStringFunctions(FunctionTable& table);
 void AddMathFunctions(FunctionTable& table);
 void AddDateFunctions(FunctionTable& table);
 void AddJsonFunctions(FunctionTable& table);
+void AddNestedFunctions(FunctionTable& table);
 
 }  // namespace freshet::plan

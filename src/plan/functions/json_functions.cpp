@@ -140,8 +140,8 @@ ExprPtr BindObject(Call& call) {
 void AddJsonFunctions(FunctionTable& table) {
   table.Scalar("parse_json", {kVarchar}, kJson, Spaced(Format("json({})", kValidText)));
   table.Scalar("json_string", {kJson}, kVarchar, "$1");
-  table.Scalar("json_array", 0, kAnyNumber, BindArray).Print(PrintContainer);
-  table.Scalar("json_object", 0, kAnyNumber, BindObject).Print(PrintContainer);
+  table.Scalar("json_array", 0, kAnyNumber, BindArray).Print(PrintContainer).TakesNested();
+  table.Scalar("json_object", 0, kAnyNumber, BindObject).Print(PrintContainer).TakesNested();
 
   AddPathFunction(table, "json_query", 2, kJson, PrintJsonAt);
   AddPathFunction(table, "json_length", 1, kInt, PrintLength);

@@ -18,7 +18,7 @@ Function& AddComparison(FunctionTable& table, std::string_view name, Comparison 
     std::tie(call.args[0], call.args[1]) = CoerceToCompare(call.args[0], call.args[1], comparison);
     return call.Finish(kBoolean);
   };
-  return table.Scalar(name, 2, 2, bind).Sql(Format("$1 {} $2", sql_operator));
+  return table.Scalar(name, 2, 2, bind).Sql(Format("$1 {} $2", sql_operator)).TakesNested();
 }
 
 // DuckDB folds `date_trunc(unit, x) = constant` to false if no x can match, even where x is NULL.
@@ -92,10 +92,11 @@ void AddOperators(FunctionTable& table) {
   for (const char* name : {"<", "<=", ">", ">="}) {
     AddComparison(table, name, Comparison::kOrder, name);
   }
-  table.Scalar("in", 2, kAnyNumber, BindIn).Print(PrintIn);
+  table.Scalar("in", 2, kAnyNumber, BindIn).Print(PrintIn).TakesNested();
   table.Scalar("between", 3, 3, BindBetween).Sql("$1 >= $2 AND $1 <= $3");
   table.Scalar("is_null isnull", 1, 1, [](Call& call) { return call.Finish(kBoolean); })
-      .Sql("$1 IS NULL");
+      .Sql("$1 IS NULL")
+      .TakesNested();
   table.Scalar("and", {kBoolean}, kBoolean, "${ AND }").Variadic();
   table.Scalar("or", {kBoolean}, kBoolean, "${ OR }").Variadic();
   table.Scalar("not", {kBoolean}, kBoolean, "NOT $1");

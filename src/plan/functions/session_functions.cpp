@@ -32,8 +32,10 @@ void AddSessionFunctions(FunctionTable& table) {
     return MakeLiteral(call.environment.connection_id, kBigInt);
   };
   table.Scalar("connection_id", 0, 0, connection_id).Volatile();
-  table.Scalar("typeof", 1, 1,
-               [](Call& call) { return MakeLiteral(ToLower(TypeName(call.TypeOf(0))), kVarchar); });
+  table
+      .Scalar("typeof", 1, 1,
+              [](Call& call) { return MakeLiteral(ToLower(TypeName(call.TypeOf(0))), kVarchar); })
+      .TakesNested();
   table.Scalar("sleep", {kDouble}, kBoolean, "sleep_ms(CAST($1 * 1000 AS BIGINT)) IS NULL")
       .Volatile();
 }

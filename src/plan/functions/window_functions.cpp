@@ -44,7 +44,8 @@ ExprPtr BindNeighbour(Call& call) {
 void AddWindowFunctions(FunctionTable& table) {
   const auto add = [&](const char* name, size_t min_args, size_t max_args, BindHook bind) {
     table.Add(FunctionKind::kWindow, name, min_args, max_args, std::move(bind))
-        .PrintAggregate(PrintAs(name));
+        .PrintAggregate(PrintAs(name))
+        .TakesNested();
   };
   for (const char* name : {"row_number", "rank", "dense_rank"}) {
     add(name, 0, 0, [](Call& call) { return call.Finish(kBigInt); });

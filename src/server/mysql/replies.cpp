@@ -67,6 +67,9 @@ Field DescribeField(Type type) {
       return {FieldType::kDateTime, 26, 6};
     case TypeKind::kVarchar:
     case TypeKind::kJson:
+    case TypeKind::kArray:
+    case TypeKind::kMap:
+    case TypeKind::kStruct:
       return {FieldType::kVarString, kStringBytes, 0, kUtf8Collation, 0};
     case TypeKind::kVarbinary:
       return {FieldType::kBlob, kStringBytes, 0, kBinaryCollation, kBinaryFlag | kBlobFlag};

@@ -57,6 +57,29 @@ TEST_F(DatabaseTest, TheFingerprintFollowsValuesAndNotTypes) {
   EXPECT_NE(Fingerprint("1.5"), Fingerprint("15"));
 }
 
+TEST_F(DatabaseTest, TheFingerprintOfNestedValuesIsOfTheDocumentedEncoding) {
+  using std::string_literals::operator""s;
+  const std::string five = "\1\5\0\0\0\0\0\0\0"s;
+  const std::string array = "\6\2\0\0\0"s + five + "\0"s;
+  const std::string map = "\7\2\0\0\0"s + "\5\1\0\0\0z"s + five + "\5\2\0\0\0no"s + "\0"s;
+  const std::string encoded = five + array + map + "\10\2\0\0\0"s + array + "\0"s + "\0"s;
+  const XXH128_hash_t hash = XXH3_128bits_withSeed(encoded.data(), encoded.size(), 7);
+  EXPECT_EQ(Fingerprint("5, [5, NULL], MAP {'no': NULL, 'z': 5}, {a: [5, NULL], b: NULL::INT}, "
+                        "NULL::INT[]"),
+            (Row{static_cast<int64_t>(hash.high64), static_cast<int64_t>(hash.low64)}));
+}
+
+TEST_F(DatabaseTest, NestedFingerprintsFollowValuesAndShapes) {
+  EXPECT_EQ(Fingerprint("[1]::TINYINT[], {a: 0.5::FLOAT}, MAP {1: 'x', 2: 'y'}"),
+            Fingerprint("[1]::DECIMAL(9,2)[], {b: 0.5::DOUBLE}, MAP {2: 'y', 1: 'x'}"));
+  EXPECT_EQ(Fingerprint("'text', NULL::INT[]"), Fingerprint("'text', NULL::INT"));
+  EXPECT_NE(Fingerprint("[1, 2]"), Fingerprint("[2, 1]"));
+  EXPECT_NE(Fingerprint("[[1], [2]]"), Fingerprint("[[1, 2], []]"));
+  EXPECT_NE(Fingerprint("[]::INT[]"), Fingerprint("NULL::INT[]"));
+  EXPECT_NE(Fingerprint("{a: NULL::INT}"), Fingerprint("NULL::STRUCT(a INT)"));
+  EXPECT_NE(Fingerprint("MAP {1: 'x', 2: 'y'}"), Fingerprint("MAP {1: 'y', 2: 'x'}"));
+}
+
 TEST_F(DatabaseTest, ExactSumsWorkGroupedAndUngrouped) {
   const std::string sum = "freshet_exact_value(freshet_exact_sum([1e20, 1, -1e20][i % 3 + 1], 1))";
   EXPECT_EQ(database_.Collect("SELECT " + sum + " FROM range(9000) t(i)"),
