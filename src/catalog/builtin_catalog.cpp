@@ -1,5 +1,6 @@
 #include "catalog/builtin_catalog.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
@@ -203,22 +204,50 @@ void BuiltinCatalog::Check(const Transaction& transaction) {
   };
   for (const Transaction::Version& version : transaction.versions_) {
     const std::string name = Format("'{}.{}'", version.database, version.name);
-    if (version.base_location.empty()) {
-      CheckNewName("table", version.name);
-      RequireDatabase(version.database);
-      if (ids_.contains({version.database, version.name})) {
-        Fail(ErrorKind::kAlreadyExists, "Table {} already exists", name);
-      }
-    } else if (require(version.table_id, name).metadata_location != version.base_location) {
+    if (!version.base_location.empty() &&
+        require(version.table_id, name).metadata_location != version.base_location) {
       Fail(ErrorKind::kConflict, "Table {} was changed by another commit", name);
     }
   }
   for (const auto& [id, definition] : transaction.definitions_) require(id, std::to_string(id));
   for (const int64_t id : transaction.drops_) require(id, std::to_string(id));
+  for (const Transaction::Rename& rename : transaction.renames_) {
+    require(rename.table_id, std::to_string(rename.table_id));
+  }
+  CheckNames(transaction);
+}
+
+void BuiltinCatalog::CheckNames(const Transaction& transaction) {
+  std::set<TableName> claimed;
+  const auto claim = [&](const TableName& name) {
+    CheckNewName("table", name.name);
+    RequireDatabase(name.database);
+    const auto holder = ids_.find(name);
+    const bool is_held =
+        holder != ids_.end() && !std::ranges::contains(transaction.renames_, holder->second,
+                                                       &Transaction::Rename::table_id);
+    if (is_held || !claimed.insert(name).second) {
+      Fail(ErrorKind::kAlreadyExists, "Table '{}.{}' already exists", name.database, name.name);
+    }
+  };
+  for (const Transaction::Rename& rename : transaction.renames_) {
+    claim({rename.database, rename.name});
+  }
+  for (const Transaction::Version& version : transaction.versions_) {
+    if (version.base_location.empty()) claim({version.database, version.name});
+  }
 }
 
 void BuiltinCatalog::Persist(const Transaction& transaction) {
   store_->Write([&](Sqlite& sqlite) {
+    // Names must be unique after each statement, so all the old ones are given up first.
+    for (const Transaction::Rename& rename : transaction.renames_) {
+      sqlite.Execute("UPDATE tables SET database = '', name = id WHERE id = ?", {rename.table_id});
+    }
+    for (const Transaction::Rename& rename : transaction.renames_) {
+      sqlite.Execute("UPDATE tables SET database = ?, name = ? WHERE id = ?",
+                     {rename.database, rename.name, rename.table_id});
+    }
     for (const Transaction::Version& version : transaction.versions_) {
       const std::string& file = version.metadata->file_location;
       if (version.base_location.empty()) {
@@ -248,6 +277,14 @@ std::vector<TablePtr> BuiltinCatalog::Publish(const Transaction& transaction) {
   const std::scoped_lock lock(memory_mutex_);
   for (const auto& [id, definition] : transaction.definitions_) {
     tables_.at(id).entry.definition = definition;
+  }
+  for (const Transaction::Rename& rename : transaction.renames_) {
+    TableEntry& entry = tables_.at(rename.table_id).entry;
+    ids_.erase(
+        {std::exchange(entry.database, rename.database), std::exchange(entry.name, rename.name)});
+  }
+  for (const Transaction::Rename& rename : transaction.renames_) {
+    ids_[{rename.database, rename.name}] = rename.table_id;
   }
   for (const Transaction::Version& version : transaction.versions_) {
     Current& current = tables_[version.table_id];

@@ -92,6 +92,7 @@ class BuiltinCatalog final : public Catalog {
 
   void Load();
   void Check(const Transaction& transaction);
+  void CheckNames(const Transaction& transaction);
   void Persist(const Transaction& transaction);
   std::vector<TablePtr> Publish(const Transaction& transaction);
   std::string Folder(int64_t id) const;

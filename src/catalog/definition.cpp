@@ -5,7 +5,9 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "catalog/hadoop_catalog.h"
 #include "catalog/jdbc_catalog.h"
+#include "storage/files.h"
 
 namespace freshet::catalog {
 namespace {
@@ -13,13 +15,14 @@ namespace {
 constexpr const char* kType = "type";
 constexpr const char* kCatalogType = "iceberg.catalog.type";
 constexpr const char* kUri = "iceberg.catalog.uri";
+constexpr const char* kWarehouse = "iceberg.catalog.warehouse";
 constexpr const char* kStoredName = "iceberg.catalog.jdbc.catalog-name";
 
 void CheckKeys(const Properties& properties) {
   static const std::vector<std::string> known = {
-      kType, kCatalogType, kUri, kStoredName,
-      // No effect: tables name their own files, and SQLite has no users.
-      "iceberg.catalog.warehouse", "iceberg.catalog.jdbc.user", "iceberg.catalog.jdbc.password",
+      kType, kCatalogType, kUri, kWarehouse, kStoredName,
+      // No effect: SQLite has no users.
+      "iceberg.catalog.jdbc.user", "iceberg.catalog.jdbc.password",
       "iceberg.catalog.jdbc.init-catalog-tables", "iceberg.catalog.jdbc.schema-version",
       // No effect: every statement sees the latest commit.
       "enable_iceberg_metadata_cache", "enable_iceberg_table_cache", "iceberg_meta_cache_ttl_sec",
@@ -38,8 +41,8 @@ void CheckKeys(const Properties& properties) {
   }
 }
 
-const std::string& Require(const Properties& properties, const std::string& key,
-                           std::string_view example) {
+std::string Require(const Properties& properties, const std::string& key,
+                    std::string_view example) {
   const auto found = properties.find(key);
   if (found != properties.end()) return found->second;
   CheckKeys(properties);  // A misspelling is the better thing to report.
@@ -47,12 +50,15 @@ const std::string& Require(const Properties& properties, const std::string& key,
        example);
 }
 
-void RequireKind(const Properties& properties, const std::string& key, std::string_view supported) {
-  const std::string& kind = Require(properties, key, supported);
-  if (!EqualsIgnoreCase(kind, supported)) {
+// Gives the kind in lower case. The first that is supported serves as the example.
+std::string RequireKind(const Properties& properties, const std::string& key,
+                        const std::vector<std::string>& supported) {
+  const std::string kind = Require(properties, key, supported.front());
+  if (!std::ranges::contains(supported, ToLower(kind))) {
     Fail(ErrorKind::kUnsupported, "Catalogs whose {} is '{}' are not supported; only '{}' is", key,
-         kind, supported);
+         kind, Join(supported, "' or '"));
   }
+  return ToLower(kind);
 }
 
 // The messages leave the URI out, since those of other drivers can hold a password.
@@ -75,12 +81,28 @@ std::string SqlitePath(std::string_view uri) {
   return std::string(path);
 }
 
+std::shared_ptr<Catalog> MakeHadoopCatalog(const CatalogDefinition& definition) {
+  const std::string warehouse = Require(definition.properties, kWarehouse, "file:///lake");
+  CheckKeys(definition.properties);
+  for (const auto& [key, value] : definition.properties) {
+    if (key == kUri || key.starts_with("iceberg.catalog.jdbc.")) {
+      Fail(ErrorKind::kInvalid, "The property '{}' is not for a Hadoop catalog", key);
+    }
+  }
+  if (!storage::LocalPath(warehouse).starts_with('/')) {
+    Fail(ErrorKind::kInvalid, "{} must be an absolute path, as in file:///lake", kWarehouse);
+  }
+  return std::make_shared<HadoopCatalog>(definition.name, warehouse);
+}
+
 }  // namespace
 
 std::shared_ptr<Catalog> MakeCatalog(const CatalogDefinition& definition) {
   const Properties& properties = definition.properties;
-  RequireKind(properties, kType, "iceberg");
-  RequireKind(properties, kCatalogType, "jdbc");
+  RequireKind(properties, kType, {"iceberg"});
+  if (RequireKind(properties, kCatalogType, {"jdbc", "hadoop"}) == "hadoop") {
+    return MakeHadoopCatalog(definition);
+  }
   std::string path = SqlitePath(Require(properties, kUri, "jdbc:sqlite:/lake/catalog.db"));
   CheckKeys(properties);
   const auto stored_name = properties.find(kStoredName);

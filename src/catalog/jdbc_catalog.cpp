@@ -10,8 +10,6 @@
 namespace freshet::catalog {
 namespace {
 
-constexpr size_t kMaxRecentTables = 32;
-
 // One consistent read of the catalog's file.
 class Reader {
  public:
@@ -95,7 +93,10 @@ std::vector<std::string> TablesOf(Reader& reader, const std::string& catalog,
 }  // namespace
 
 JdbcCatalog::JdbcCatalog(std::string name, std::string path, std::string stored_name)
-    : name_(std::move(name)), path_(std::move(path)), stored_name_(std::move(stored_name)) {}
+    : name_(std::move(name)),
+      path_(std::move(path)),
+      stored_name_(std::move(stored_name)),
+      cache_(name_) {}
 
 std::vector<std::string> JdbcCatalog::ListDatabases() {
   return Reader(path_, stored_name_).Databases();
@@ -121,24 +122,7 @@ std::string JdbcCatalog::MetadataLocation(const std::string& database, const std
 }
 
 TablePtr JdbcCatalog::LoadTable(const std::string& database, const std::string& name) {
-  const std::string location = MetadataLocation(database, name);
-  {
-    const std::scoped_lock lock(mutex_);
-    const auto found = recent_.find({database, name});
-    if (found != recent_.end() && found->second->metadata_location == location) {
-      return found->second;
-    }
-  }
-  auto table = std::make_shared<const Table>(Table{
-      .catalog = name_,
-      .database = database,
-      .name = name,
-      .metadata_location = location,
-      .metadata = std::make_shared<const iceberg::TableMetadata>(iceberg::ReadMetadata(location))});
-  const std::scoped_lock lock(mutex_);
-  if (recent_.size() >= kMaxRecentTables) recent_.clear();
-  recent_[{database, name}] = table;
-  return table;
+  return cache_.Load(database, name, [&] { return MetadataLocation(database, name); });
 }
 
 }  // namespace freshet::catalog

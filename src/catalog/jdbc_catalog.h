@@ -1,11 +1,10 @@
 #pragma once
 
-#include <map>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "catalog/catalog.h"
+#include "catalog/metadata_cache.h"
 
 namespace freshet::catalog {
 
@@ -26,10 +25,7 @@ class JdbcCatalog final : public Catalog {
   const std::string name_;
   const std::string path_;
   const std::string stored_name_;
-
-  std::mutex mutex_;
-  // The version last loaded, by database and name, which saves parsing it again.
-  std::map<std::pair<std::string, std::string>, TablePtr> recent_;
+  MetadataCache cache_;
 };
 
 }  // namespace freshet::catalog

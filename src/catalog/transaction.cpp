@@ -32,6 +32,13 @@ void Transaction::SetDefinition(int64_t table_id, std::string definition) {
 
 void Transaction::DropTable(int64_t table_id) { drops_.push_back(table_id); }
 
+void Transaction::RenameTable(int64_t table_id, std::string database, std::string name) {
+  for (const Rename& rename : renames_) {
+    Ensure(rename.table_id != table_id, "a transaction gives a table one new name");
+  }
+  renames_.push_back({table_id, std::move(database), std::move(name)});
+}
+
 void Transaction::PutRun(RunRecord record) { runs_.push_back(std::move(record)); }
 
 void Transaction::OnCommit(std::function<void()> callback) {

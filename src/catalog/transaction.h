@@ -35,6 +35,10 @@ class Transaction {
   void SetDefinition(int64_t table_id, std::string definition);
   void DropTable(int64_t table_id);
 
+  // Refused with kConflict if the table is gone, kUnknownDatabase, or kAlreadyExists if the name is
+  // taken once all of the transaction's renames are done. So two renames can swap two names.
+  void RenameTable(int64_t table_id, std::string database, std::string name);
+
   // Adds the record, or replaces the one with the same sequence number.
   void PutRun(RunRecord record);
 
@@ -52,7 +56,13 @@ class Transaction {
     std::string base_location;  // Empty for a new table.
   };
 
+  struct Rename {
+    int64_t table_id = 0;
+    std::string database, name;
+  };
+
   std::vector<Version> versions_;
+  std::vector<Rename> renames_;
   std::vector<std::pair<int64_t, std::string>> definitions_;
   std::vector<int64_t> drops_;
   std::vector<RunRecord> runs_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/calendar.h"
 #include "base/error.h"
 #include "iceberg/bytes.h"
 
@@ -11,6 +12,7 @@ namespace {
 
 constexpr size_t kBoundLength = 16;  // In code points or bytes.
 constexpr size_t kUuidBytes = 16;
+constexpr int64_t kNanosPerMicro = 1000;
 
 template <typename Held>
 const Held& As(const Value& value) {
@@ -91,6 +93,14 @@ std::string EncodeBound(const FieldType& type, const Value& value) {
     case FieldKind::kTimestamp:
     case FieldKind::kTimestampTz:
       return ToLittleEndian(As<int64_t>(value));
+    case FieldKind::kTimestampNs:
+    case FieldKind::kTimestampTzNs: {
+      int64_t nanos = 0;
+      if (__builtin_mul_overflow(As<int64_t>(value), kNanosPerMicro, &nanos)) {
+        Fail(ErrorKind::kOverflow, "A time is out of the range of {}", FieldTypeName(type));
+      }
+      return ToLittleEndian(nanos);
+    }
     case FieldKind::kFloat:
       return ToLittleEndian(static_cast<float>(As<double>(value)));
     case FieldKind::kDouble:
@@ -118,6 +128,10 @@ std::optional<Value> DecodeBound(const FieldType& type, std::string_view bytes) 
     case FieldKind::kTimestamp:
     case FieldKind::kTimestampTz:
       if (bytes.size() == 8) return FromLittleEndian<int64_t>(bytes);
+      break;
+    case FieldKind::kTimestampNs:
+    case FieldKind::kTimestampTzNs:
+      if (bytes.size() == 8) return FloorDivide(FromLittleEndian<int64_t>(bytes), kNanosPerMicro);
       break;
     case FieldKind::kFloat:
     case FieldKind::kDouble:

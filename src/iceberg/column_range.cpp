@@ -73,25 +73,6 @@ ColumnRange TruncatedRange(int width, const FieldType& source, const Value& leas
   return range;
 }
 
-ColumnRange StatisticsRange(const DataFile& file, const Field& field) {
-  ColumnRange range{.may_have_nan = field.type.IsFloating()};
-  const ColumnStats* stats = file.FindColumn(field.id);
-  if (stats == nullptr) return range;
-  range.may_have_null = stats->null_count != 0;
-  range.may_have_nan &= stats->nan_count != 0;
-  range.all_null = file.record_count > 0 && stats->null_count == file.record_count &&
-                   stats->value_count.value_or(file.record_count) == file.record_count;
-  // Writers disagree on the order of UUIDs.
-  if (field.type.kind == FieldKind::kUuid) return range;
-  if (stats->lower_bound) range.lower = DecodeBound(field.type, *stats->lower_bound);
-  if (stats->upper_bound) range.upper = DecodeBound(field.type, *stats->upper_bound);
-  // A writer that let NaN into one bound may have got the other wrong too.
-  if ((range.lower && IsNan(*range.lower)) || (range.upper && IsNan(*range.upper))) {
-    return {.may_have_null = range.may_have_null};
-  }
-  return range;
-}
-
 // Null unless the file's partition tuple can be read with its spec.
 const PartitionSpec* SpecOf(const TableMetadata& table, const DataFile& file) {
   const PartitionSpec* spec = table.FindSpec(file.spec_id);
@@ -114,6 +95,25 @@ std::optional<Value> ColumnRange::Constant() const {
     return std::nullopt;
   }
   return lower;
+}
+
+ColumnRange StatisticsRange(const DataFile& file, const Field& field) {
+  ColumnRange range{.may_have_nan = field.type.IsFloating()};
+  const ColumnStats* stats = file.FindColumn(field.id);
+  if (stats == nullptr) return range;
+  range.may_have_null = stats->null_count != 0;
+  range.may_have_nan &= stats->nan_count != 0;
+  range.all_null = file.record_count > 0 && stats->null_count == file.record_count &&
+                   stats->value_count.value_or(file.record_count) == file.record_count;
+  // Writers disagree on the order of UUIDs.
+  if (field.type.kind == FieldKind::kUuid) return range;
+  if (stats->lower_bound) range.lower = DecodeBound(field.type, *stats->lower_bound);
+  if (stats->upper_bound) range.upper = DecodeBound(field.type, *stats->upper_bound);
+  // A writer that let NaN into one bound may have got the other wrong too.
+  if ((range.lower && IsNan(*range.lower)) || (range.upper && IsNan(*range.upper))) {
+    return {.may_have_null = range.may_have_null};
+  }
+  return range;
 }
 
 ColumnRange RangeOf(const TableMetadata& table, const DataFile& file, const Field& field) {

@@ -25,6 +25,9 @@ struct ColumnRange {
 // field, if those were kept. The field need not be in the table's schema.
 ColumnRange RangeOf(const TableMetadata& table, const DataFile& file, const Field& field);
 
+// From the file's statistics alone. For equality deletes these describe the keys in the file.
+ColumnRange StatisticsRange(const DataFile& file, const Field& field);
+
 // The source values that can have partition values from `least` to `greatest`, neither NULL.
 // Sets only `lower` and `upper`.
 ColumnRange SourceRange(const Transform& transform, const FieldType& source, const Value& least,

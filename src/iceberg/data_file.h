@@ -4,6 +4,8 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/value.h"
@@ -32,18 +34,29 @@ struct ColumnStats {
 // A data file or a delete file, as a manifest describes it.
 struct DataFile {
   FileContent content = FileContent::kData;
-  std::string path;
+  std::string path;                // As recorded. Open it at TableMetadata::Locate(path).
   std::string format = "PARQUET";  // In upper case.
   int spec_id = 0;
   Row partition;  // One value for each field of the spec, in its transform's result type.
   int64_t record_count = 0;
-  int64_t size_bytes = 0;
+  int64_t size_bytes = 0;  // 0 if the writer did not know it.
   std::vector<ColumnStats> columns;
   std::string referenced_data_file;  // If not empty, the only file that these deletes concern.
   int64_t sequence_number = 0;       // The data sequence number. Ignored in a file being added.
   std::vector<int64_t> equality_ids;
   std::vector<int64_t> split_offsets;
   std::optional<int> sort_order_id;
+  // Where a deletion vector lies within the file, which may hold many.
+  std::optional<int64_t> content_offset;
+  int64_t content_size = 0;
+
+  // A vector's content is kPositionDeletes, and it has a `referenced_data_file`.
+  bool IsDeletionVector() const { return content_offset.has_value(); }
+
+  // What tells one file, or one vector, from another. It refers to `path`.
+  std::pair<std::string_view, int64_t> Identity() const {
+    return {path, content_offset.value_or(0)};
+  }
 
   // Null if there are no statistics for the field.
   const ColumnStats* FindColumn(int field_id) const;

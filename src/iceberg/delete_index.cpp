@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "iceberg/pruning.h"
 
 namespace freshet::iceberg {
@@ -30,9 +31,10 @@ std::string_view OnlyTarget(const DataFile& deletes) {
 bool IsGlobal(const TableMetadata& table, const DataFile& deletes) {
   if (deletes.content != FileContent::kEqualityDeletes) return false;
   const PartitionSpec* spec = table.FindSpec(deletes.spec_id);
-  return spec == nullptr || std::ranges::all_of(spec->fields, [](const PartitionField& field) {
-           return field.transform.kind == TransformKind::kVoid;
-         });
+  if (spec == nullptr || spec->fields.empty()) return deletes.partition.empty();
+  return std::ranges::all_of(spec->fields, [](const PartitionField& field) {
+    return field.transform.kind == TransformKind::kVoid;
+  });
 }
 
 // Position deletes reach the rows of their own commit, and equality deletes do not.
@@ -45,47 +47,56 @@ bool Reaches(const DataFile& deletes, int64_t data_sequence_number) {
 }  // namespace
 
 DeleteIndex::DeleteIndex(const TableMetadata& table, const DeleteFiles& deletes) {
+  std::unordered_map<std::string, DeleteFiles> equality;
   for (const DataFilePtr& file : deletes) {
-    if (const std::string_view target = OnlyTarget(*file); !target.empty()) {
+    if (file->content == FileContent::kEqualityDeletes) {
+      equality[IsGlobal(table, *file) ? "" : ScopeKey(*file)].push_back(file);
+    } else if (const std::string_view target = OnlyTarget(*file); !target.empty()) {
       by_path_[target].push_back(file);
-    } else if (IsGlobal(table, *file)) {
-      global_.push_back(file);
     } else if (const ColumnStats* paths = PathBounds(*file)) {
-      by_partition_[ScopeKey(*file)].ranges.push_back(
-          {.lower = *paths->lower_bound, .upper = *paths->upper_bound, .file = file});
+      by_partition_[ScopeKey(*file)].by_paths.Add(*paths->lower_bound, *paths->upper_bound, file);
     } else {
       by_partition_[ScopeKey(*file)].unbounded.push_back(file);
     }
   }
-  for (auto& [key, partition] : by_partition_) {
-    std::ranges::sort(partition.ranges, {}, &PathRange::lower);
-    std::string_view highest;
-    for (PathRange& range : partition.ranges) {
-      range.highest_upper = highest = std::max(highest, range.upper);
-    }
-  }
+  for (auto& [scope, partition] : by_partition_) partition.by_paths.Sort();
+  for (const auto& [scope, files] : equality) equality_.try_emplace(scope, table, files);
 }
 
-DeleteFiles DeleteIndex::For(const DataFile& data) const {
+DeleteFiles DeleteIndex::Candidates(const DataFile& data) const {
   DeleteFiles found;
   const auto consider = [&](const DataFilePtr& deletes) {
     if (Reaches(*deletes, data.sequence_number)) found.push_back(deletes);
   };
   const std::string_view path = data.path;
-  std::ranges::for_each(global_, consider);
   if (const auto own = by_path_.find(path); own != by_path_.end()) {
     std::ranges::for_each(own->second, consider);
   }
-  if (const auto scope = by_partition_.find(ScopeKey(data)); scope != by_partition_.end()) {
-    const auto& [ranges, unbounded] = scope->second;
-    std::ranges::for_each(unbounded, consider);
-    auto range = std::ranges::upper_bound(ranges, path, {}, &PathRange::lower);
-    while (range != ranges.begin() && (--range)->highest_upper >= path) {
-      if (range->upper >= path) consider(range->file);
-    }
+  const std::string own_scope = ScopeKey(data);
+  if (const auto partition = by_partition_.find(own_scope); partition != by_partition_.end()) {
+    std::ranges::for_each(partition->second.unbounded, consider);
+    partition->second.by_paths.ForEachOverlapping(path, path, consider);
   }
-  std::ranges::sort(found, {}, &DataFile::path);
-  found.erase(std::ranges::unique(found, {}, &DataFile::path).begin(), found.end());
+  for (const auto& scope : {equality_.find(own_scope), equality_.find("")}) {
+    if (scope != equality_.end()) scope->second.Find(data, found);
+  }
+  return found;
+}
+
+DeleteFiles DeleteIndex::For(const DataFile& data) const {
+  DeleteFiles found = Candidates(data);
+  std::ranges::sort(found, {}, &DataFile::Identity);
+  found.erase(std::ranges::unique(found, {}, &DataFile::Identity).begin(), found.end());
+  const auto vectors = std::ranges::count_if(found, &DataFile::IsDeletionVector);
+  if (vectors > 1) {
+    Fail(ErrorKind::kCorrupt, "The data file {} has {} deletion vectors, and may have only one",
+         data.path, vectors);
+  }
+  if (vectors == 1) {
+    std::erase_if(found, [](const DataFilePtr& file) {
+      return file->content == FileContent::kPositionDeletes && !file->IsDeletionVector();
+    });
+  }
   return found;
 }
 

@@ -56,16 +56,19 @@ Comparison<const ManifestFile*> CompareManifests(const ManifestSet& before,
 
 // The partition can supply column values, so one path under two partitions is two sets of rows.
 auto RowsKey(const DataFilePtr& file) {
-  return std::tuple(std::string_view(file->path), file->spec_id, PartitionKey(file->partition));
+  return std::tuple(file->Identity(), file->spec_id, PartitionKey(file->partition));
 }
 
 // Entries that are equal in this are also subject to the same deletes.
 auto EntryKey(const DataFilePtr& file) { return std::pair(RowsKey(file), file->sequence_number); }
 
 void CheckNotOverwritten(const Files& before, const Files& after) {
-  const auto path = [](const DataFilePtr& file) { return std::string_view(file->path); };
-  for (const auto& [was, is] : Compare(before, after, path).both) {
-    if (was->record_count != is->record_count || was->size_bytes != is->size_bytes) {
+  const auto identity = [](const DataFilePtr& file) { return file->Identity(); };
+  const auto size = [](const DataFilePtr& file) {
+    return file->IsDeletionVector() ? file->content_size : file->size_bytes;
+  };
+  for (const auto& [was, is] : Compare(before, after, identity).both) {
+    if (was->record_count != is->record_count || size(was) != size(is)) {
       Fail(ErrorKind::kMissingFile, "The file {} was overwritten, so its earlier rows are gone",
            is->path);
     }
@@ -75,8 +78,8 @@ void CheckNotOverwritten(const Files& before, const Files& after) {
 class Differ {
  public:
   Differ(const TableMetadata& table, const ManifestSet& before, const ManifestSet& after,
-         const ScanOptions& options)
-      : table_(table), before_(before), after_(after), options_(options) {}
+         ScanOptions options)
+      : table_(table), before_(before), after_(after), options_(std::move(options)) {}
 
   std::vector<FileChange> Run() {
     const auto delete_manifests = CompareManifests(before_, after_, ManifestContent::kDeletes);
@@ -87,7 +90,9 @@ class Differ {
     Files changed_deletes = std::move(deletes.only_before);
     changed_deletes.append_range(deletes.only_after);
 
-    const Comparison<DataFilePtr> files = FindCandidates(changed_deletes);
+    KeepKeyStatistics(deletes_before, options_);
+    KeepKeyStatistics(deletes_after, options_);
+    Comparison<DataFilePtr> files = FindCandidates(changed_deletes);
 
     // Old delete files count too, except those older than every candidate.
     const int64_t oldest = OldestSequenceNumber(files);
@@ -96,6 +101,8 @@ class Differ {
       if (is->sequence_number < oldest) continue;
       CollectLiveFiles(table_, after_, *is, options_, shared_deletes);
     }
+    // Reading the manifests again costs far less than applying deletes whose keys cannot match.
+    if (KeepKeyStatistics(shared_deletes, options_)) files = FindCandidates(changed_deletes);
     deletes_before.append_range(shared_deletes);
     deletes_after.append_range(shared_deletes);
     return Changes(files, DeleteIndex(table_, deletes_before), DeleteIndex(table_, deletes_after));
@@ -121,7 +128,7 @@ class Differ {
     Comparison<DataFilePtr> files = Compare(entries.only_before, entries.only_after, RowsKey);
 
     const DeleteIndex changed(table_, changed_deletes);
-    const FileTest is_touched = [&](const DataFile& file) { return !changed.For(file).empty(); };
+    const FileTest is_touched = [&](const DataFile& file) { return changed.Touches(file); };
     for (const auto& pair : entries.both) {
       if (is_touched(*pair.second)) files.both.push_back(pair);
     }
@@ -156,8 +163,8 @@ class Differ {
     for (const auto& file : files.only_after) changes.push_back({file, {}, after.For(*file)});
     for (const auto& [was, is] : files.both) {
       FileChange change{is, before.For(*was), after.For(*is)};
-      if (!std::ranges::equal(*change.before, *change.after, {}, &DataFile::path,
-                              &DataFile::path)) {
+      if (!std::ranges::equal(*change.before, *change.after, {}, &DataFile::Identity,
+                              &DataFile::Identity)) {
         changes.push_back(std::move(change));
       }
     }
@@ -171,7 +178,7 @@ class Differ {
   const TableMetadata& table_;
   const ManifestSet& before_;
   const ManifestSet& after_;
-  const ScanOptions& options_;
+  ScanOptions options_;
 };
 
 }  // namespace

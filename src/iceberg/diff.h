@@ -15,7 +15,7 @@ struct FileChange {
   std::optional<DeleteFiles> after;   // Absent if the file was removed.
 };
 
-// The files that were added, were removed, or have other delete files than they had. The states
+// The files that were added, were removed, or have other deletes than they had. The states
 // need not be related, and either may be empty. A manifest that both share is opened only if
 // delete files require it. As in PlanScan, a path can occur more than once, and each counts.
 // Throws as PlanScan does, and kMissingFile if a path now holds a different file than it did.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/stop.h"
+#include "iceberg/equality_index.h"
 #include "iceberg/manifest_reader.h"
 #include "iceberg/pruning.h"
 
@@ -10,9 +11,21 @@ namespace freshet::iceberg {
 namespace {
 
 void CheckFormat(const DataFile& file) {
-  if (file.format != "PARQUET") {
-    Fail(ErrorKind::kUnsupported, "{} files are not supported, only Parquet: {}", file.format,
-         file.path);
+  constexpr std::string_view kFormats[] = {"PARQUET", "ORC", "AVRO"};
+  if (!file.IsDeletionVector() && !std::ranges::contains(kFormats, file.format)) {
+    Fail(ErrorKind::kUnsupported, "{} files are not supported, only Parquet, ORC and Avro: {}",
+         file.format, file.path);
+  }
+}
+
+bool KeepsStatistics(const DataFile& file, int field_id, const ScanOptions& options) {
+  switch (file.content) {
+    case FileContent::kPositionDeletes:
+      return field_id == kDeletePathFieldId;
+    case FileContent::kEqualityDeletes:
+      return std::ranges::contains(file.equality_ids, field_id);
+    default:
+      return std::ranges::contains(options.keep_stats, field_id);
   }
 }
 
@@ -22,31 +35,34 @@ void CollectLiveFiles(const TableMetadata& table, const ManifestSet& state,
                       const ManifestFile& manifest, const ScanOptions& options,
                       std::vector<DataFilePtr>& files, const FileTest& wanted) {
   if (!MayMatch(table, manifest, options.filter)) return;
-  const bool is_data = manifest.content == ManifestContent::kData;
-  const std::vector<int> kept = is_data ? options.keep_stats : std::vector{kDeletePathFieldId};
-  std::vector<int> needed = is_data ? FieldIds(options.filter) : std::vector<int>();
-  needed.append_range(kept);
-
+  StatsSelection needed;
+  if (manifest.content == ManifestContent::kData) {
+    needed = FieldIds(options.filter);
+    needed->append_range(options.keep_stats);
+  }
   ReadLiveEntries(table, manifest, state.LocationOf(manifest), needed, [&](ManifestEntry& entry) {
     ThrowIfStopped(options.stop);
     DataFile& file = entry.file;
     if (!MayMatch(table, file, options.filter) || (wanted && !wanted(file))) return;
     std::erase_if(file.columns, [&](const ColumnStats& column) {
-      return !std::ranges::contains(kept, column.field_id);
+      return !KeepsStatistics(file, column.field_id, options);
     });
     file.columns.shrink_to_fit();
     files.push_back(std::make_shared<const DataFile>(std::move(file)));
   });
 }
 
+bool KeepKeyStatistics(const DeleteFiles& deletes, ScanOptions& options) {
+  const size_t kept = options.keep_stats.size();
+  for (const int id : EqualityFieldIds(deletes)) {
+    if (!std::ranges::contains(options.keep_stats, id)) options.keep_stats.push_back(id);
+  }
+  return options.keep_stats.size() > kept;
+}
+
 void CheckReadable(const DataFile& data, const DeleteFiles& deletes) {
   CheckFormat(data);
-  for (const DataFilePtr& file : deletes) {
-    if (file->content == FileContent::kEqualityDeletes) {
-      Fail(ErrorKind::kUnsupported, "Iceberg equality deletes are not supported: {}", file->path);
-    }
-    CheckFormat(*file);
-  }
+  for (const DataFilePtr& file : deletes) CheckFormat(*file);
 }
 
 }  // namespace freshet::iceberg

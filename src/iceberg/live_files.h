@@ -16,6 +16,9 @@ void CollectLiveFiles(const TableMetadata& table, const ManifestSet& state,
                       const ManifestFile& manifest, const ScanOptions& options,
                       std::vector<DataFilePtr>& files, const FileTest& wanted = {});
 
+// Adds the keys of the equality deletes to the statistics that are kept. False if none was new.
+bool KeepKeyStatistics(const DeleteFiles& deletes, ScanOptions& options);
+
 // Throws kUnsupported unless Freshet can read the data file with these deletes.
 void CheckReadable(const DataFile& data, const DeleteFiles& deletes);
 

@@ -44,6 +44,8 @@ enum Id {
   kNanCounts = 137,
   kSortOrderId = 140,
   kReferencedDataFile = 143,
+  kContentOffset = 144,
+  kContentSize = 145,
 };
 
 inline constexpr avro::NamedId kNames[] = {
@@ -69,6 +71,8 @@ inline constexpr avro::NamedId kNames[] = {
     {"nan_value_counts", kNanCounts},
     {"sort_order_id", kSortOrderId},
     {"referenced_data_file", kReferencedDataFile},
+    {"content_offset", kContentOffset},
+    {"content_size_in_bytes", kContentSize},
 };
 
 // A map from field id to one member of ColumnStats. Its values have the id after `key_id`.

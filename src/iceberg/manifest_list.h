@@ -55,9 +55,12 @@ struct ManifestSet {
   }
 };
 
-// The state at a snapshot, or the empty state for null. `locate` also finds the manifest list.
-// Throws kCorrupt if the list has fewer files than the snapshot's summary counts.
-ManifestSet LoadManifests(const Snapshot* snapshot, const Locator& locate = {});
+// The state at one of the table's snapshots, or the empty state for null. Throws kCorrupt if the
+// list has fewer files than the snapshot's summary counts.
+ManifestSet LoadManifests(const TableMetadata& table, const Snapshot* snapshot);
+
+// The same for a table that Freshet wrote, and so has not moved.
+ManifestSet LoadManifests(const Snapshot* snapshot);
 
 std::vector<ManifestFile> ReadManifestList(const std::string& location);
 

@@ -2,17 +2,27 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/strings.h"
 #include "iceberg/avro/container.h"
 #include "iceberg/bounds.h"
 #include "iceberg/damage.h"
+#include "iceberg/history.h"
 #include "storage/files.h"
 
 namespace freshet::iceberg {
 namespace {
 
 using namespace entry_field;
+
+// Deletes are scoped by partition, so two partitions must never be rounded into one.
+int64_t ExactMicros(int64_t nanos) {
+  if (nanos % 1000 != 0) {
+    Fail(ErrorKind::kUnsupported, "partition values finer than a microsecond are not supported");
+  }
+  return nanos / 1000;
+}
 
 // Turns what Avro holds into a Value of the type.
 Value ToPartitionValue(Value stored, const FieldType& type) {
@@ -36,6 +46,10 @@ Value ToPartitionValue(Value stored, const FieldType& type) {
     case FieldKind::kBinary:
       if (bytes != nullptr) value = DecodeBound(type, *bytes);
       break;
+    case FieldKind::kTimestampNs:
+    case FieldKind::kTimestampTzNs:
+      if (const auto* nanos = std::get_if<int64_t>(&stored)) return ExactMicros(*nanos);
+      break;
     default:
       if (std::holds_alternative<int64_t>(stored)) return stored;
   }
@@ -43,10 +57,63 @@ Value ToPartitionValue(Value stored, const FieldType& type) {
   return std::move(*value);
 }
 
+// A member of a partition tuple, with a time or timestamp in microseconds.
+Value ReadPartitionMember(avro::Decoder& in, const avro::Node& member) {
+  Value value = in.Primitive(member);
+  auto* number = std::get_if<int64_t>(&value);
+  const auto counts = [&](std::string_view unit) {
+    const auto has_unit = [&](const avro::Node& type) { return type.logical_type.ends_with(unit); };
+    return has_unit(member) || std::ranges::any_of(member.children, has_unit);
+  };
+  if (number != nullptr && counts("-millis") && __builtin_mul_overflow(*number, 1000, number)) {
+    Fail(ErrorKind::kCorrupt, "a partition's time is out of range");
+  }
+  return value;
+}
+
+// Checks what a delete file needs beyond a data file's members. Only vectors keep an extent.
+void CompleteDeletes(DataFile& file) {
+  if (file.content == FileContent::kEqualityDeletes && file.equality_ids.empty()) {
+    avro::FailMissing("equality_ids");
+  }
+  if (file.content != FileContent::kPositionDeletes || file.format != "PUFFIN") {
+    file.content_offset.reset();
+    file.content_size = 0;
+    return;
+  }
+  if (file.referenced_data_file.empty()) avro::FailMissing("referenced_data_file");
+  if (!file.content_offset) avro::FailMissing("content_offset");
+}
+
+// Before its version 2, Paimon wrote an unknown null count as 0, and the unknown bounds of a
+// required column as whatever bytes lay there. Such manifests outlive an upgrade.
+class PaimonStatistics {
+ public:
+  explicit PaimonStatistics(const TableMetadata& table) {
+    for (const Schema& schema : table.schemas) {
+      for (const Field& field : schema.fields) {
+        if (field.required) ever_required_.insert(field.id);
+      }
+    }
+  }
+
+  void DropUnsafe(DataFile& file) const {
+    for (ColumnStats& column : file.columns) {
+      if (column.null_count == 0) column.null_count.reset();
+      if (ever_required_.contains(column.field_id))
+        column.lower_bound = column.upper_bound = std::nullopt;
+    }
+  }
+
+ private:
+  std::unordered_set<int> ever_required_;
+};
+
 class EntryReader {
  public:
   EntryReader(const TableMetadata& table, const ManifestFile& manifest, const StatsSelection& stats)
       : manifest_(manifest), spec_(table.FindSpec(manifest.spec_id)), stats_(stats) {
+    if (IsPaimon(table)) paimon_.emplace(table);
     if (spec_ == nullptr) return;
     for (const PartitionField& field : spec_->fields) {
       const Field* source = table.FindField(field.source_id);
@@ -106,6 +173,8 @@ class EntryReader {
     if ((file.content == FileContent::kData) != (manifest_.content == ManifestContent::kData)) {
       Fail(ErrorKind::kCorrupt, "it mixes data files and delete files");
     }
+    CompleteDeletes(file);
+    if (paimon_) paimon_->DropUnsafe(file);
     return file;
   }
 
@@ -127,7 +196,13 @@ class EntryReader {
         file.partition = ReadPartition(in, member);
         break;
       case kSizeBytes:
-        file.size_bytes = in.Long(member).value_or(0);
+        file.size_bytes = std::max<int64_t>(in.Long(member).value_or(0), 0);
+        break;
+      case kContentOffset:
+        file.content_offset = in.Long(member);
+        break;
+      case kContentSize:
+        file.content_size = in.Long(member).value_or(0);
         break;
       case kSplitOffsets:
       case kEqualityIds:
@@ -186,7 +261,7 @@ class EntryReader {
     Row stored;
     std::vector<int> ids;
     in.ForEachMember(type, [&](const avro::Node& member) {
-      stored.push_back(in.Primitive(member));
+      stored.push_back(ReadPartitionMember(in, member));
       ids.push_back(member.id);
     });
     if (spec_ == nullptr || spec_->fields.size() != stored.size()) return stored;
@@ -205,6 +280,7 @@ class EntryReader {
   const ManifestFile& manifest_;
   const PartitionSpec* spec_;
   const StatsSelection& stats_;
+  std::optional<PaimonStatistics> paimon_;
   std::vector<std::optional<FieldType>> partition_types_;
   std::unordered_map<int, size_t> column_positions_;  // In the file being read, by field id.
 };

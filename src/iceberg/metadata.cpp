@@ -28,14 +28,6 @@ int64_t VersionNumber(const TableMetadata& table) {
   return ParseInteger(name.substr(0, name.find('-'))).value_or(0) + 1;
 }
 
-int HighestFieldId(const std::vector<Field>& fields) {
-  int highest = 0;
-  for (const Field& field : fields) {
-    highest = std::max({highest, field.id, HighestFieldId(field.type.children)});
-  }
-  return highest;
-}
-
 void CheckSpec(const Schema& schema, const PartitionSpec& spec) {
   std::set<std::string> names;
   for (const PartitionField& field : spec.fields) {
@@ -55,6 +47,17 @@ void CheckSpec(const Schema& schema, const PartitionSpec& spec) {
     if (hides_column || !names.insert(field.name).second) {
       Fail(ErrorKind::kInvalid, "The name of the partition field '{}' is taken", field.name);
     }
+  }
+}
+
+void CheckPromotions(const TableMetadata& table, const std::vector<Field>& fields) {
+  for (const Field& field : fields) {
+    const Field* old = table.FindField(field.id);
+    if (old != nullptr && !CanPromote(old->type, field.type)) {
+      Fail(ErrorKind::kInvalid, "The type of '{}' cannot change from {} to {}", field.name,
+           FieldTypeName(old->type), FieldTypeName(field.type));
+    }
+    CheckPromotions(table, field.type.children);
   }
 }
 
@@ -131,6 +134,25 @@ TableMetadata NextVersion(const TableMetadata& base) {
   auto& log = next.metadata_log;
   if (!base.file_location.empty()) log.push_back({base.last_updated_ms, base.file_location});
   if (log.size() > kLoggedMetadataFiles) log.erase(log.begin(), log.end() - kLoggedMetadataFiles);
+  return next;
+}
+
+bool CanPromote(const FieldType& from, const FieldType& to) {
+  using enum FieldKind;
+  if (from.kind != to.kind) {
+    return (from.kind == kInt && to.kind == kLong) || (from.kind == kFloat && to.kind == kDouble);
+  }
+  return from.precision <= to.precision && from.scale == to.scale && from.length == to.length;
+}
+
+TableMetadata EvolveSchema(const TableMetadata& base, Schema schema) {
+  CheckPromotions(base, schema.fields);
+  CheckSpec(schema, base.DefaultSpec());
+  TableMetadata next = NextVersion(base);
+  schema.id = std::ranges::max_element(base.schemas, {}, &Schema::id)->id + 1;
+  next.current_schema_id = schema.id;
+  next.last_column_id = std::max(base.last_column_id, HighestFieldId(schema.fields));
+  next.schemas.push_back(std::move(schema));
   return next;
 }
 

@@ -53,10 +53,22 @@ struct MetadataLogEntry {
   bool operator==(const MetadataLogEntry&) const = default;
 };
 
+// Where the files of a table that was moved or copied now are.
+struct Relocation {
+  std::string recorded_prefix;  // Empty if the table has not moved.
+  std::string folder;
+
+  // A path outside the prefix stays as it is.
+  std::string Locate(const std::string& path) const;
+
+  bool operator==(const Relocation&) const = default;
+};
+
 // One version of a table: the content of one metadata file.
 struct TableMetadata {
   // The file that this was read from or written to. Empty for a version not yet written.
   std::string file_location;
+  Relocation relocation;  // Not part of the file.
 
   int format_version = 2;
   std::string uuid;  // May be empty in version 1.
@@ -78,6 +90,9 @@ struct TableMetadata {
   // Members that Freshet only carries along, such as "sort-orders", each as JSON text.
   std::map<std::string, std::string> other_members;
 
+  // Where to open a manifest list, manifest, data file or delete file that is recorded as `path`.
+  std::string Locate(const std::string& path) const { return relocation.Locate(path); }
+
   const Schema& CurrentSchema() const;
   const PartitionSpec& DefaultSpec() const;
 
@@ -93,7 +108,7 @@ struct TableMetadata {
 };
 
 // Reads JSON, gzipped or not. Throws kCorrupt naming the file, or kUnsupported for a format
-// version above 2.
+// version above 3.
 TableMetadata ParseMetadata(std::string_view bytes, const std::string& file_location);
 TableMetadata ReadMetadata(const std::string& file_location);
 
@@ -111,11 +126,19 @@ TableMetadata NewTable(const std::string& location, const Schema& schema, const 
 // on, never backwards. Changes can be chained, since a base that was never written is not logged.
 TableMetadata NextVersion(const TableMetadata& base);
 
+// The next version, whose current schema is `schema` under a new schema id. Throws kInvalid if a
+// field that the table already has gets a type to which its own cannot be promoted.
+TableMetadata EvolveSchema(const TableMetadata& base, Schema schema);
+
+// Whether files written with the one type can be read as the other, in format version 2. Of nested
+// types only the kinds are compared.
+bool CanPromote(const FieldType& from, const FieldType& to);
+
 // The next version without these snapshots. Throws kInvalid for one that a branch or tag names.
 TableMetadata ExpireSnapshots(const TableMetadata& base, std::span<const int64_t> snapshot_ids);
 
-// The table's "schema.name-mapping.default" for top-level fields: the column names that stand for
-// each field id in files without ids. Nothing if the table has no mapping.
+// The table's "schema.name-mapping.default": the names that stand for each field id, at any depth,
+// in files without ids. Nothing if the table has no mapping.
 std::optional<std::map<int, std::vector<std::string>>> NameMapping(const TableMetadata& table);
 
 }  // namespace freshet::iceberg

@@ -9,8 +9,9 @@
 namespace freshet::iceberg {
 namespace {
 
+constexpr int kHighestFormatVersion = 3;
 constexpr const char* kCarriedMembers[] = {"sort-orders", "default-sort-order-id", "statistics",
-                                           "partition-statistics"};
+                                           "partition-statistics", "next-row-id"};
 constexpr const char* kRetentionMembers[] = {"min-snapshots-to-keep", "max-snapshot-age-ms",
                                              "max-ref-age-ms"};
 
@@ -38,6 +39,9 @@ Snapshot ParseSnapshot(const Json& json) {
                     .manifest_list = OptionalString(json, "manifest-list"),
                     .summary = ParseProperties(json, "summary"),
                     .schema_id = OptionalInt(json, "schema-id")};
+  if (FindMember(json, "key-id") != nullptr) {
+    Fail(ErrorKind::kUnsupported, "encrypted tables are not supported");
+  }
   if (snapshot.parent_id == -1) snapshot.parent_id.reset();
   if (!snapshot.manifest_list.empty()) return snapshot;
   if (FindMember(json, "manifests") == nullptr) {
@@ -111,7 +115,7 @@ void ParseRefs(const Json& json, TableMetadata& table) {
 
 TableMetadata ParseTable(const Json& json) {
   TableMetadata table{.format_version = IntMember(json, "format-version")};
-  if (table.format_version != 1 && table.format_version != 2) {
+  if (table.format_version < 1 || table.format_version > kHighestFormatVersion) {
     Fail(ErrorKind::kUnsupported, "Iceberg format version {} is not supported",
          table.format_version);
   }
@@ -182,6 +186,16 @@ void AddHistory(const TableMetadata& table, Json& json) {
   }
 }
 
+void AddMappedNames(const Json& fields, std::map<int, std::vector<std::string>>& mapping) {
+  for (const Json& field : AsArray(fields, "fields")) {
+    const std::optional<int> id = OptionalInt(field, "field-id");
+    for (const Json& name : OptionalArray(field, "names")) {
+      if (id) mapping[*id].push_back(AsString(name, "names"));
+    }
+    if (const Json* children = FindMember(field, "fields")) AddMappedNames(*children, mapping);
+  }
+}
+
 }  // namespace
 
 TableMetadata ParseMetadata(std::string_view bytes, const std::string& file_location) {
@@ -225,13 +239,7 @@ std::optional<std::map<int, std::vector<std::string>>> NameMapping(const TableMe
   if (property == table.properties.end()) return std::nullopt;
   return NamingFile("name mapping in", table.file_location, [&] {
     std::map<int, std::vector<std::string>> mapping;
-    const Json json = ParseJson(property->second);
-    for (const Json& field : AsArray(json, property->first)) {
-      const std::optional<int> id = OptionalInt(field, "field-id");
-      for (const Json& name : OptionalArray(field, "names")) {
-        if (id) mapping[*id].push_back(AsString(name, "names"));
-      }
-    }
+    AddMappedNames(ParseJson(property->second), mapping);
     return mapping;
   });
 }

@@ -100,7 +100,9 @@ std::string TransformName(const Transform& transform) {
 bool CanTransform(const Transform& transform, const FieldType& source) {
   using enum FieldKind;
   const FieldKind kind = source.kind;
-  const bool is_timestamp = kind == kTimestamp || kind == kTimestampTz;
+  const bool is_timestamp =
+      kind == kTimestamp || kind == kTimestampTz || kind == kTimestampNs || kind == kTimestampTzNs;
+  if (kind == kOpaque || kind == kUnknown) return false;
   if (source.IsNested() || (TakesArgument(transform.kind) && transform.argument <= 0)) return false;
   switch (transform.kind) {
     case TransformKind::kIdentity:

@@ -11,10 +11,10 @@ std::unordered_set<std::string> ReachableFiles(const TableMetadata& table,
   std::unordered_set<std::string> reachable;
   for (const Snapshot& snapshot : snapshots) {
     if (!snapshot.manifest_list.empty()) reachable.insert(snapshot.manifest_list);
-    for (const ManifestFile& manifest : LoadManifests(&snapshot).manifests) {
+    for (const ManifestFile& manifest : LoadManifests(table, &snapshot).manifests) {
       ThrowIfStopped(stop);
       if (!reachable.insert(manifest.path).second) continue;
-      ReadLiveEntries(table, manifest, manifest.path, std::vector<int>(),
+      ReadLiveEntries(table, manifest, table.Locate(manifest.path), std::vector<int>(),
                       [&](ManifestEntry& entry) { reachable.insert(std::move(entry.file.path)); });
     }
   }

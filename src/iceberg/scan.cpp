@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/stop.h"
 #include "iceberg/delete_index.h"
 #include "iceberg/live_files.h"
+#include "iceberg/manifest_reader.h"
 
 namespace freshet::iceberg {
 namespace {
@@ -21,11 +23,12 @@ std::vector<DataFilePtr> LiveFiles(const TableMetadata& table, const ManifestSet
 
 std::vector<ScanTask> PlanScan(const TableMetadata& table, const ManifestSet& state,
                                const ScanOptions& options) {
+  const DeleteFiles all_deletes = LiveFiles(table, state, ManifestContent::kDeletes, options);
+  const DeleteIndex index(table, all_deletes);
+  ScanOptions with_keys = options;
+  KeepKeyStatistics(all_deletes, with_keys);
   std::vector<ScanTask> tasks;
-  std::vector<DataFilePtr> files = LiveFiles(table, state, ManifestContent::kData, options);
-  if (files.empty()) return tasks;
-  const DeleteIndex index(table, LiveFiles(table, state, ManifestContent::kDeletes, options));
-  for (DataFilePtr& file : files) {
+  for (DataFilePtr& file : LiveFiles(table, state, ManifestContent::kData, with_keys)) {
     DeleteFiles deletes = index.For(*file);
     CheckReadable(*file, deletes);
     tasks.push_back({std::move(file), std::move(deletes)});
@@ -36,8 +39,21 @@ std::vector<ScanTask> PlanScan(const TableMetadata& table, const ManifestSet& st
 DeleteFiles LiveDeleteFiles(const TableMetadata& table, const ManifestSet& state,
                             const ScanOptions& options) {
   DeleteFiles deletes = LiveFiles(table, state, ManifestContent::kDeletes, options);
-  std::ranges::sort(deletes, {}, &DataFile::path);
+  std::ranges::sort(deletes, {}, &DataFile::Identity);
   return deletes;
+}
+
+std::vector<DataFilePtr> AllLiveFiles(const TableMetadata& table, const ManifestSet& state,
+                                      const std::stop_token& stop) {
+  std::vector<DataFilePtr> files;
+  for (const ManifestFile& manifest : state.manifests) {
+    ThrowIfStopped(stop);
+    ReadLiveEntries(table, manifest, state.LocationOf(manifest), std::nullopt,
+                    [&](ManifestEntry& entry) {
+                      files.push_back(std::make_shared<const DataFile>(std::move(entry.file)));
+                    });
+  }
+  return files;
 }
 
 }  // namespace freshet::iceberg

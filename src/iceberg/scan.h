@@ -13,12 +13,14 @@ namespace freshet::iceberg {
 struct ScanOptions {
   // Only skips files. The caller still has to apply it to the rows.
   Filter filter;
-  // The fields whose statistics stay in the data files returned. The filter's need not be listed.
+  // The fields whose statistics stay in the data files returned, beside the keys of equality
+  // deletes. The filter's need not be listed.
   std::vector<int> keep_stats;
   std::stop_token stop;
 };
 
-// Position delete files, sorted by path. They may also hold rows for other data files.
+// What deletes rows of one data file, sorted by Identity: any equality delete files, and either one
+// deletion vector or any position delete files. Those may also hold rows for other data files.
 using DeleteFiles = std::vector<DataFilePtr>;
 
 struct ScanTask {
@@ -28,12 +30,16 @@ struct ScanTask {
 
 // The live data files that may hold matching rows. `table` supplies specs and types, and may be
 // newer than `state`. A path that is live twice gives two tasks, and its rows count twice.
-// Throws kUnsupported if a task would need equality deletes or a file that is not Parquet.
+// Throws kUnsupported if a task would need a file that is not Parquet, ORC, Avro or a vector.
 std::vector<ScanTask> PlanScan(const TableMetadata& table, const ManifestSet& state,
                                const ScanOptions& options = {});
 
 // The live delete files, whether or not they still apply to any data file.
 DeleteFiles LiveDeleteFiles(const TableMetadata& table, const ManifestSet& state,
                             const ScanOptions& options = {});
+
+// Every live data file, delete file and vector, with all its statistics, in the manifests' order.
+std::vector<DataFilePtr> AllLiveFiles(const TableMetadata& table, const ManifestSet& state,
+                                      const std::stop_token& stop = {});
 
 }  // namespace freshet::iceberg

@@ -1,5 +1,6 @@
 #include "iceberg/schema_json.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -10,6 +11,8 @@
 
 namespace freshet::iceberg {
 namespace {
+
+constexpr std::string_view kOpaqueNames[] = {"variant", "geometry", "geography"};
 
 // What lies between `open` and the last character, if the text starts and ends so.
 std::optional<std::string_view> Enclosed(std::string_view text, std::string_view open, char close) {
@@ -32,8 +35,10 @@ FieldType ParsePrimitive(const std::string& spelling) {
     if (length >= 0 && std::in_range<int>(length)) {
       return {.kind = FieldKind::kFixed, .length = static_cast<int>(length)};
     }
+  } else if (std::ranges::contains(kOpaqueNames, name.substr(0, name.find('(')))) {
+    return {.kind = FieldKind::kOpaque, .opaque_name = spelling};
   } else {
-    for (int kind = 0; kind < static_cast<int>(FieldKind::kStruct); ++kind) {
+    for (int kind = 0; kind < static_cast<int>(FieldKind::kOpaque); ++kind) {
       FieldType type{static_cast<FieldKind>(kind)};
       if (name == FieldTypeName(type)) return type;
     }
@@ -41,12 +46,19 @@ FieldType ParsePrimitive(const std::string& spelling) {
   Fail(ErrorKind::kUnsupported, "the column type '{}' is not supported", spelling);
 }
 
+bool HasZone(const FieldType& type) {
+  return type.kind == FieldKind::kTimestampTz || type.kind == FieldKind::kTimestampTzNs;
+}
+
 std::optional<Value> ParseDefault(const Json& json, const FieldType& type) {
+  if (type.IsNested() || type.kind == FieldKind::kOpaque || type.kind == FieldKind::kUnknown) {
+    return std::nullopt;
+  }
   std::string text = json.is_string() ? json.get<std::string>() : PrintJson(json);
   if (type.kind == FieldKind::kFixed || type.kind == FieldKind::kBinary) return FromHex(text);
   if (type.kind == FieldKind::kTime) return ParseDateTime("1970-01-01 " + text);
   if (type.kind == FieldKind::kUuid) return ToLower(text);
-  if (type.kind == FieldKind::kTimestampTz && text.ends_with("+00:00")) text.erase(text.rfind('+'));
+  if (HasZone(type) && text.ends_with("+00:00")) text.erase(text.rfind('+'));
   return ParseValue(text, *SqlType(type));
 }
 
@@ -62,12 +74,14 @@ Json DefaultJson(const Value& value, const FieldType& type) {
       return ToHex(std::get<std::string>(value));
     case FieldKind::kTime:
     case FieldKind::kTimestamp:
-    case FieldKind::kTimestampTz: {
+    case FieldKind::kTimestampTz:
+    case FieldKind::kTimestampNs:
+    case FieldKind::kTimestampTzNs: {
       std::string text = FormatDateTime(std::get<int64_t>(value));
       const size_t space = text.find(' ');
       if (type.kind == FieldKind::kTime) return text.substr(space + 1);
       text[space] = 'T';
-      return type.kind == FieldKind::kTimestampTz ? text + "+00:00" : text;
+      return HasZone(type) ? text + "+00:00" : text;
     }
     default:
       return FormatValue(value, *SqlType(type));
@@ -82,14 +96,10 @@ Field ParseField(const Json& json) {
               .type = ParseType(Member(json, "type")),
               .required = OptionalFlag(json, "required"),
               .doc = OptionalString(json, "doc")};
-  const Json* initial = FindMember(json, "initial-default");
-  if (initial != nullptr && !field.type.IsNested()) {
+  if (const Json* initial = FindMember(json, "initial-default")) {
     std::optional<Value> value = ParseDefault(*initial, field.type);
-    if (!value) {
-      Fail(ErrorKind::kUnsupported, "the default {} of the column '{}' is not supported",
-           PrintJson(*initial), field.name);
-    }
-    field.initial_default = std::move(*value);
+    field.has_unreadable_default = !value;
+    if (value) field.initial_default = std::move(*value);
   }
   return field;
 }
@@ -188,10 +198,16 @@ PartitionSpec ParseSpec(int id, const Json& fields) {
   PartitionSpec spec{.id = id};
   for (const Json& field : AsArray(fields, "partition fields")) {
     const int implied_id = kFirstPartitionFieldId + static_cast<int>(spec.fields.size());
-    spec.fields.push_back({.source_id = IntMember(field, "source-id"),
-                           .field_id = OptionalInt(field, "field-id").value_or(implied_id),
-                           .name = StringMember(field, "name"),
-                           .transform = ParseTransform(StringMember(field, "transform"))});
+    const std::span<const Json> sources = OptionalArray(field, "source-ids");
+    const std::string& transform = StringMember(field, "transform");
+    spec.fields.push_back(
+        {.source_id =
+             sources.empty() ? IntMember(field, "source-id") : AsInt(sources[0], "source-ids"),
+         .field_id = OptionalInt(field, "field-id").value_or(implied_id),
+         .name = StringMember(field, "name"),
+         // Whatever its name, a transform of several columns says nothing of one of them.
+         .transform = sources.size() > 1 ? Transform{TransformKind::kUnknown, 0, transform}
+                                         : ParseTransform(transform)});
   }
   return spec;
 }

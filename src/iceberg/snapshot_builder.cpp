@@ -49,7 +49,7 @@ class Builder {
 
   Snapshot Build() {
     std::map<GroupKey, Group> groups;
-    for (ManifestFile& manifest : LoadManifests(base_.CurrentSnapshot()).manifests) {
+    for (ManifestFile& manifest : LoadManifests(base_, base_.CurrentSnapshot()).manifests) {
       if (manifest.LiveFiles() == 0) continue;
       groups[{manifest.content, manifest.spec_id}].manifests.push_back(std::move(manifest));
     }

@@ -8,6 +8,7 @@
 #include <cctype>
 #include <cerrno>
 #include <filesystem>
+#include <limits>
 #include <mutex>
 
 #include "base/error.h"
@@ -17,6 +18,8 @@
 
 namespace freshet::storage {
 namespace {
+
+constexpr size_t kReadBytes = size_t{1} << 16;
 
 // An open file or folder. Errors say that `action` failed on `shown_path`.
 class OpenFile {
@@ -31,13 +34,17 @@ class OpenFile {
   ~OpenFile() { close(descriptor_); }
 
   // Empty at the end of the file. Valid until the next call.
-  std::string_view ReadSome() {
-    buffer_.resize(size_t{1} << 16);
+  std::string_view ReadSome(size_t most = kReadBytes) {
+    buffer_.resize(std::min(most, kReadBytes));
     while (true) {
       const ssize_t count = read(descriptor_, buffer_.data(), buffer_.size());
       if (count >= 0) return {buffer_.data(), static_cast<size_t>(count)};
       if (errno != EINTR) FailSystemCall(errno, action_);
     }
+  }
+
+  void Seek(int64_t offset) {
+    if (lseek(descriptor_, offset, SEEK_SET) < 0) FailSystemCall(errno, action_);
   }
 
   void Write(std::string_view bytes) {
@@ -140,6 +147,10 @@ std::string Child(std::string_view folder, std::string_view name) {
 }
 
 std::string ReadFile(std::string_view location) {
+  return ReadRange(location, 0, std::numeric_limits<int64_t>::max());
+}
+
+std::string ReadRange(std::string_view location, int64_t offset, int64_t size) {
   const std::string path = LocalPath(location);
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) FailSystemCall(errno, "read " + path);
@@ -147,8 +158,14 @@ std::string ReadFile(std::string_view location) {
   if (!S_ISREG(status.st_mode)) Fail(ErrorKind::kIo, "Cannot read {}: it is not a file", path);
   OpenFile file(path, O_RDONLY, "read", path);
   std::string bytes;
-  bytes.reserve(status.st_size);
-  for (auto part = file.ReadSome(); !part.empty(); part = file.ReadSome()) bytes += part;
+  if (offset > status.st_size) return bytes;
+  bytes.reserve(std::min<int64_t>(size, status.st_size - offset));
+  file.Seek(offset);
+  while (std::ssize(bytes) < size) {
+    const std::string_view part = file.ReadSome(size - bytes.size());
+    if (part.empty()) break;
+    bytes += part;
+  }
   return bytes;
 }
 
@@ -184,6 +201,8 @@ bool Exists(std::string_view location) {
   if (errno != ENOENT && errno != ENOTDIR) FailSystemCall(errno, "look for " + path);
   return false;
 }
+
+bool IsFolder(std::string_view location) { return Exists(Child(location, ".")); }
 
 int64_t FileSize(std::string_view location) {
   const std::string path = LocalPath(location);
@@ -222,6 +241,21 @@ std::vector<std::string> ListFiles(std::string_view folder) {
   }
   std::ranges::sort(files);
   return files;
+}
+
+std::vector<std::string> ListNames(std::string_view folder) {
+  const std::string path = LocalPath(folder);
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    names.push_back(entry->path().filename().native());
+  }
+  if (error && error.value() != ENOENT && error.value() != ENOTDIR) {
+    FailSystemCall(error.value(), "list " + path);
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 void CreateFolder(std::string_view location) { CreateLocalFolder(LocalPath(location)); }

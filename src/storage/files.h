@@ -16,6 +16,9 @@ std::string Child(std::string_view folder, std::string_view name);
 
 std::string ReadFile(std::string_view location);
 
+// Up to `size` bytes from `offset`: fewer if the file ends first. REQUIRES: neither is negative.
+std::string ReadRange(std::string_view location, int64_t offset, int64_t size);
+
 // Creates or replaces the file, and any missing folders. On return all of that survives a power
 // cut. A failure leaves no partial file.
 void WriteFile(std::string_view location, std::string_view bytes);
@@ -25,6 +28,7 @@ void Publish(const std::string& local_file, std::string_view location);
 
 // True for files and folders.
 bool Exists(std::string_view location);
+bool IsFolder(std::string_view location);
 int64_t FileSize(std::string_view location);
 
 // Removing what does not exist is not an error.
@@ -34,6 +38,9 @@ void RemoveTree(std::string_view location);
 // Every file at any depth, sorted, each starting with `folder` as it was spelt. Empty if there is
 // no such folder.
 std::vector<std::string> ListFiles(std::string_view folder);
+
+// The names of the files and folders directly in it, sorted. Empty if there is no such folder.
+std::vector<std::string> ListNames(std::string_view folder);
 
 // Creates the folder and its missing parents, durably.
 void CreateFolder(std::string_view location);

@@ -12,15 +12,15 @@ constexpr std::string_view kMagic = "Obj\x01";
 constexpr size_t kSyncMarkerBytes = 16;
 constexpr size_t kBlockBytes = 64 << 10;
 
-std::string Decompress(std::string_view codec, std::string_view block) {
+}  // namespace
+
+std::string DecompressBlock(std::string_view codec, std::string_view block) {
   if (codec.empty() || codec == "null") return std::string(block);
   if (codec == "deflate") return Inflate(block);
   if (codec == "snappy") return DecompressSnappy(block);
   if (codec == "zstandard") return DecompressZstd(block);
   Fail(ErrorKind::kUnsupported, "the Avro codec '{}' is not supported", codec);
 }
-
-}  // namespace
 
 FileReader::FileReader(std::string bytes, std::span<const NamedId> default_ids)
     : bytes_(std::move(bytes)), file_(bytes_) {
@@ -57,7 +57,7 @@ void FileReader::ReadBlock() {
   if (file_.Take(kSyncMarkerBytes) != sync_marker_) {
     Fail(ErrorKind::kCorrupt, "an Avro block does not end with the file's marker");
   }
-  block_ = Decompress(HeaderValue("avro.codec"), packed);
+  block_ = DecompressBlock(HeaderValue("avro.codec"), packed);
   records_ = Decoder(block_);
   if (static_cast<uint64_t>(records_left_) > block_.size()) {
     Fail(ErrorKind::kCorrupt, "an Avro block is shorter than its records");

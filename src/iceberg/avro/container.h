@@ -15,6 +15,9 @@ namespace freshet::iceberg::avro {
 
 using Header = std::map<std::string, std::string>;
 
+// `codec` is the header's "avro.codec". Throws kCorrupt, or kUnsupported for an unknown codec.
+std::string DecompressBlock(std::string_view codec, std::string_view block);
+
 // Decompresses one block at a time. Damage throws kCorrupt, but a file cut between two blocks is
 // still a valid one: only the caller can know that records are missing.
 class FileReader {

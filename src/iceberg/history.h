@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "iceberg/metadata.h"
+
+// What a table's snapshots say of how it came to be. All of it is only a hint that saves work.
+namespace freshet::iceberg {
+
+// Whether the metadata bears the signs of having been published by Apache Paimon.
+bool IsPaimon(const TableMetadata& table);
+
+// Null if the snapshot has no parent, or the parent has expired.
+const Snapshot* ParentOf(const TableMetadata& table, const Snapshot& snapshot);
+
+// The snapshots after `from_id` up to and including `to_id`, oldest first, each the child of the
+// one before. Nothing if one of them has expired, or `from_id` is no ancestor of `to_id`. The
+// snapshot `from_id` itself may have expired. Paimon uses ids again after a rollback, so a caller
+// that remembers a state must compare manifest lists as well.
+std::optional<std::vector<const Snapshot*>> SnapshotsBetween(const TableMetadata& table,
+                                                             int64_t from_id, int64_t to_id);
+
+// Whether the snapshot can be relied on to have the same rows as its parent, which is retained.
+bool IsTrustedCompaction(const TableMetadata& table, const Snapshot& snapshot);
+
+}  // namespace freshet::iceberg
