@@ -16,6 +16,11 @@ foreach(header nlohmann/json.hpp httplib.h CLI/CLI.hpp xxhash.h)
   include_directories(SYSTEM ${${folder}})
 endforeach()
 
+# ORC's own package file asks for all that its static form would need.
+find_path(ORC_INCLUDE_DIR orc/OrcFile.hh REQUIRED)
+include_directories(SYSTEM ${ORC_INCLUDE_DIR})
+find_library(ORC_LIBRARY orc REQUIRED)
+
 find_path(DUCKDB_INCLUDE_DIR duckdb.h REQUIRED)
 find_library(DUCKDB_LIBRARY duckdb REQUIRED)
 add_library(duckdb SHARED IMPORTED)

@@ -84,8 +84,12 @@ class Database::Instance {
     Run("SET TimeZone = 'UTC'", {});
   }
 
-  void Prepare(const Query& query) {
+  void Prepare(const Query& query, SourceOpener open) {
     files_ = query.files;
+    for (const std::string& description : query.sources) {
+      Ensure(open != nullptr, "a query's sources can be opened");
+      functions_.sources.push_back(open(description, lease_bytes_ / 2));
+    }
     for (const TextTable& table : query.tables) Load(table);
     for (const std::string& statement : query.setup) Run(statement, {});
     // Row masks live outside DuckDB's accounting, so they come out of its limit.
@@ -232,7 +236,7 @@ Database::Database(const Lease& lease, const std::string& spill_folder, const st
 
 Database::~Database() = default;
 
-void Database::Prepare(const Query& query) { instance_->Prepare(query); }
+void Database::Prepare(const Query& query, SourceOpener open) { instance_->Prepare(query, open); }
 
 void Database::Execute(const std::string& sql) { instance_->Run(sql, {}); }
 

@@ -11,6 +11,7 @@
 #include "base/budget.h"
 #include "base/value.h"
 #include "engine/query.h"
+#include "engine/row_source.h"
 
 namespace freshet::engine {
 
@@ -34,8 +35,9 @@ class Database {
   Database(const Lease& lease, const std::string& spill_folder, const std::stop_token& stop);
   ~Database();
 
-  // Runs the query's setup, after which its `select` can be used in the calls below.
-  void Prepare(const Query& query);
+  // Runs the query's setup, after which its `select` can be used in the calls below. A query with
+  // `sources` needs `open`.
+  void Prepare(const Query& query, SourceOpener open = nullptr);
 
   void Execute(const std::string& sql);
 

@@ -19,6 +19,7 @@ struct Query {
   std::vector<std::string> setup;  // Statements to run first.
   std::string select;
   std::vector<std::string> files;  // The Parquet files read, so that a damaged one can be named.
+  std::vector<std::string> sources;  // Descriptions of other inputs: see row_source.h.
 };
 
 // Stops DuckDB from reordering joins, so that the right side of each is the one held in memory.

@@ -83,6 +83,7 @@ void Register(duckdb_connection connection, FunctionState& state,
 void RegisterFunctions(duckdb_connection connection, FunctionState& state) {
   RegisterFingerprint(connection, state);
   RegisterRowMasks(connection, state);
+  RegisterRows(connection, state);
   RegisterExactSum(connection, state);
   RegisterNarrowSum(connection, state);
   Register(connection, state,

@@ -5,20 +5,24 @@
 #include <initializer_list>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "base/error.h"
 #include "engine/functions/row_masks.h"
+#include "engine/row_source.h"
 
 // Freshet's own DuckDB functions. Only printed plans call them, never users.
 //
 //   freshet_fingerprint(seed, values...)  -> {hi, lo}; see fingerprint.cpp
 //   freshet_mark(mask, row_id)            adds a row to a mask; see row_masks.h
+//   freshet_mark_bitmap(mask, first, count, bytes)  adds a bitmap's rows; false if it is damaged
 //   freshet_marked(mask, row_id)          whether the mask holds the row
 //   freshet_sum(x, weight)                aggregate: a BIGINT sum, 0 for no rows; throws kOverflow
 //   freshet_exact_sum(x, weight)          aggregate: the exact sum of doubles, as a state
 //   freshet_exact_merge(state)            aggregate: the sum of states
 //   freshet_exact_add(state, state)       the same for two; NULL counts as zero
 //   freshet_exact_value(state)            the sum, rounded once
+//   freshet_rows(source, columns)         a table; see row_source.h
 //   freshet_fail(kind, message)           ends the query with that ErrorKind
 //
 // DuckDB crashes if an aggregate of ours is called with OVER or ORDER BY.
@@ -31,6 +35,7 @@ class FunctionState {
   std::optional<Error> TakeFailure();
 
   RowMasks masks;
+  std::vector<std::unique_ptr<RowSource>> sources;
 
  private:
   std::mutex mutex_;
@@ -71,6 +76,7 @@ void Register(duckdb_connection connection, FunctionState& state,
 void RegisterNarrowSum(duckdb_connection connection, FunctionState& state);
 void RegisterFingerprint(duckdb_connection connection, FunctionState& state);
 void RegisterRowMasks(duckdb_connection connection, FunctionState& state);
+void RegisterRows(duckdb_connection connection, FunctionState& state);
 void RegisterExactSum(duckdb_connection connection, FunctionState& state);
 
 }  // namespace freshet::engine
