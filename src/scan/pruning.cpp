@@ -9,13 +9,25 @@
 namespace freshet::scan {
 namespace {
 
+using iceberg::FieldKind;
 using iceberg::Filter;
 using iceberg::FilterOp;
 
-bool IsShifted(const IcebergSource& source, int field_id) {
+const iceberg::FieldType* TypeOf(const IcebergSource& source, int field_id) {
   const auto field = std::ranges::find(source.fields, field_id, &iceberg::Field::id);
-  return field != source.fields.end() && field->type.kind == iceberg::FieldKind::kTimestampTz &&
+  return field == source.fields.end() ? nullptr : &field->type;
+}
+
+bool IsShifted(const IcebergSource& source, int field_id) {
+  const iceberg::FieldType* type = TypeOf(source, field_id);
+  return type != nullptr &&
+         (type->kind == FieldKind::kTimestampTz || type->kind == FieldKind::kTimestampTzNs) &&
          engine::FixedOffset(source.time_zone) != 0;
+}
+
+// Statistics hold a time as a number where queries see text, and describe no nested value.
+bool HasStatistics(const iceberg::FieldType& type) {
+  return type.kind != FieldKind::kTime && !type.IsNested();
 }
 
 // The zone's least and greatest offsets around a time, which differ only near a change of clocks.
@@ -35,8 +47,11 @@ Value Shift(const Value& time, int64_t offset) {
   return __builtin_add_overflow(std::get<int64_t>(time), offset, &shifted) ? time : shifted;
 }
 
-Filter InUtc(const IcebergSource& source, Filter filter) {
-  for (Filter& child : filter.children) child = InUtc(source, std::move(child));
+Filter AsStored(const IcebergSource& source, Filter filter) {
+  for (Filter& child : filter.children) child = AsStored(source, std::move(child));
+  if (filter.op < FilterOp::kEq) return filter;
+  const iceberg::FieldType* type = TypeOf(source, filter.field_id);
+  if (type != nullptr && !HasStatistics(*type)) return Filter::True();
   if (filter.values.empty() || !IsShifted(source, filter.field_id)) return filter;
 
   const auto limit = [&](FilterOp op, const Value& time) {
@@ -58,12 +73,13 @@ Filter InUtc(const IcebergSource& source, Filter filter) {
 }  // namespace
 
 Filter PruningFilter(const plan::Node& root, const plan::Node& scan) {
-  return InUtc(dynamic_cast<const IcebergSource&>(*scan.As<plan::Scan>()->source),
-               plan::ScanFilter(root, scan));
+  return AsStored(dynamic_cast<const IcebergSource&>(*scan.As<plan::Scan>()->source),
+                  plan::ScanFilter(root, scan));
 }
 
 iceberg::ColumnRange RangeShown(const IcebergSource& source, const iceberg::DataFile& file,
                                 const iceberg::Field& field) {
+  if (!HasStatistics(field.type)) return {.may_have_nan = false};
   iceberg::ColumnRange range = iceberg::RangeOf(*source.table->metadata, file, field);
   if (!IsShifted(source, field.id)) return range;
   if (range.lower)

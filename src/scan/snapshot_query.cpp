@@ -1,8 +1,11 @@
 #include "scan/snapshot_query.h"
 
+#include <set>
+
 #include "base/format.h"
 #include "base/strings.h"
 #include "plan/printer.h"
+#include "scan/net_changes.h"
 #include "scan/pruning.h"
 #include "scan/reader.h"
 #include "scan/sources.h"
@@ -17,8 +20,11 @@ std::string ReadRows(Reader& reader, const plan::Node& scan, const RowsSource& s
   std::vector<Type> types;
   std::vector<std::string> columns = {"1"};
   for (size_t i = 0; i < wanted.size(); ++i) {
-    types.push_back(scan.columns[i].type);
-    columns.push_back(Format("v{} AS {}", i, plan::ColumnName(scan.columns[i].id)));
+    const Type type = scan.columns[i].type;
+    types.push_back(type.IsNested() ? kVarchar : type);
+    columns.push_back(Format("v{}{} AS {}", i,
+                             type.IsNested() ? "::JSON::" + plan::PrintType(type) : "",
+                             plan::ColumnName(scan.columns[i].id)));
     for (size_t row = 0; row < rows.size(); ++row) {
       const auto* text =
           std::get_if<std::string>(&rows[row].emplace_back(source.rows[row][wanted[i]]));
@@ -26,6 +32,28 @@ std::string ReadRows(Reader& reader, const plan::Node& scan, const RowsSource& s
     }
   }
   return Format("SELECT {} FROM ({})", Join(columns, ", "), reader.Constants(types, rows));
+}
+
+std::vector<Input> LiveInputs(const IcebergSource& source, const iceberg::ScanOptions& options) {
+  const iceberg::TableMetadata& table = *source.table->metadata;
+  return AsInputs(
+      iceberg::PlanScan(table, iceberg::LoadManifests(table, source.snapshot), options));
+}
+
+int64_t InputBytes(std::span<const Input> inputs) {
+  int64_t bytes = 0;
+  std::set<const iceberg::DataFile*> deletes;
+  for (const Input& input : inputs) {
+    bytes += input.file().size_bytes;
+    for (const auto* side : {&input.change.before, &input.change.after}) {
+      if (!*side) continue;
+      for (const iceberg::DataFilePtr& file : **side) deletes.insert(file.get());
+    }
+  }
+  for (const iceberg::DataFile* file : deletes) {
+    bytes += file->IsDeletionVector() ? file->content_size : file->size_bytes;
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -38,13 +66,14 @@ SnapshotQuery PlanSnapshotQuery(const plan::Node& root, const std::stop_token& s
     if (const auto* rows = dynamic_cast<const RowsSource*>(&source)) {
       return ReadRows(reader, scan, *rows, bytes);
     }
-    const iceberg::TableMetadata& table =
-        *dynamic_cast<const IcebergSource&>(source).table->metadata;
+    const iceberg::ScanOptions options{.filter = PruningFilter(root, scan), .stop = stop};
+    const auto* changes = dynamic_cast<const ChangesSource*>(&source);
     const std::vector<Input> inputs =
-        AsInputs(iceberg::PlanScan(table, iceberg::LoadManifests(table.CurrentSnapshot()),
-                                   {.filter = PruningFilter(root, scan), .stop = stop}));
-    for (const Input& input : inputs) bytes += input.file().size_bytes;
-    return reader.ReadScan(scan, Batch::All(inputs));
+        changes ? ChangedInputs(*changes, options)
+                : LiveInputs(dynamic_cast<const IcebergSource&>(source), options);
+    bytes += InputBytes(inputs);
+    return changes ? ReadNetChanges(reader, scan, inputs)
+                   : reader.ReadScan(scan, Batch::All(inputs));
   });
   return {reader.Finish(std::move(select)), bytes};
 }

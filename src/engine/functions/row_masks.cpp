@@ -3,6 +3,8 @@
 #include <roaring/roaring64.h>
 
 #include <algorithm>
+#include <array>
+#include <memory>
 
 #include "engine/functions/functions.h"
 #include "engine/handle.h"
@@ -10,6 +12,26 @@
 
 namespace freshet::engine {
 namespace {
+
+using Bitmap = std::unique_ptr<roaring64_bitmap_t, decltype(&roaring64_bitmap_free)>;
+
+// Rows that lie within this range, as those of a scan do, are looked up all at once.
+constexpr uint64_t kWindow = 8192;
+
+void ContainsInWindow(const roaring64_bitmap_t* bitmap, std::span<const uint64_t> rows,
+                      uint64_t first, uint64_t last, bool* found) {
+  std::array<bool, kWindow> marked{};
+  std::array<uint64_t, 64> members{};
+  roaring64_iterator_t* iterator = roaring64_iterator_create(bitmap);
+  bool has_more = roaring64_iterator_move_equalorlarger(iterator, first);
+  while (has_more) {
+    const uint64_t count = roaring64_iterator_read(iterator, members.data(), members.size());
+    for (uint64_t i = 0; i < count && members[i] <= last; ++i) marked[members[i] - first] = true;
+    has_more = count == members.size() && members.back() < last;
+  }
+  roaring64_iterator_free(iterator);
+  for (const uint64_t row : rows) *found++ = marked[row - first];
+}
 
 // The mask's number is a constant in every call.
 int MaskNumber(duckdb_data_chunk input) { return VectorReader(input, 0).At<int32_t>(0); }
@@ -25,6 +47,14 @@ void Mark(FunctionState& state, duckdb_data_chunk input, duckdb_vector output) {
   std::fill_n(Flags(output), duckdb_data_chunk_get_size(input), true);
 }
 
+void MarkBitmap(FunctionState& state, duckdb_data_chunk input, duckdb_vector output) {
+  const VectorReader firsts(input, 1), counts(input, 2), bitmaps(input, 3);
+  for (idx_t row = 0; row < duckdb_data_chunk_get_size(input); ++row) {
+    Flags(output)[row] = state.masks.AddBitmap(MaskNumber(input), firsts.At<uint64_t>(row),
+                                               counts.At<uint64_t>(row), bitmaps.Text(row));
+  }
+}
+
 void Marked(FunctionState& state, duckdb_data_chunk input, duckdb_vector output) {
   state.masks.Contains(MaskNumber(input), RowIds(input), Flags(output));
 }
@@ -35,19 +65,46 @@ RowMasks::~RowMasks() {
   for (const auto& [mask, bitmap] : bitmaps_) roaring64_bitmap_free(bitmap);
 }
 
-void RowMasks::Add(int mask, std::span<const uint64_t> rows) {
-  const std::scoped_lock lock(mutex_);
+roaring64_bitmap_t* RowMasks::Find(int mask) {
   roaring64_bitmap_t*& bitmap = bitmaps_[mask];
   if (bitmap == nullptr) bitmap = roaring64_bitmap_create();
-  roaring64_bitmap_add_many(bitmap, rows.size(), rows.data());
+  return bitmap;
+}
+
+void RowMasks::Add(int mask, std::span<const uint64_t> rows) {
+  const std::scoped_lock lock(mutex_);
+  roaring64_bitmap_add_many(Find(mask), rows.size(), rows.data());
+}
+
+bool RowMasks::AddBitmap(int mask, uint64_t first, uint64_t count, std::string_view bytes) {
+  const Bitmap positions(roaring64_bitmap_portable_deserialize_safe(bytes.data(), bytes.size()),
+                         roaring64_bitmap_free);
+  const char* problem = nullptr;
+  if (!positions || !roaring64_bitmap_internal_validate(positions.get(), &problem)) return false;
+  roaring64_bitmap_remove_range_closed(positions.get(), count, UINT64_MAX);
+  const Bitmap rows(roaring64_bitmap_add_offset(positions.get(), first), roaring64_bitmap_free);
+  const std::scoped_lock lock(mutex_);
+  roaring64_bitmap_or_inplace(Find(mask), rows.get());
+  return true;
 }
 
 void RowMasks::Contains(int mask, std::span<const uint64_t> rows, bool* found) const {
   const auto entry = bitmaps_.find(mask);
+  if (entry == bitmaps_.end() || rows.empty()) {
+    std::fill_n(found, rows.size(), false);
+    return;
+  }
+  // The union of the offsets' bits bounds them all, and is quicker to find than the greatest.
+  const uint64_t first = rows.front();
+  uint64_t offsets = 0;
+  for (const uint64_t row : rows) offsets |= row - first;
+  if (offsets < kWindow) {
+    ContainsInWindow(entry->second, rows, first, first + offsets, found);
+    return;
+  }
   roaring64_bulk_context_t context{};
   for (const uint64_t row : rows) {
-    *found++ =
-        entry != bitmaps_.end() && roaring64_bitmap_contains_bulk(entry->second, &context, row);
+    *found++ = roaring64_bitmap_contains_bulk(entry->second, &context, row);
   }
 }
 
@@ -64,6 +121,9 @@ void RegisterRowMasks(duckdb_connection connection, FunctionState& state) {
   const auto parameters = {DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_BIGINT};
   Register(connection, state, {"freshet_mark", parameters, flag.get(), Mark, false, true});
   Register(connection, state, {"freshet_marked", parameters, flag.get(), Marked});
+  const auto bitmap = {DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_BIGINT, DUCKDB_TYPE_BIGINT,
+                       DUCKDB_TYPE_BLOB};
+  Register(connection, state, {"freshet_mark_bitmap", bitmap, flag.get(), MarkBitmap, false, true});
 }
 
 }  // namespace freshet::engine

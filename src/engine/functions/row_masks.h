@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <span>
+#include <string_view>
 
 struct roaring64_bitmap_s;
 
@@ -20,12 +21,18 @@ class RowMasks {
 
   void Add(int mask, std::span<const uint64_t> rows);
 
+  // Adds `first + p` for each p below `count` in a portable 64-bit Roaring bitmap. Returns false,
+  // and adds nothing, if the bytes are not one.
+  bool AddBitmap(int mask, uint64_t first, uint64_t count, std::string_view bytes);
+
   // Sets `found[i]` for `rows[i]`. REQUIRES: no Add runs at the same time.
   void Contains(int mask, std::span<const uint64_t> rows, bool* found) const;
 
   int64_t bytes() const;
 
  private:
+  roaring64_bitmap_s* Find(int mask);  // Makes it if need be. REQUIRES: `mutex_` is held.
+
   std::mutex mutex_;
   std::map<int, roaring64_bitmap_s*> bitmaps_;
 };

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "engine/query.h"
+#include "iceberg/metadata.h"
+#include "scan/batch.h"
+#include "scan/file_rows.h"
+
+namespace freshet::scan {
+
+// Conditions over a batch's rows, given their `row_id` and their `file_index` into its inputs.
+struct Liveness {
+  std::string before;  // The row was live before the change.
+  std::string after;
+};
+
+// Adds the setup that marks the deleted rows in row masks. `masks` counts those that are in use.
+Liveness ApplyDeletes(engine::Query& query, int& masks, const iceberg::TableMetadata& table,
+                      const Batch& batch);
+
+// The rows of some of the batch's files, deleted or not: as ReadFileRows gives them, and `row_id`.
+std::string ReadBatchRows(engine::Query& query, const iceberg::TableMetadata& table,
+                          std::span<const iceberg::Field> fields, const Batch& batch,
+                          std::span<const NumberedFile> files);
+
+// The `file_path` and `pos` of position delete files, and `file_index` into `deletes`.
+std::string ReadPositions(engine::Query& query, const iceberg::TableMetadata& table,
+                          const iceberg::DeleteFiles& deletes);
+
+}  // namespace freshet::scan

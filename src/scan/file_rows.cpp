@@ -1,0 +1,122 @@
+#include "scan/file_rows.h"
+
+#include <map>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "iceberg/column_range.h"
+#include "iceberg/damage.h"
+#include "scan/formats/foreign_files.h"
+#include "scan/parquet_footer.h"
+#include "scan/projection.h"
+#include "scan/terms.h"
+#include "storage/files.h"
+
+namespace freshet::scan {
+namespace {
+
+using iceberg::Field;
+
+constexpr std::string_view kParquet = "PARQUET";
+
+// Files that one SELECT can read have the same of all these.
+struct Layout {
+  std::string format;
+  std::string parquet_schema;
+  int spec_id = 0;
+  size_t partition_width = 0;
+
+  auto operator<=>(const Layout&) const = default;
+};
+
+struct Group {
+  std::vector<const iceberg::DataFile*> files;
+  std::vector<std::string> paths;
+  std::vector<int64_t> indexes;
+};
+
+Layout LayoutOf(const iceberg::DataFile& file, const std::string& path) {
+  if (!storage::Exists(path)) {
+    Fail(ErrorKind::kMissingFile, "The file {} is missing, though its table still lists it", path);
+  }
+  if (file.format != kParquet) return {file.format};
+  return iceberg::NamingFile("file", path, [&] {
+    ParquetFooter footer = ReadParquetFooter(path);
+    if (footer.rows != file.record_count) {
+      Fail(ErrorKind::kCorrupt, "it has {} rows, but its manifest says {}", footer.rows,
+           file.record_count);
+    }
+    return Layout{file.format, std::move(footer.schema), file.spec_id, file.partition.size()};
+  });
+}
+
+// The two last columns, from those of `t`, whose files are numbered within the group.
+std::string Positions(const Group& group) {
+  const std::vector<int64_t>& indexes = group.indexes;
+  const std::string index =
+      indexes.back() - indexes.front() + 1 == std::ssize(indexes)
+          ? Format("t.file_index::BIGINT + {}", indexes.front())
+          : Format("([{}]::BIGINT[])[t.file_index::BIGINT + 1]",
+                   Join(indexes, ",", [](int64_t each) { return std::to_string(each); }));
+  return Format("{} AS file_index, t.file_row_number", index);
+}
+
+std::string ReadParquet(const iceberg::TableMetadata& table, std::span<const Field> fields,
+                        const std::string& schema, const Group& group, RowRange range) {
+  std::string select = iceberg::NamingFile("file", group.paths.front(), [&] {
+    const Projection projection(table, ParseParquetSchema(schema), group.files);
+    std::string columns;
+    for (const Field& field : fields) {
+      columns += Format("{} AS {}, ", projection.Select(field), FieldName(field.id));
+    }
+    return Format("SELECT {}{} FROM {}", columns, Positions(group), projection.From(group.paths));
+  });
+  if (range.begin == 0 && range.end == RowRange().end) return select;
+  return Format("{} WHERE t.file_row_number >= {} AND t.file_row_number < {}", select, range.begin,
+                range.end);
+}
+
+std::string ReadForeign(engine::Query& query, const iceberg::TableMetadata& table,
+                        std::span<const Field> fields, const Group& group, RowRange range) {
+  std::vector<ForeignFile> files;
+  for (size_t i = 0; i < group.files.size(); ++i) {
+    const iceberg::DataFile& file = *group.files[i];
+    ForeignFile& foreign = files.emplace_back(ForeignFile{.path = group.paths[i],
+                                                          .record_count = file.record_count,
+                                                          .begin = range.begin,
+                                                          .end = range.end});
+    for (const Field& field : fields) {
+      if (auto value = iceberg::IdentityValue(table, file, field.id)) {
+        foreign.stand_ins[field.id] = std::move(*value);
+      }
+    }
+  }
+  return Format("SELECT {}{} FROM ({}) t",
+                Join(fields, "", [](const Field& field) { return FieldName(field.id) + ", "; }),
+                Positions(group),
+                ReadForeignFiles(query, group.files.front()->format, table, fields, files));
+}
+
+}  // namespace
+
+std::string ReadFileRows(engine::Query& query, const iceberg::TableMetadata& table,
+                         std::span<const Field> fields, std::span<const NumberedFile> files,
+                         RowRange range) {
+  std::map<Layout, Group> groups;
+  for (const auto& [file, index] : files) {
+    std::string path = storage::LocalPath(table.Locate(file->path));
+    Group& group = groups[LayoutOf(*file, path)];
+    if (file->format == kParquet) query.files.push_back(path);
+    group.files.push_back(file);
+    group.paths.push_back(std::move(path));
+    group.indexes.push_back(index);
+  }
+  return Join(groups, " UNION ALL ", [&](const auto& entry) {
+    const auto& [layout, group] = entry;
+    return layout.format == kParquet
+               ? ReadParquet(table, fields, layout.parquet_schema, group, range)
+               : ReadForeign(query, table, fields, group, range);
+  });
+}
+
+}  // namespace freshet::scan

@@ -1,0 +1,215 @@
+#include "scan/parquet_footer.h"
+
+#include <algorithm>
+#include <span>
+
+#include "base/error.h"
+#include "iceberg/bytes.h"
+#include "scan/thrift.h"
+#include "storage/files.h"
+
+// The numbers in this file are the field ids and enum values of Parquet's parquet.thrift.
+namespace freshet::scan {
+namespace {
+
+using enum StoredKind;
+
+constexpr int kSchemaField = 2, kRowsField = 3;
+constexpr int kMaxDepth = 200;
+
+// A column or a group. A schema lists them depth first.
+struct Element {
+  StoredColumn column;  // Without children.
+  int64_t child_count = 0;
+  bool is_repeated = false;
+};
+
+StoredKind PhysicalKind(int64_t type) {
+  static constexpr StoredKind kKinds[] = {kBoolean, kInteger, kInteger, kTimestamp,
+                                          kFloat,   kDouble,  kBytes,   kBytes};
+  return type >= 0 && type < std::ssize(kKinds) ? kKinds[type] : kOther;
+}
+
+StoredKind ConvertedKind(int64_t type) {
+  static constexpr StoredKind kKinds[] = {
+      kText,    kMap,     kMap,       kList,      kText,    kDecimal, kDate,
+      kTime,    kTime,    kTimestamp, kTimestamp, kInteger, kInteger, kInteger,
+      kInteger, kInteger, kInteger,   kInteger,   kInteger, kText,    kBytes};
+  return type >= 0 && type < std::ssize(kKinds) ? kKinds[type] : kOther;
+}
+
+StoredKind ReadTimestampKind(ThriftReader& in) {
+  bool is_zoned = false, has_nanos = false;
+  in.Struct([&](int field) {
+    if (field == 1) is_zoned = in.Flag();
+    if (field != 2) return false;
+    in.Struct([&](int unit) {
+      has_nanos = unit == 3;
+      return false;
+    });
+    return true;
+  });
+  if (is_zoned) return kZonedTimestamp;
+  return has_nanos ? kNanoTimestamp : kTimestamp;
+}
+
+// Gives a kind only where a converted type would not say enough. DuckDB ignores the rest too.
+std::optional<StoredKind> ReadLogicalKind(ThriftReader& in) {
+  std::optional<StoredKind> kind;
+  in.Struct([&](int type) {
+    if (type == 7) kind = kTime;
+    if (type == 11) kind = kNull;
+    if (type == 14) kind = kUuid;
+    if (type >= 15) kind = kOther;
+    if (type != 8) return false;
+    kind = ReadTimestampKind(in);
+    return true;
+  });
+  return kind;
+}
+
+Element ReadElement(ThriftReader& in) {
+  Element element;
+  std::optional<StoredKind> physical, converted, logical;
+  in.Struct([&](int field) {
+    if (field == 1) {
+      physical = PhysicalKind(in.Integer());
+    } else if (field == 3) {
+      element.is_repeated = in.Integer() == 2;
+    } else if (field == 4) {
+      element.column.name = in.Bytes();
+    } else if (field == 5) {
+      element.child_count = in.Integer();
+    } else if (field == 6) {
+      converted = ConvertedKind(in.Integer());
+    } else if (field == 7) {
+      element.column.scale = static_cast<int>(in.Integer());
+    } else if (field == 9) {
+      // Some writers put -1 for no id.
+      if (const int id = static_cast<int>(in.Integer()); id >= 0) element.column.id = id;
+    } else if (field == 10) {
+      logical = ReadLogicalKind(in);
+    } else {
+      return false;
+    }
+    return true;
+  });
+  const bool is_group = element.child_count > 0;
+  element.column.kind =
+      logical.value_or(converted.value_or(is_group ? kStruct : physical.value_or(kOther)));
+  if (!is_group && element.column.kind >= kStruct) element.column.kind = kOther;
+  return element;
+}
+
+struct Node {
+  Element element;
+  std::vector<Node> children;
+};
+
+Node TakeTree(std::span<Element>& rest, int depth) {
+  if (rest.empty()) Fail(ErrorKind::kCorrupt, "its schema ends too early");
+  if (depth > kMaxDepth) Fail(ErrorKind::kUnsupported, "its columns are nested too deeply");
+  Node node{std::move(rest.front())};
+  rest = rest.subspan(1);
+  for (int64_t i = 0; i < node.element.child_count; ++i) {
+    node.children.push_back(TakeTree(rest, depth + 1));
+  }
+  return node;
+}
+
+StoredColumn AsColumn(const Node& node);
+
+// Older writers leave out the middle one of a list's three levels.
+bool IsElementItself(const Node& repeated, const std::string& list_name) {
+  const std::string& name = repeated.element.column.name;
+  return repeated.children.size() != 1 || repeated.children.front().element.is_repeated ||
+         name == "array" || name == list_name + "_tuple";
+}
+
+// One occurrence of the node, whether or not it is repeated.
+StoredColumn AsValue(const Node& node) {
+  StoredColumn column = node.element.column;
+  if (column.kind == kStruct) {
+    for (const Node& child : node.children) column.children.push_back(AsColumn(child));
+    column.is_unwrapped = node.element.is_repeated && node.children.size() == 1;
+  } else if (column.kind == kList || column.kind == kMap) {
+    const Node& repeated = node.children.front();
+    if (node.children.size() != 1 || !repeated.element.is_repeated ||
+        (column.kind == kMap && repeated.children.size() != 2)) {
+      column.kind = kOther;
+    } else if (column.kind == kList && IsElementItself(repeated, column.name)) {
+      column.children.push_back(AsValue(repeated));
+    } else {
+      for (const Node& child : repeated.children) column.children.push_back(AsColumn(child));
+    }
+  }
+  return column;
+}
+
+StoredColumn AsColumn(const Node& node) {
+  if (!node.element.is_repeated) return AsValue(node);
+  const StoredColumn& own = node.element.column;
+  return {.name = own.name, .id = own.id, .kind = kList, .children = {AsValue(node)}};
+}
+
+ParquetFooter ParseFooter(std::string_view bytes) {
+  ThriftReader in(bytes);
+  std::optional<std::string_view> schema;
+  std::optional<int64_t> rows;
+  in.Struct([&](int field) {
+    if (field == kSchemaField) {
+      in.List([&] { in.Struct([](int) { return false; }); });
+      schema = bytes.substr(0, bytes.size() - in.rest().size());
+    } else if (field == kRowsField) {
+      rows = in.Integer();
+    } else {
+      return false;
+    }
+    if (schema && rows) in.Stop();
+    return true;
+  });
+  if (!schema || !rows) Fail(ErrorKind::kCorrupt, "its footer lacks a schema or a row count");
+  return {*rows, std::string(*schema)};
+}
+
+}  // namespace
+
+ParquetFooter ReadParquetFooter(const std::string& location) {
+  constexpr int64_t kMagicBytes = 4, kTailBytes = 8, kUsualSchemaBytes = 16 << 10;
+  const int64_t size = storage::FileSize(location);
+  if (size < kMagicBytes + kTailBytes) Fail(ErrorKind::kCorrupt, "it is too short for Parquet");
+  const std::string tail = storage::ReadRange(location, size - kTailBytes, kTailBytes);
+  if (tail.ends_with("PARE")) Fail(ErrorKind::kUnsupported, "it is encrypted");
+  if (!tail.ends_with("PAR1")) Fail(ErrorKind::kCorrupt, "it does not end as Parquet does");
+  const int64_t length = iceberg::FromLittleEndian<uint32_t>(tail);
+  const int64_t start = size - kTailBytes - length;
+  if (start < kMagicBytes) Fail(ErrorKind::kCorrupt, "its footer is longer than the file");
+
+  // What is wanted comes before the row groups, which may take megabytes.
+  for (int64_t wanted = kUsualSchemaBytes;; wanted *= 8) {
+    try {
+      return ParseFooter(storage::ReadRange(location, start, std::min(wanted, length)));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kCorrupt || wanted >= length || wanted > 1 << 26) throw;
+    }
+  }
+}
+
+std::vector<StoredColumn> ParseParquetSchema(std::string_view schema) {
+  ThriftReader in(schema);
+  std::vector<Element> elements;
+  in.Struct([&](int field) {
+    if (field != kSchemaField) return false;
+    in.List([&] { elements.push_back(ReadElement(in)); });
+    in.Stop();
+    return true;
+  });
+  std::span<Element> rest = elements;
+  const Node root = TakeTree(rest, 0);
+  std::vector<StoredColumn> columns;
+  columns.reserve(root.children.size());
+  for (const Node& node : root.children) columns.push_back(AsColumn(node));
+  return columns;
+}
+
+}  // namespace freshet::scan
