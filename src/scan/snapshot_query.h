@@ -13,7 +13,7 @@ struct SnapshotQuery {
   int64_t input_bytes = 0;  // The size of the files and rows that it reads.
 };
 
-// Makes a bound tree runnable, over the current snapshot of each table that it holds. Files that
+// Makes a bound tree runnable, over the snapshot that each of its sources names. Files that
 // cannot affect the result are left out.
 SnapshotQuery PlanSnapshotQuery(const plan::Node& root, const std::stop_token& stop);
 

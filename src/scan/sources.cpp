@@ -10,6 +10,7 @@ IcebergSource::IcebergSource(const catalog::TablePtr& version, std::string zone)
 IcebergSource::IcebergSource(catalog::TablePtr version, std::string zone,
                              std::vector<iceberg::Field> shown)
     : table(std::move(version)), time_zone(std::move(zone)), fields(std::move(shown)) {
+  snapshot = table->metadata->CurrentSnapshot();
   catalog = table->catalog;
   database = table->database;
   name = table->name;
@@ -24,6 +25,11 @@ IcebergSource::IcebergSource(catalog::TablePtr version, std::string zone,
     column.type = *type;
     column.pruning_field_id = field.id;
   }
+}
+
+ChangesSource::ChangesSource(const catalog::TablePtr& version, std::string zone)
+    : IcebergSource(version, std::move(zone)) {
+  columns.push_back({"_change_type", kVarchar});
 }
 
 std::string IcebergSource::FullName() const { return Format("{}.{}.{}", catalog, database, name); }

@@ -24,9 +24,20 @@ struct IcebergSource : plan::Source {
   catalog::TablePtr table;
   std::string time_zone;
   std::vector<iceberg::Field> fields;  // One for each column.
+  // What a query reads: one of `table`'s, at first the current one. Null stands for no rows.
+  const iceberg::Snapshot* snapshot = nullptr;
 };
 
-// Rows held in memory, as system tables have.
+// The net change from the snapshot `before` to `snapshot`. After the columns of the table's current
+// schema it has one that is no field, `_change_type`.
+struct ChangesSource : IcebergSource {
+  ChangesSource(const catalog::TablePtr& version, std::string zone);
+
+  const iceberg::Snapshot* before = nullptr;
+};
+
+// Rows held in memory, as system tables have. A nested value is JSON text, in which a struct
+// is an object with the keys of plan::MemberName, and any other member may be given as a string.
 struct RowsSource : plan::Source {
   std::vector<Row> rows;
 };

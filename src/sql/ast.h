@@ -180,16 +180,23 @@ struct Expr {
 
 struct NamedTable {
   Name name;  // One to three parts. A single part may name a CTE.
+  // From VERSION AS OF and TIMESTAMP AS OF. At most one is set.
+  ExprPtr version;
+  ExprPtr timestamp;
 };
 
 struct DerivedTable {
   QueryPtr query;
 };
 
-// As in iceberg_scan("path" = "...").
+// As in table_changes('t', 1, 2) and iceberg_scan("path" = "...").
 struct TableFunction {
+  struct Argument {
+    std::string name;  // Empty if it is given by position.
+    ExprPtr value;
+  };
   std::string name;  // Lower case.
-  Properties arguments;
+  std::vector<Argument> arguments;
 };
 
 // A comma, and an inner join with no condition, are kCross.

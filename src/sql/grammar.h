@@ -83,6 +83,7 @@ CreateMaterializedView ReadCreateView(Cursor& in);
 DropMaterializedView ReadDropView(Cursor& in);
 Statement ReadAlterView(Cursor& in);
 RefreshMaterializedView ReadRefreshView(Cursor& in);
+RefreshExternalTable ReadRefreshExternalTable(Cursor& in);
 
 // read_show.cpp
 Statement ReadShow(Cursor& in);

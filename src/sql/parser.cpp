@@ -62,7 +62,6 @@ constexpr std::string_view kUnsupportedStatements[] = {"ADMIN",
                                                        "PREPARE",
                                                        "RECOVER",
                                                        "REFRESH DICTIONARY",
-                                                       "REFRESH EXTERNAL TABLE",
                                                        "RELEASE SAVEPOINT",
                                                        "RESTORE",
                                                        "REVOKE",
@@ -154,6 +153,7 @@ Statement ReadStatement(Cursor& in) {
     return ReadAlterView(in);
   }
   if (in.AcceptUnlisted("REFRESH")) {
+    if (in.AcceptClause("EXTERNAL TABLE")) return ReadRefreshExternalTable(in);
     in.Expect("MATERIALIZED VIEW");
     return ReadRefreshView(in);
   }
@@ -194,6 +194,13 @@ ExprPtr ParseExpression(std::string_view text) {
   ExprPtr expression = ReadExpression(in);
   in.ExpectEnd();
   return expression;
+}
+
+Name ParseTableName(std::string_view text) {
+  Cursor in(text);
+  Name name = ReadTableName(in);
+  in.ExpectEnd();
+  return name;
 }
 
 }  // namespace freshet::sql

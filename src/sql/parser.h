@@ -16,6 +16,9 @@ Statement Parse(std::string_view text);
 QueryPtr ParseQuery(std::string_view text);
 ExprPtr ParseExpression(std::string_view text);
 
+// For a name that is given as a string.
+Name ParseTableName(std::string_view text);
+
 // Cuts a script at its semicolons, and leaves out those and any empty statements. Never throws: an
 // unclosed quote or comment runs to the end, for Parse to report.
 std::vector<std::string_view> SplitStatements(std::string_view script);

@@ -11,21 +11,45 @@ TableRefPtr MakeTable(Cursor& in, TableRef table) {
   return std::make_shared<const TableRef>(std::move(table));
 }
 
+TableFunction::Argument ReadTableArgument(Cursor& in) {
+  TableFunction::Argument argument;
+  if ((in.At(TokenKind::kString) || in.AtName()) && in.At("=", 1)) {
+    argument.name = in.ExpectNameOrString("an argument's name");
+    if (argument.name.empty()) in.Unexpected("a name before '='");
+    in.Expect("=");
+  }
+  argument.value = ReadExpression(in);
+  return argument;
+}
+
 TableFunction ReadTableFunction(Cursor& in) {
   in.RefuseIfAt("UNNEST", "UNNEST");
-  std::string name = ToLower(in.Peek().value);
-  if (!in.At(TokenKind::kString, 2) || !in.At("=", 3)) {
-    in.Refuse(
-        Format("the table function {}() with arguments other than \"name\" = \"value\"", name));
+  TableFunction function{.name = ToLower(in.Next().value)};
+  if (!in.AcceptUnlisted("( )")) function.arguments = ReadListInParentheses(in, ReadTableArgument);
+  return function;
+}
+
+NamedTable ReadNamedTable(Cursor& in) {
+  NamedTable table{.name = ReadTableName(in)};
+  if (in.AtAny({"FOR VERSION", "VERSION AS OF"})) {
+    in.Accept("FOR");
+    in.Expect("VERSION AS OF");
+    table.version = ReadArithmetic(in);
+  } else if (in.AtAny(
+                 {"FOR TIMESTAMP", "TIMESTAMP AS OF", "FOR SYSTEM_TIME", "SYSTEM_TIME AS OF"})) {
+    in.Accept("FOR");
+    in.Next();
+    in.Expect("AS OF");
+    table.timestamp = ReadArithmetic(in);
   }
-  in.Next();
-  return {std::move(name), ReadProperties(in)};
+  return table;
 }
 
 void RefuseTableOptions(const Cursor& in) {
   if (in.AtAny({"FOR VERSION", "FOR TIMESTAMP", "FOR SYSTEM_TIME", "VERSION AS OF",
                 "TIMESTAMP AS OF", "SYSTEM_TIME AS OF"})) {
-    in.Refuse("time travel (AS OF)");
+    FailAt(in.location(), ErrorKind::kSyntax,
+           "AS OF can come only once, right after a table's name and before its alias.");
   }
   if (in.AtAny({"PARTITION (", "PARTITIONS (", "TEMPORARY PARTITION", "TABLET (", "REPLICA ("})) {
     in.Refuse("choosing partitions or tablets in FROM. Filter with WHERE");
@@ -54,7 +78,7 @@ TableRefPtr ReadTable(Cursor& in) {
   } else if (in.AtName() && in.At("(", 1)) {
     table.node = ReadTableFunction(in);
   } else {
-    table.node = NamedTable{ReadTableName(in)};
+    table.node = ReadNamedTable(in);
   }
   RefuseTableOptions(in);
   if (in.AcceptUnlisted("AS")) {

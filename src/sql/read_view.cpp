@@ -1,4 +1,4 @@
-// The statements about materialized views.
+// The statements about materialized views, and REFRESH EXTERNAL TABLE.
 
 #include <set>
 
@@ -196,8 +196,14 @@ Statement ReadAlterView(Cursor& in) {
   Name name = ReadTableName(in);
   if (in.Accept("SET")) return AlterViewProperties{std::move(name), ReadProperties(in)};
   if (in.Accept("REFRESH")) return AlterViewRefresh{std::move(name), ReadRefreshClause(in)};
-  for (const char* form :
-       {"RENAME", "SWAP WITH", "ACTIVE", "INACTIVE", "ORDER BY", "ADD COLUMN", "DROP COLUMN"}) {
+  if (in.Accept("ACTIVE")) return AlterViewState{std::move(name), true};
+  if (in.Accept("INACTIVE")) return AlterViewState{std::move(name), false};
+  if (in.AcceptClause("SWAP WITH")) return SwapViews{std::move(name), ReadTableName(in)};
+  if (in.Accept("RENAME")) {
+    in.Accept("TO");
+    return RenameView{std::move(name), ReadTableName(in)};
+  }
+  for (const char* form : {"ORDER BY", "ADD COLUMN", "DROP COLUMN"}) {
     in.RefuseIfAt(form, Format("ALTER MATERIALIZED VIEW ... {}", form));
   }
   in.Unexpected();
@@ -220,6 +226,12 @@ RefreshMaterializedView ReadRefreshView(Cursor& in) {
     refresh.sync = in.AcceptClause("SYNC MODE");
     if (!refresh.sync && !in.AcceptClause("ASYNC MODE")) in.Unexpected();
   }
+  return refresh;
+}
+
+RefreshExternalTable ReadRefreshExternalTable(Cursor& in) {
+  RefreshExternalTable refresh{ReadTableName(in)};
+  if (in.Accept("PARTITION")) ReadPartitionChoice(in);
   return refresh;
 }
 

@@ -54,6 +54,11 @@ struct DropDatabase {
   bool force = false;
 };
 
+// The partitions that it may list are not kept.
+struct RefreshExternalTable {
+  Name name;
+};
+
 // SHOW.
 
 // LIKE 'pattern' or WHERE condition, or neither. The condition names the result's columns.
@@ -174,6 +179,22 @@ struct AlterViewRefresh {
   RefreshClause refresh;
 };
 
+// ALTER MATERIALIZED VIEW ... ACTIVE or INACTIVE.
+struct AlterViewState {
+  Name name;
+  bool active = false;
+};
+
+struct RenameView {
+  Name name;
+  Name new_name;
+};
+
+struct SwapViews {
+  Name name;
+  Name other;
+};
+
 // The text of a string or number, or nothing for NULL.
 using PartitionValue = std::optional<std::string>;
 
@@ -234,10 +255,11 @@ struct TransactionControl {
 
 using Statement =
     std::variant<EmptyStatement, QueryStatement, CreateCatalog, DropCatalog, SetCatalog, Use,
-                 CreateDatabase, DropDatabase, ShowCatalogs, ShowCreateCatalog, ShowDatabases,
-                 ShowTables, ShowColumns, ShowVariables, ShowWarnings, ShowMaterializedViews,
-                 ShowCreateTable, CreateMaterializedView, DropMaterializedView, AlterViewProperties,
-                 AlterViewRefresh, RefreshMaterializedView, CancelRefresh, SetVariables,
+                 CreateDatabase, DropDatabase, RefreshExternalTable, ShowCatalogs,
+                 ShowCreateCatalog, ShowDatabases, ShowTables, ShowColumns, ShowVariables,
+                 ShowWarnings, ShowMaterializedViews, ShowCreateTable, CreateMaterializedView,
+                 DropMaterializedView, AlterViewProperties, AlterViewRefresh, AlterViewState,
+                 RenameView, SwapViews, RefreshMaterializedView, CancelRefresh, SetVariables,
                  TransactionControl>;
 
 }  // namespace freshet::sql

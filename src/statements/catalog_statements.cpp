@@ -103,4 +103,10 @@ void Handle(Context& context, const sql::DropDatabase& statement) {
   }
 }
 
+// Every statement asks the catalog for a table's latest version, so there is nothing to refresh.
+void Handle(Context& context, const sql::RefreshExternalTable& statement) {
+  const FullName name = context.QualifyTable(statement.name.parts);
+  context.service.catalogs().Get(name.catalog)->LoadTable(name.database, name.name);
+}
+
 }  // namespace freshet::statements

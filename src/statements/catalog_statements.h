@@ -12,5 +12,6 @@ void Handle(Context& context, const sql::SetCatalog& statement);
 void Handle(Context& context, const sql::Use& statement);
 void Handle(Context& context, const sql::CreateDatabase& statement);
 void Handle(Context& context, const sql::DropDatabase& statement);
+void Handle(Context& context, const sql::RefreshExternalTable& statement);
 
 }  // namespace freshet::statements

@@ -4,10 +4,24 @@
 
 #include "base/strings.h"
 #include "catalog/catalogs.h"
+#include "statements/metadata_tables.h"
+#include "statements/resolver.h"
 #include "statements/system_tables.h"
 #include "view/views.h"
 
 namespace freshet::statements {
+namespace {
+
+std::vector<ColumnSummary> Summaries(const std::vector<ResultColumn>& columns) {
+  std::vector<ColumnSummary> summaries;
+  summaries.reserve(columns.size());
+  for (const ResultColumn& column : columns) {
+    summaries.push_back({column.name, column.type, ToLower(TypeName(column.type))});
+  }
+  return summaries;
+}
+
+}  // namespace
 
 bool IsInformationSchema(std::string_view database) {
   return EqualsIgnoreCase(database, kInformationSchema);
@@ -39,15 +53,15 @@ std::vector<TableSummary> DescribeTables(const Context& context, const DatabaseN
 }
 
 std::vector<ColumnSummary> DescribeColumns(const Context& context, const FullName& table) {
-  const std::shared_ptr<catalog::Catalog> owner = context.service.catalogs().Get(table.catalog);
-  std::vector<ColumnSummary> columns;
   if (IsInformationSchema(table.database)) {
-    for (const ResultColumn& column : SystemTableColumns(table)) {
-      columns.push_back({column.name, column.type, ToLower(TypeName(column.type))});
-    }
-    return columns;
+    context.service.catalogs().Get(table.catalog);
+    return Summaries(SystemTableColumns(table));
   }
-  const catalog::TablePtr loaded = owner->LoadTable(table.database, table.name);
+  const auto [loaded, metadata] = SessionResolver(context).FindTarget(table);
+  if (metadata) {
+    return Summaries(metadata->read({*loaded->metadata, nullptr, "UTC", context.stop}).columns);
+  }
+  std::vector<ColumnSummary> columns;
   for (const iceberg::Field& field : loaded->metadata->CurrentSchema().fields) {
     const std::optional<Type> type = iceberg::SqlType(field);
     columns.push_back({field.name, type,

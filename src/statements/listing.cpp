@@ -16,18 +16,17 @@ namespace {
 constexpr const char* kListing = "__listing";
 constexpr const char* kPosition = "__position";
 
-class ListingResolver final : public plan::Resolver {
+class ListingResolver final : public SessionResolver {
  public:
   ListingResolver(const Context& context, Listing listing)
-      : source_(ToSource({.name = kListing}, std::move(listing))), others_(context) {}
+      : SessionResolver(context), source_(ToSource({.name = kListing}, std::move(listing))) {}
 
   std::shared_ptr<const plan::Source> Resolve(const std::vector<std::string>& name) override {
-    return name == std::vector<std::string>{kListing} ? source_ : others_.Resolve(name);
+    return name == std::vector<std::string>{kListing} ? source_ : SessionResolver::Resolve(name);
   }
 
  private:
   std::shared_ptr<const plan::Source> source_;
-  SessionResolver others_;
 };
 
 sql::ExprPtr MakeExpr(sql::Expr::Node node) {

@@ -1,59 +1,140 @@
 #include "statements/resolver.h"
 
+#include "base/error.h"
 #include "base/strings.h"
 #include "catalog/catalogs.h"
-#include "scan/sources.h"
+#include "iceberg/open_table.h"
+#include "plan/unused_columns.h"
 #include "statements/describe.h"
+#include "statements/metadata_tables.h"
+#include "statements/query.h"
+#include "statements/snapshot_choice.h"
 #include "statements/system_tables.h"
+#include "statements/table_functions.h"
 
 namespace freshet::statements {
 namespace {
 
-std::shared_ptr<const plan::Source> TableSource(const Context& context,
-                                                const catalog::TablePtr& table) {
-  return std::make_shared<scan::IcebergSource>(table, context.settings.time_zone());
+using SourcePtr = SessionResolver::SourcePtr;
+
+TypedValue EvaluateConstant(const Context& context, const plan::ExprPtr& expr) {
+  if (expr->IsLiteral()) return {expr->value, expr->type};
+  plan::Values one_row;
+  one_row.rows.emplace_back();
+  const plan::Column result{.id = 0, .type = expr->type};  // The binder's ids start at 1.
+  const plan::NodePtr root = plan::MakeProject(plan::MakeNode(one_row, {}), {{result, expr}});
+  return Evaluate(context, {plan::DropUnusedColumns(root)});
+}
+
+ChosenSnapshot Choose(const Context& context, const catalog::Table& table,
+                      const plan::AsOf& as_of) {
+  if (!as_of.value) return ChooseCurrent(table);
+  const TypedValue when = EvaluateConstant(context, as_of.value);
+  return as_of.is_time ? ChooseTime(table, when, context.settings.time_zone())
+                       : ChooseVersion(table, when);
 }
 
 }  // namespace
 
-std::shared_ptr<const plan::Source> SessionResolver::Resolve(const std::vector<std::string>& name) {
+SourcePtr SessionResolver::Resolve(const std::vector<std::string>& name) {
   FullName full = context_.QualifyTable(name);
-  if (IsInformationSchema(full.database)) {
+  const bool is_system = IsInformationSchema(full.database);
+  if (is_system) {
+    context_.service.catalogs().Get(full.catalog);
     full.database = kInformationSchema;
     full.name = ToLower(full.name);
   }
-  auto& source = sources_[{full.catalog, full.database, full.name}];
-  if (!source) source = Load(full);
+  SourcePtr& source = sources_[{full.catalog, full.database, full.name}];
+  if (!source)
+    source = is_system ? ToSource(full, ReadSystemTable(context_, full)) : Open(full, {});
   return source;
 }
 
-std::shared_ptr<const plan::Source> SessionResolver::Load(const FullName& name) {
-  const std::shared_ptr<catalog::Catalog> owner = context_.service.catalogs().Get(name.catalog);
-  if (name.database == kInformationSchema) return ToSource(name, ReadSystemTable(context_, name));
-  const catalog::TablePtr table = owner->LoadTable(name.database, name.name);
-  if (name.catalog == catalog::kDefaultCatalog) native_tables_.push_back(table);
-  return TableSource(context_, table);
+SourcePtr SessionResolver::ResolveMetadataTable(const std::vector<std::string>& name) {
+  return Resolve(name);
+}
+
+SourcePtr SessionResolver::ResolveAsOf(const std::vector<std::string>& name,
+                                       const plan::AsOf& as_of) {
+  return Open(QualifyVersioned(name), as_of);
+}
+
+SourcePtr SessionResolver::ResolveFunction(const std::string& name,
+                                           const std::vector<plan::TableArgument>& arguments) {
+  TableCall call{name};
+  for (const plan::TableArgument& argument : arguments) {
+    call.arguments.push_back({argument.name, EvaluateConstant(context_, argument.value)});
+  }
+  const TableFinder tables{
+      .by_name = [this](const auto& parts) { return LoadTable(QualifyVersioned(parts)); },
+      .by_path = [this](const auto& path, bool moved) { return LoadPath(path, moved); }};
+  return CallTableFunction(call, tables, context_.settings.time_zone());
 }
 
 bool SessionResolver::AlignNativeTables() {
-  if (native_tables_.size() < 2) return false;
   std::vector<catalog::TableName> names;
-  names.reserve(native_tables_.size());
-  for (const catalog::TablePtr& table : native_tables_) {
-    names.push_back({table->database, table->name});
+  for (const auto& [key, table] : tables_) {
+    if (table->catalog == catalog::kDefaultCatalog) names.push_back({table->database, table->name});
   }
-  const std::vector<catalog::TablePtr> aligned =
-      context_.service.catalogs().builtin().LoadTables(names);
+  if (names.size() < 2) return false;
 
   bool has_changed = false;
-  for (size_t i = 0; i < aligned.size(); ++i) {
-    const catalog::TablePtr& table = aligned[i];
-    if (table->metadata_location == native_tables_[i]->metadata_location) continue;
-    sources_[{table->catalog, table->database, table->name}] = TableSource(context_, table);
-    has_changed = true;
+  for (const catalog::TablePtr& table : context_.service.catalogs().builtin().LoadTables(names)) {
+    catalog::TablePtr& seen = tables_.at({table->catalog, table->database, table->name});
+    has_changed |= table->metadata_location != seen->metadata_location;
+    seen = table;
   }
-  native_tables_ = aligned;
+  if (has_changed) sources_.clear();
   return has_changed;
+}
+
+SessionResolver::Target SessionResolver::FindTarget(const FullName& name) {
+  const size_t dollar = name.name.rfind('$');
+  try {
+    return {LoadTable(name)};
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kUnknownTable || dollar == std::string::npos) throw;
+  }
+  return {LoadTable({name.catalog, name.database, name.name.substr(0, dollar)}),
+          &FindMetadataTable(name.name.substr(dollar + 1))};
+}
+
+catalog::TablePtr SessionResolver::LoadTable(const FullName& name) {
+  const Key key{name.catalog, name.database, name.name};
+  if (const auto found = tables_.find(key); found != tables_.end()) return found->second;
+  const catalog::TablePtr table =
+      context_.service.catalogs().Get(name.catalog)->LoadTable(name.database, name.name);
+  return tables_[key] = table;
+}
+
+catalog::TablePtr SessionResolver::LoadPath(const std::string& path, bool allow_moved_paths) {
+  catalog::TablePtr& table = tables_by_path_[{path, allow_moved_paths}];
+  if (table) return table;
+  const auto metadata =
+      std::make_shared<const iceberg::TableMetadata>(iceberg::OpenTable(path, allow_moved_paths));
+  table = std::make_shared<const catalog::Table>(catalog::Table{
+      .name = path, .metadata_location = metadata->file_location, .metadata = metadata});
+  return table;
+}
+
+FullName SessionResolver::QualifyVersioned(const std::vector<std::string>& name) const {
+  FullName full = context_.QualifyTable(name);
+  if (IsInformationSchema(full.database)) {
+    Fail(ErrorKind::kInvalid, "The tables of {} have no snapshots", kInformationSchema);
+  }
+  return full;
+}
+
+SourcePtr SessionResolver::Open(const FullName& name, const plan::AsOf& as_of) {
+  const auto [table, metadata] = FindTarget(name);
+  if (metadata && as_of.value && !metadata->is_of_snapshot) {
+    Fail(ErrorKind::kInvalid, "AS OF does not apply to ${}, which describes the whole table",
+         metadata->name);
+  }
+  const ChosenSnapshot chosen = Choose(context_, *table, as_of);
+  const std::string& zone = context_.settings.time_zone();
+  if (!metadata) return SnapshotSource(table, chosen, zone);
+  return ToSource(name, metadata->read({*table->metadata, chosen.snapshot, zone, context_.stop}));
 }
 
 }  // namespace freshet::statements

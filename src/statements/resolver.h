@@ -4,33 +4,54 @@
 #include <memory>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
-#include "catalog/builtin_catalog.h"
+#include "catalog/catalog.h"
 #include "plan/source.h"
 #include "statements/context.h"
 
 namespace freshet::statements {
 
-// Resolves one statement's names to the tables of all catalogs and of information_schema.
-class SessionResolver final : public plan::Resolver {
+struct MetadataTable;
+
+// Resolves one statement's names to the tables of all catalogs and of information_schema. However
+// the statement mentions a table, it sees one version of it.
+class SessionResolver : public plan::Resolver {
  public:
+  using SourcePtr = std::shared_ptr<const plan::Source>;
+
   explicit SessionResolver(const Context& context) : context_(context) {}
 
-  std::shared_ptr<const plan::Source> Resolve(const std::vector<std::string>& name) override;
+  SourcePtr Resolve(const std::vector<std::string>& name) override;
+  SourcePtr ResolveMetadataTable(const std::vector<std::string>& name) override;
+  SourcePtr ResolveAsOf(const std::vector<std::string>& name, const plan::AsOf& as_of) override;
+  SourcePtr ResolveFunction(const std::string& name,
+                            const std::vector<plan::TableArgument>& arguments) override;
 
   // Names are resolved one by one, so a commit can fall between two. This reads all native tables
   // seen so far again, at one instant. If that changed any, it gives true: bind again.
   bool AlignNativeTables();
 
+  // An Iceberg table, and for a name such as t$files also which of its metadata tables.
+  struct Target {
+    catalog::TablePtr table;
+    const MetadataTable* metadata = nullptr;
+  };
+  Target FindTarget(const FullName& name);
+
  private:
-  std::shared_ptr<const plan::Source> Load(const FullName& name);
+  using Key = std::tuple<std::string, std::string, std::string>;  // Catalog, database and name.
+
+  catalog::TablePtr LoadTable(const FullName& name);
+  catalog::TablePtr LoadPath(const std::string& path, bool allow_moved_paths);
+  FullName QualifyVersioned(const std::vector<std::string>& name) const;
+  SourcePtr Open(const FullName& name, const plan::AsOf& as_of);
 
   const Context& context_;
-  // By catalog, database and name.
-  std::map<std::tuple<std::string, std::string, std::string>, std::shared_ptr<const plan::Source>>
-      sources_;
-  std::vector<catalog::TablePtr> native_tables_;
+  std::map<Key, catalog::TablePtr> tables_;
+  std::map<std::pair<std::string, bool>, catalog::TablePtr> tables_by_path_;
+  std::map<Key, SourcePtr> sources_;
 };
 
 }  // namespace freshet::statements

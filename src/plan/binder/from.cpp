@@ -21,24 +21,65 @@ void RenameColumns(Scope& scope, const std::vector<std::string>& names, sql::Loc
   for (size_t i = 0; i < names.size(); ++i) scope.columns[i].name = names[i];
 }
 
-Relation BindScan(BindState& state, const sql::Name& name, const Enclosing& enclosing) {
+Resolver& ResolverOf(const BindState& state) {
   Ensure(state.context().resolver != nullptr, "a query with tables has a resolver");
-  Scan scan{At(name.location, [&] { return state.context().resolver->Resolve(name.parts); })};
-  if (state.context().on_table) state.context().on_table(name);
-  const Source& source = *scan.source;
+  return *state.context().resolver;
+}
+
+ExprPtr BindConstant(BindState& state, const sql::Expr& expr, std::string_view clause,
+                     const Enclosing& enclosing) {
+  ExprPtr bound = ExprBinder(state, Scope{}, enclosing, {clause}).Bind(expr);
+  // A CTE can still reach the columns of an outer query.
+  if (!ColumnsUsed(bound).empty()) {
+    sql::FailAt(expr.location, ErrorKind::kInvalid, "A column cannot be used in {}", clause);
+  }
+  return bound;
+}
+
+Relation ScanSource(BindState& state, const std::shared_ptr<const Source>& source,
+                    const TableName& name, const Enclosing& enclosing) {
+  Scan scan{source};
   std::vector<Column> columns;
-  for (const SourceColumn& column : source.columns) {
+  for (const SourceColumn& column : source->columns) {
     scan.source_columns.push_back(static_cast<int>(columns.size()));
     columns.push_back(state.NewColumn(column.name, column.type));
   }
-  // The name as written, completed, since some tables can be spelt in more than one way.
-  std::vector<std::string> parts = {source.catalog, source.database, source.name};
-  std::ranges::copy_backward(name.parts, parts.end());
-  Relation relation = NameColumns(MakeNode(scan, {}, std::move(columns)), {parts}, enclosing);
-  for (size_t i = 0; i < source.columns.size(); ++i) {
-    relation.scope.columns[i].unreadable_because = source.columns[i].unreadable_because;
+  Relation relation = NameColumns(MakeNode(scan, {}, std::move(columns)), name, enclosing);
+  for (size_t i = 0; i < source->columns.size(); ++i) {
+    relation.scope.columns[i].unreadable_because = source->columns[i].unreadable_because;
   }
   return relation;
+}
+
+Relation BindScan(BindState& state, const sql::NamedTable& table, const Enclosing& enclosing) {
+  const sql::Name& name = table.name;
+  AsOf as_of{.is_time = table.timestamp != nullptr};
+  if (const sql::ExprPtr& when = as_of.is_time ? table.timestamp : table.version) {
+    as_of.value = BindConstant(state, *when, "AS OF", enclosing);
+  }
+  const std::shared_ptr<const Source> source = At(name.location, [&] {
+    Resolver& resolver = ResolverOf(state);
+    if (as_of.value) return resolver.ResolveAsOf(name.parts, as_of);
+    if (name.parts.back().contains('$')) return resolver.ResolveMetadataTable(name.parts);
+    return resolver.Resolve(name.parts);
+  });
+  if (state.context().on_table) state.context().on_table(name);
+  // The name as written, completed, since some tables can be spelt in more than one way.
+  std::vector<std::string> parts = {source->catalog, source->database, source->name};
+  std::ranges::copy_backward(name.parts, parts.end());
+  return ScanSource(state, source, {parts}, enclosing);
+}
+
+Relation BindFunction(BindState& state, const sql::TableFunction& function, sql::Location location,
+                      const Enclosing& enclosing) {
+  std::vector<TableArgument> arguments;
+  arguments.reserve(function.arguments.size());
+  for (const auto& [name, value] : function.arguments) {
+    arguments.push_back({name, BindConstant(state, *value, "a table function", enclosing)});
+  }
+  const std::shared_ptr<const Source> source =
+      At(location, [&] { return ResolverOf(state).ResolveFunction(function.name, arguments); });
+  return ScanSource(state, source, {}, enclosing);
 }
 
 // Each mention of a CTE is bound afresh, so it has its own column ids and its own scans.
@@ -56,11 +97,18 @@ std::optional<Relation> BindCte(BindState& state, const std::string& name,
   return std::nullopt;
 }
 
-Relation BindNamed(BindState& state, const sql::Name& name, const Enclosing& enclosing) {
-  if (name.parts.size() > 1) return BindScan(state, name, enclosing);
-  if (std::optional<Relation> cte = BindCte(state, name.parts.front(), enclosing)) return *cte;
+Relation BindNamed(BindState& state, const sql::NamedTable& table, const Enclosing& enclosing) {
+  const sql::Name& name = table.name;
+  if (name.parts.size() > 1) return BindScan(state, table, enclosing);
+  const bool travels = table.version || table.timestamp;
+  if (std::optional<Relation> cte = BindCte(state, name.parts.front(), enclosing)) {
+    if (!travels) return *cte;
+    sql::FailAt(name.location, ErrorKind::kInvalid, "AS OF needs a table, but '{}' is a CTE",
+                name.parts.front());
+  }
+  if (travels) return BindScan(state, table, enclosing);
   try {
-    return BindScan(state, name, enclosing);
+    return BindScan(state, table, enclosing);
   } catch (const Error& error) {
     std::vector<std::string> ctes;
     for (const Enclosing* with = &enclosing; with; with = with->around_ctes) {
@@ -170,15 +218,15 @@ Relation BindFrom(BindState& state, const sql::TableRef& table, const Enclosing&
   if (const auto* join = std::get_if<sql::Join>(&table.node)) {
     return BindJoin(state, *join, table.location, enclosing);
   }
-  if (const auto* function = std::get_if<sql::TableFunction>(&table.node)) {
-    sql::FailAt(table.location, ErrorKind::kUnsupported, "Table function '{}' is not supported",
-                function->name);
-  }
   state.CountRelation(table.location);
-  const auto* derived = std::get_if<sql::DerivedTable>(&table.node);
-  Relation relation = derived
-                          ? NameColumns(BindQuery(state, *derived->query, enclosing), {}, enclosing)
-                          : BindNamed(state, std::get<sql::NamedTable>(table.node).name, enclosing);
+  Relation relation;
+  if (const auto* function = std::get_if<sql::TableFunction>(&table.node)) {
+    relation = BindFunction(state, *function, table.location, enclosing);
+  } else if (const auto* derived = std::get_if<sql::DerivedTable>(&table.node)) {
+    relation = NameColumns(BindQuery(state, *derived->query, enclosing), {}, enclosing);
+  } else {
+    relation = BindNamed(state, std::get<sql::NamedTable>(table.node), enclosing);
+  }
   if (!table.alias.empty()) {
     for (ScopeColumn& column : relation.scope.columns) column.table = {{table.alias}, true};
   }

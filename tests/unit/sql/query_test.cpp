@@ -37,7 +37,11 @@ TEST(Query, Joins) {
        "{select * from (cross {select 1}=a {row 1 2}=b: x y)}"},
       {"SELECT * FROM ((SELECT 1)) a", "{select * from {select 1}=a}"},
       {R"(SELECT * FROM iceberg_scan("path" = "/m") t)",
-       "{select * from (iceberg_scan path=/m)=t}"},
+       "{select * from (iceberg_scan path='/m')=t}"},
+      {"SELECT * FROM table_changes('t', NULL, to_snapshot = 2)",
+       "{select * from (table_changes 't' NULL to_snapshot=2)}"},
+      {"SELECT * FROM t VERSION AS OF -1 u", "{select * from t version -1=u}"},
+      {"SELECT * FROM t$files FOR TIMESTAMP AS OF 'x' AS u", "{select * from t$files time 'x'=u}"},
   });
 }
 

@@ -97,13 +97,14 @@ struct Shower {
   }
 
   std::string operator()(const NamedTable& table) const {
-    return freshet::Join(table.name.parts, ".");
+    return freshet::Join(table.name.parts, ".") + Maybe(" version", table.version) +
+           Maybe(" time", table.timestamp);
   }
   std::string operator()(const DerivedTable& table) const { return Show(table.query); }
   std::string operator()(const TableFunction& function) const {
     std::string text = "(" + function.name;
-    for (const Property& argument : function.arguments)
-      text += " " + argument.key + "=" + argument.value;
+    for (const auto& [name, value] : function.arguments)
+      text += " " + (name.empty() ? "" : name + "=") + Show(value);
     return text + ")";
   }
   std::string operator()(const Join& join) const {

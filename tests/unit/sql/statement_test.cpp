@@ -83,6 +83,11 @@ TEST(Statement, RefreshOptions) {
   EXPECT_FALSE(none.force || none.sync || none.priority);
   EXPECT_TRUE(As<CancelRefresh>("CANCEL REFRESH MATERIALIZED VIEW v FORCE").force);
   EXPECT_TRUE(As<DropMaterializedView>("DROP MATERIALIZED VIEW IF EXISTS v").if_exists);
+  EXPECT_TRUE(As<AlterViewState>("ALTER MATERIALIZED VIEW v ACTIVE").active);
+  EXPECT_FALSE(As<AlterViewState>("ALTER MATERIALIZED VIEW v INACTIVE").active);
+  EXPECT_EQ(As<RenameView>("ALTER MATERIALIZED VIEW v RENAME w").new_name.parts.back(), "w");
+  EXPECT_EQ(As<RenameView>("ALTER MATERIALIZED VIEW v RENAME TO w").new_name.parts.back(), "w");
+  EXPECT_EQ(As<SwapViews>("ALTER MATERIALIZED VIEW v SWAP WITH d.w").other.parts.front(), "d");
   EXPECT_EQ(Pairs(As<AlterViewProperties>("ALTER MATERIALIZED VIEW v SET ('a'='b')").properties),
             "a=b");
 }
