@@ -21,6 +21,7 @@ dependencies:
   - cpp-httplib
   - fmt
   - libsqlite
+  - orc
   - zlib
   - zstd
   - snappy

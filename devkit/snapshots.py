@@ -1,26 +1,52 @@
-"""Commits any mix of added and removed files to an Iceberg v2 table.
+"""Commits any mix of added and removed files to an Iceberg table.
 
-PyIceberg's own commits cannot add delete files, nor carry the operation `replace`.
+PyIceberg's own commits cannot add delete files, nor carry the operation `replace`. Nor can it write
+format version 3, so a table stays at version 2 here, and `as_version_3` shows it to readers.
 """
 
+import json
 import uuid
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from pyiceberg.avro.file import AvroFile, AvroOutputFile
 from pyiceberg.io import OutputFile
 from pyiceberg.manifest import (
+    MANIFEST_ENTRY_SCHEMAS,
     DataFile,
     DataFileContent,
+    FileFormat,
     ManifestContent,
     ManifestEntry,
+    ManifestEntryStatus,
     ManifestFile,
     ManifestWriterV2,
+    _inherit_from_manifest,
     write_manifest_list,
 )
 from pyiceberg.table import Table
 from pyiceberg.table.refs import SnapshotRefType
 from pyiceberg.table.snapshots import Operation, Snapshot, Summary
 from pyiceberg.table.update import AddSnapshotUpdate, AssertRefSnapshotId, SetSnapshotRefUpdate
+
+from devkit.lake import local_path
+
+
+class Vector(DataFile):
+    """A deletion vector, with the fields of version 3. Several may share a path."""
+
+    def __hash__(self) -> int:
+        return hash((self.file_path, self[_CONTENT_OFFSET]))
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Vector)
+            and self.file_path == other.file_path
+            and self[_CONTENT_OFFSET] == other[_CONTENT_OFFSET]
+        )
+
+
+_CONTENT_OFFSET = 18  # The field's place in the record.
 
 
 class _DeleteManifestWriter(ManifestWriterV2):
@@ -32,13 +58,32 @@ class _DeleteManifestWriter(ManifestWriterV2):
         return super()._meta | {"content": "deletes"}
 
 
+class _VectorManifestWriter(_DeleteManifestWriter):
+    @property
+    def _meta(self) -> dict[str, str]:
+        return super()._meta | {"format-version": "3"}
+
+    def new_writer(self) -> AvroOutputFile[ManifestEntry]:
+        return AvroOutputFile[ManifestEntry](
+            self._output_file, self._with_partition(3), "manifest_entry", metadata=self._meta
+        )
+
+
+# By how the manifest's name starts.
+_WRITERS: dict[str, type[ManifestWriterV2]] = {
+    "data": ManifestWriterV2,
+    "deletes": _DeleteManifestWriter,
+    "vectors": _VectorManifestWriter,
+}
+
+
 def commit(
     table: Table,
     operation: Operation,
     added: Sequence[DataFile] = (),
     removed: Collection[DataFile] = (),
 ) -> None:
-    """Makes one snapshot on the main branch. Added files must be of the current partition spec."""
+    """Makes one snapshot on the main branch. A file without a `spec_id` has the current spec."""
     parent = table.current_snapshot()
     parent_id = parent.snapshot_id if parent else None
     snapshot_id = table.metadata.new_snapshot_id()
@@ -61,7 +106,7 @@ def commit(
             "parent-snapshot-id": parent_id,
             "sequence-number": sequence_number,
             "manifest-list": manifest_list.location,
-            "summary": Summary(operation),
+            "summary": Summary(operation, **_counters(manifests, added, removed)),
             "schema-id": table.metadata.current_schema_id,
         }
     )
@@ -75,17 +120,46 @@ def commit(
     table.refresh()
 
 
+def as_version_3(table: Table) -> str:
+    """Writes the table's metadata as if it had just been upgraded, and returns the new file."""
+    metadata = json.loads(local_path(table.metadata_location).read_text())
+    location = f"{table.location()}/metadata/00000-{uuid.uuid4()}.metadata.json"
+    local_path(location).write_text(json.dumps(metadata | {"format-version": 3, "next-row-id": 0}))
+    return location
+
+
+def _counters(
+    manifests: Sequence[ManifestFile], added: Collection[DataFile], removed: Collection[DataFile]
+) -> dict[str, str]:
+    """The counters that Iceberg's own libraries put in a summary."""
+
+    def records(files: Collection[DataFile]) -> str:
+        return str(sum(f.record_count for f in files if f.content == DataFileContent.DATA))
+
+    data = [m for m in manifests if m.content == ManifestContent.DATA]
+    deletes = [m for m in manifests if m.content == ManifestContent.DELETES]
+    return {
+        "added-records": records(added),
+        "deleted-records": records(removed),
+        "total-records": str(
+            sum((m.added_rows_count or 0) + (m.existing_rows_count or 0) for m in data)
+        ),
+        "total-delete-files": str(
+            sum((m.added_files_count or 0) + (m.existing_files_count or 0) for m in deletes)
+        ),
+    }
+
+
 def _manifests_adding(
     table: Table, snapshot_id: int, files: Sequence[DataFile]
 ) -> list[ManifestFile]:
-    by_content: dict[ManifestContent, list[DataFile]] = defaultdict(list)
+    groups: dict[tuple[str, int], list[DataFile]] = defaultdict(list)
     for file in files:
-        is_data = file.content == DataFileContent.DATA
-        by_content[ManifestContent.DATA if is_data else ManifestContent.DELETES].append(file)
+        groups[_kind_of(file), getattr(file, "spec_id", table.spec().spec_id)].append(file)
 
     manifests = []
-    for content, group in by_content.items():
-        writer = _manifest_writer(table, snapshot_id, content, table.spec().spec_id)
+    for (kind, spec_id), group in groups.items():
+        writer = _manifest_writer(table, snapshot_id, kind, spec_id)
         with writer:
             for file in group:
                 writer.add(ManifestEntry.from_args(data_file=file))
@@ -93,13 +167,20 @@ def _manifests_adding(
     return manifests
 
 
+def _kind_of(file: DataFile) -> str:
+    if isinstance(file, Vector):
+        return "vectors"
+    return "data" if file.content == DataFileContent.DATA else "deletes"
+
+
 def _manifest_without(
     table: Table, snapshot_id: int, manifest: ManifestFile, removed: Collection[DataFile]
 ) -> ManifestFile:
-    entries = manifest.fetch_manifest_entry(table.io) if removed else []
+    entries = _live_entries(table, manifest) if removed else []
     if not any(entry.data_file in removed for entry in entries):
         return manifest
-    writer = _manifest_writer(table, snapshot_id, manifest.content, manifest.partition_spec_id)
+    kind = _kind_of(entries[0].data_file)
+    writer = _manifest_writer(table, snapshot_id, kind, manifest.partition_spec_id)
     with writer:
         for entry in entries:
             if entry.data_file in removed:
@@ -109,12 +190,22 @@ def _manifest_without(
     return writer.to_manifest_file()
 
 
-def _manifest_writer(
-    table: Table, snapshot_id: int, content: ManifestContent, spec_id: int
-) -> ManifestWriterV2:
-    writer = ManifestWriterV2 if content == ManifestContent.DATA else _DeleteManifestWriter
-    output = _new_avro_file(table, "manifest")
-    return writer(table.specs()[spec_id], table.schema(), output, snapshot_id, "deflate")
+def _live_entries(table: Table, manifest: ManifestFile) -> list[ManifestEntry]:
+    if not local_path(manifest.manifest_path).name.startswith("vectors"):
+        return manifest.fetch_manifest_entry(table.io)
+    with AvroFile[ManifestEntry](
+        table.io.new_input(manifest.manifest_path),
+        MANIFEST_ENTRY_SCHEMAS[3],
+        read_types={-1: ManifestEntry, 2: Vector},
+        read_enums={0: ManifestEntryStatus, 101: FileFormat, 134: DataFileContent},
+    ) as entries:
+        live = [entry for entry in entries if entry.status != ManifestEntryStatus.DELETED]
+    return [_inherit_from_manifest(entry, manifest) for entry in live]
+
+
+def _manifest_writer(table: Table, snapshot_id: int, kind: str, spec_id: int) -> ManifestWriterV2:
+    output = _new_avro_file(table, kind)
+    return _WRITERS[kind](table.specs()[spec_id], table.schema(), output, snapshot_id, "deflate")
 
 
 def _new_avro_file(table: Table, prefix: str) -> OutputFile:

@@ -37,7 +37,10 @@ Error TranslateError(duckdb_error_type type, const std::string& message) {
       if (cause.contains("No space left") || cause.contains("quota exceeded")) {
         return {ErrorKind::kDiskFull, cause};
       }
-      return {cause.contains("No files found") ? ErrorKind::kMissingFile : ErrorKind::kIo, cause};
+      return {cause.contains("No files found") || cause.contains("No such file")
+                  ? ErrorKind::kMissingFile
+                  : ErrorKind::kIo,
+              cause};
     case DUCKDB_ERROR_PARSER:
     case DUCKDB_ERROR_BINDER:
     case DUCKDB_ERROR_CATALOG:

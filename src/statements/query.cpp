@@ -9,7 +9,9 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "engine/database.h"
+#include "plan/display.h"
 #include "plan/walk.h"
+#include "scan/formats/foreign_files.h"
 #include "scan/snapshot_query.h"
 #include "statements/service.h"
 #include "work/scratch.h"
@@ -77,7 +79,7 @@ void Stream(const Context& context, const plan::Node& root, const std::stop_toke
            .holder = Format("the query of connection {}", context.session.connection_id()),
            .stop = stop});
       engine::Database database(lease, scratch.path(), stop);
-      database.Prepare(planned.query);
+      database.Prepare(planned.query, scan::OpenForeignFiles);
       database.Stream(planned.query.select, [&](const Row& row) {
         if (!std::exchange(has_rows, true)) lease.MarkStreaming();
         consume(row);
@@ -120,7 +122,7 @@ void RunQuery(const Context& context, const plan::BoundQuery& query) {
   const auto begin = [&] {
     if (!std::exchange(has_begun, true)) context.sink.Begin(columns);
   };
-  StreamInTime(context, *query.root, [&](const Row& row) {
+  StreamInTime(context, *plan::WithNestedAsText(query.root), [&](const Row& row) {
     begin();
     context.sink.Add(row);
   });
@@ -128,8 +130,9 @@ void RunQuery(const Context& context, const plan::BoundQuery& query) {
 }
 
 TypedValue Evaluate(const Context& context, const plan::BoundQuery& query) {
-  TypedValue result{.type = query.root->columns.front().type};
-  StreamInTime(context, *query.root, [&](const Row& row) { result.value = row.front(); });
+  const plan::NodePtr root = plan::WithNestedAsText(query.root);
+  TypedValue result{.type = root->columns.front().type};
+  StreamInTime(context, *root, [&](const Row& row) { result.value = row.front(); });
   return result;
 }
 

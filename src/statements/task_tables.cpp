@@ -65,8 +65,8 @@ Row ViewRow(const Context& context, const view::View& view) {
           view.database,
           view.name,
           definition.schedule ? "ASYNC" : "MANUAL",
-          "true",
-          "",
+          definition.inactive_reason.empty() ? "true" : "false",
+          definition.inactive_reason,
           PartitionType(definition),
           view.id,
           view.TaskName(),
@@ -132,7 +132,8 @@ std::vector<Row> TaskRows(const Context& context) {
   for (const task::Task& task : context.service.scheduler().Tasks()) {
     rows.push_back({task.name, LocalTime(context, task.create_time),
                     DescribeSchedule(context, task), std::string(catalog::kDefaultCatalog),
-                    task.database, task.definition, kNull, kNull, "ACTIVE"});
+                    task.database, task.definition, kNull, kNull,
+                    task.job->IsPaused() ? "PAUSE" : "ACTIVE"});
   }
   return rows;
 }

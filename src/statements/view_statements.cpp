@@ -117,9 +117,20 @@ view::Definition Define(const Context& context, const sql::CreateMaterializedVie
 
 void Alter(const Context& context, const sql::Name& name,
            const std::function<void(view::Definition&)>& change) {
-  const FullName full = QualifyView(context, name);
   const std::scoped_lock lock(DefinitionMutex());
-  PutViewTask(context.service, context.service.views().Alter(full.database, full.name, change));
+  PutViewTask(context.service, context.service.views().Alter(FindView(context, name).id, change));
+}
+
+// The second name of RENAME and SWAP is in the view's own database, unless it says otherwise.
+sql::Name Beside(const view::View& view, sql::Name name) {
+  if (name.parts.size() == 1) name.parts.insert(name.parts.begin(), view.database);
+  if (name.parts.size() == 2) name.parts.emplace(name.parts.begin(), catalog::kDefaultCatalog);
+  return name;
+}
+
+void Rename(Service& service, const std::vector<std::pair<int64_t, catalog::TableName>>& names) {
+  service.views().Rename(names);
+  for (const auto& [id, name] : names) PutViewTask(service, service.views().Get(id));
 }
 
 }  // namespace
@@ -164,6 +175,30 @@ void Handle(Context& context, const sql::AlterViewProperties& statement) {
 void Handle(Context& context, const sql::AlterViewRefresh& statement) {
   Alter(context, statement.name,
         [&](view::Definition& definition) { ApplyRefreshClause(statement.refresh, definition); });
+}
+
+void Handle(Context& context, const sql::AlterViewState& statement) {
+  Alter(context, statement.name, [&](view::Definition& definition) {
+    definition.inactive_reason =
+        statement.active ? "" : "set by ALTER MATERIALIZED VIEW ... INACTIVE";
+  });
+  if (!statement.active) Handle(context, sql::CancelRefresh{statement.name});
+}
+
+void Handle(Context& context, const sql::RenameView& statement) {
+  const std::scoped_lock lock(DefinitionMutex());
+  const view::View view = FindView(context, statement.name);
+  const FullName name = QualifyView(context, Beside(view, statement.new_name));
+  Rename(context.service, {{view.id, {name.database, name.name}}});
+}
+
+void Handle(Context& context, const sql::SwapViews& statement) {
+  const std::scoped_lock lock(DefinitionMutex());
+  const view::View view = FindView(context, statement.name);
+  const view::View other = FindView(context, Beside(view, statement.other));
+  if (view.id == other.id) Fail(ErrorKind::kInvalid, "A view cannot be swapped with itself");
+  Rename(context.service,
+         {{view.id, {other.database, other.name}}, {other.id, {view.database, view.name}}});
 }
 
 void Handle(Context& context, const sql::RefreshMaterializedView& statement) {

@@ -1,7 +1,7 @@
 #include "statements/view_tasks.h"
 
 #include "base/calendar.h"
-#include "base/format.h"
+#include "base/error.h"
 #include "base/strings.h"
 #include "engine/time_zone.h"
 #include "sql/quote.h"
@@ -38,6 +38,14 @@ class RefreshJob final : public task::Job {
                        .settings.insert_timeout());
     RunObserver observer(run);
     service_.views().Refresh(view_.id, request_, observer);
+  }
+
+  bool IsPaused() const override {
+    try {
+      return !service_.views().Get(view_.id).definition.inactive_reason.empty();
+    } catch (const Error&) {
+      return false;  // The run will report it.
+    }
   }
 
  private:

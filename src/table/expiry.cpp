@@ -32,7 +32,11 @@ void SweepFiles(catalog::BuiltinCatalog& catalog, int64_t table_id,
   const iceberg::TableMetadata& table = *current->metadata;
   std::vector<iceberg::Snapshot> snapshots = table.snapshots;
   for (const catalog::TablePtr& held : catalog.PinnedTables(table_id)) {
-    if (const auto* snapshot = held->metadata->CurrentSnapshot()) snapshots.push_back(*snapshot);
+    // Time travel may be reading any snapshot of a held version.
+    for (const iceberg::Snapshot& snapshot : held->metadata->snapshots) {
+      if (!std::ranges::contains(snapshots, snapshot.id, &iceberg::Snapshot::id))
+        snapshots.push_back(snapshot);
+    }
     also_keep.insert(held->metadata_location);
   }
   for (const iceberg::MetadataLogEntry& entry : table.metadata_log) also_keep.insert(entry.file);

@@ -40,7 +40,7 @@ iceberg::ColumnRange SourceRangeOf(const iceberg::TableMetadata& table, size_t i
 
 PartitionedFiles ListPartitions(const iceberg::TableMetadata& table, const PartitionSet* wanted,
                                 const std::stop_token& stop) {
-  const iceberg::ManifestSet state = iceberg::LoadManifests(table.CurrentSnapshot());
+  const iceberg::ManifestSet state = iceberg::LoadManifests(table, table.CurrentSnapshot());
   const iceberg::ScanOptions options{.filter = wanted ? Covering(table, *wanted) : Filter::True(),
                                      .stop = stop};
   const auto is_wanted = [&](const Row& row) { return !wanted || wanted->contains(row); };

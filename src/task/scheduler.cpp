@@ -301,7 +301,8 @@ class Scheduler::State {
       if (!next_tick || is_shut_down_) continue;
       if (*next_tick <= now) {
         // A tick that finds its run already queued leaves no record, or it would flood the history.
-        if (FindQueued(name, "") == nullptr) Enqueue(task, {}, /*is_scheduled=*/true);
+        if (FindQueued(name, "") == nullptr && !task.job->IsPaused())
+          Enqueue(task, {}, /*is_scheduled=*/true);
         next_tick = NextTick(*task.schedule, task.create_time, now);
       }
       latest = std::min(latest, *next_tick);

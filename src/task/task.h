@@ -44,6 +44,9 @@ class Job {
 
   // Returns for success, and throws for failure.
   virtual void Run(RunContext& context) = 0;
+
+  // While true, the task's schedule starts no run. Must not call the scheduler, or throw.
+  virtual bool IsPaused() const { return false; }
 };
 
 // Ticks fall on `start` and every interval after it. Without a start, the first is one interval

@@ -60,7 +60,9 @@ class SourceResolver final : public plan::Resolver {
     const auto known = std::ranges::find(sources, full_name, &scan::IcebergSource::FullName);
     if (known != sources.end()) return *known;
 
+    is_loading = true;
     const catalog::TablePtr table = catalogs_.Get(catalog)->LoadTable(database, name.back());
+    is_loading = false;
     const auto binding = std::ranges::find(definition_.sources, full_name, &SourceBinding::name);
     return sources.emplace_back(
         binding == definition_.sources.end()
@@ -69,17 +71,15 @@ class SourceResolver final : public plan::Resolver {
   }
 
   std::vector<SourcePtr> sources;
+  bool is_loading = false;  // Stays set if loading a table fails.
 
  private:
   catalog::Catalogs& catalogs_;
   const Definition& definition_;
 };
 
-}  // namespace
-
-BoundView BindView(catalog::Catalogs& catalogs, const Definition& definition,
-                   const sql::Query& query, int64_t now) {
-  SourceResolver resolver(catalogs, definition);
+BoundView BindWith(SourceResolver& resolver, const Definition& definition, const sql::Query& query,
+                   int64_t now) {
   plan::BindContext context{.resolver = &resolver,
                             .environment = {.time_zone = definition.time_zone,
                                             .now = now,
@@ -92,11 +92,23 @@ BoundView BindView(catalog::Catalogs& catalogs, const Definition& definition,
   return {std::move(bound), std::move(resolver.sources), std::move(names)};
 }
 
+}  // namespace
+
+BoundView BindView(catalog::Catalogs& catalogs, const Definition& definition,
+                   const sql::Query& query, int64_t now) {
+  SourceResolver resolver(catalogs, definition);
+  return BindWith(resolver, definition, query, now);
+}
+
 BoundView RebindView(catalog::Catalogs& catalogs, const Definition& definition, int64_t now) {
+  SourceResolver resolver(catalogs, definition);
   try {
-    return BindView(catalogs, definition, *sql::ParseQuery(definition.query), now);
+    return BindWith(resolver, definition, *sql::ParseQuery(definition.query), now);
   } catch (const Error& error) {
-    Fail(error.kind(), "In the view's query: {}", error.what());
+    const std::string message = Format("In the view's query: {}", error.what());
+    if (resolver.is_loading || error.kind() == ErrorKind::kInternal)
+      throw Error(error.kind(), message);
+    throw BrokenView(message);
   }
 }
 

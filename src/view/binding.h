@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/error.h"
 #include "catalog/catalogs.h"
 #include "plan/binder.h"
 #include "scan/sources.h"
@@ -10,6 +11,13 @@
 #include "view/definition.h"
 
 namespace freshet::view {
+
+// A source's schema has changed so that the view's query no longer works. Trying again will not
+// help.
+class BrokenView : public Error {
+ public:
+  explicit BrokenView(const std::string& reason) : Error(ErrorKind::kInvalid, reason) {}
+};
 
 struct BoundView {
   plan::BoundQuery query;
@@ -22,7 +30,7 @@ struct BoundView {
 BoundView BindView(catalog::Catalogs& catalogs, const Definition& definition,
                    const sql::Query& query, int64_t now);
 
-// The same for the stored query. An error says that it is about that.
+// The same for the stored query. Throws BrokenView, unless a source could not be loaded at all.
 BoundView RebindView(catalog::Catalogs& catalogs, const Definition& definition, int64_t now);
 
 // The definition's query with each table's name in full, so that it means the same anywhere.

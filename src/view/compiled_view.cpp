@@ -8,25 +8,35 @@
 #include "plan/walk.h"
 #include "scan/pruning.h"
 #include "view/key_trace.h"
+#include "view/lifetime.h"
 
 namespace freshet::view {
 namespace {
 
-// A wider integer or decimal still fits for as long as its values do; writing checks that.
-void CheckColumns(const plan::Node& root, const iceberg::Schema& schema) {
-  Ensure(root.columns.size() == schema.fields.size(), "a view's query keeps its column count");
-  for (size_t i = 0; i < schema.fields.size(); ++i) {
-    const Type stored = *iceberg::SqlType(schema.fields[i]);
-    const Type given = *iceberg::SqlType(iceberg::StoredType(root.columns[i].type));
-    if ((stored.IsInteger() && given.IsInteger()) ||
-        (stored.kind == given.kind && stored.scale == given.scale)) {
-      continue;
+// Leaves out the width of exact numbers: widening them changes no result and no fingerprint.
+std::string DescribeType(const iceberg::FieldType& type) {
+  using enum iceberg::FieldKind;
+  if (type.kind == kInt || type.kind == kLong) return "integer";
+  return type.kind == kDecimal ? Format("decimal({})", type.scale) : iceberg::FieldTypeName(type);
+}
+
+std::string DescribeField(const iceberg::Field& field) {
+  std::string text = Format("{}:{}", field.id, DescribeType(field.type));
+  if (field.type.IsNested()) text += Format("[{}]", Join(field.type.children, " ", DescribeField));
+  return text;
+}
+
+void CheckNames(const char* property, const std::vector<std::string>& names,
+                const BoundView& bound) {
+  std::vector<std::string> tables;
+  tables.reserve(bound.sources.size());
+  for (const auto& source : bound.sources) tables.push_back(source->FullName());
+  for (const std::string& name : names) {
+    if (std::ranges::none_of(tables,
+                             [&](const auto& table) { return NamesTable({name}, table); })) {
+      Fail(ErrorKind::kInvalid, "The property '{}' names '{}', but the view reads only {}",
+           property, name, Join(tables, ", "));
     }
-    Fail(ErrorKind::kUnsupported,
-         "A source has changed so that the column '{}' is now {}, but the view stores {}. Changing "
-         "a "
-         "view's types is not supported: drop it and create it again.",
-         schema.fields[i].name, TypeName(given), TypeName(stored));
   }
 }
 
@@ -67,7 +77,11 @@ CompiledView::CompiledView(View described, std::shared_ptr<const iceberg::TableM
       table(std::move(metadata)),
       bound(std::move(query)) {
   const plan::NodePtr& root = bound.query.root;
-  CheckColumns(*root, table->CurrentSchema());
+  schema_change = FollowTypes(*root, *table);
+  if (schema_change) {
+    table = std::make_shared<iceberg::TableMetadata>(
+        iceberg::EvolveSchema(*table, schema_change->schema));
+  }
 
   const std::optional<ScanKeys> keys = TracePartitionKey(*root, *table);
   single_position = !keys;
@@ -93,7 +107,11 @@ CompiledView::CompiledView(View described, std::shared_ptr<const iceberg::TableM
   }
 }
 
-void CompiledView::CheckMode() const {
+void CompiledView::CheckOptions() const {
+  CheckNames("append_only_sources", options.sources.append_only, bound);
+  CheckNames("excluded_refresh_tables", options.sources.excluded_from_refresh, bound);
+  CheckNames("excluded_trigger_tables", options.sources.excluded_from_triggers, bound);
+  CheckPartitionOptions(*this);
   if (delta || options.mode != RefreshMode::kIncremental) return;
   Fail(ErrorKind::kUnsupported,
        "refresh_mode INCREMENTAL is not supported for this query, which has {}. With AUTO or PCT "
@@ -119,15 +137,15 @@ std::vector<work::Term> CompiledView::PartitionTerms(const ViewScan& scan) const
 }
 
 std::string CompiledView::Signature() const {
-  const auto describe = [](const iceberg::Field& field) {
-    return Format("{}:{}", field.id, iceberg::FieldTypeName(field.type));
-  };
   std::string signature = single_position ? "whole" : "partitions";
-  if (delta) signature += "; state " + Join(delta->hidden(), " ", describe);
+  signature += "; stores " + Join(table->CurrentSchema().fields, " ", DescribeField);
+  if (delta) signature += "; state " + Join(delta->hidden(), " ", DescribeField);
   for (const ViewScan& scan : scans) {
-    signature +=
-        "; reads " + Join(scan.node->As<plan::Scan>()->source_columns, " ",
-                          [&](int column) { return describe(scan.source->fields[column]); });
+    signature += NamesTable(options.sources.excluded_from_refresh, scan.source->FullName())
+                     ? "; ignores "
+                     : "; reads ";
+    signature += Join(scan.node->As<plan::Scan>()->source_columns, " ",
+                      [&](int column) { return DescribeField(scan.source->fields[column]); });
   }
   return signature;
 }

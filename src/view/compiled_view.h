@@ -9,6 +9,7 @@
 #include "view/binding.h"
 #include "view/delta/delta_plan.h"
 #include "view/properties.h"
+#include "view/schema.h"
 #include "view/views.h"
 
 namespace freshet::view {
@@ -27,14 +28,18 @@ struct ViewScan {
 
 // A view's query, bound to one version of each source and analysed for refreshing. Immutable.
 struct CompiledView {
-  // Throws if the query no longer gives the columns that `metadata` has.
+  // Throws BrokenView if the view's schema cannot follow its query.
   CompiledView(View described, std::shared_ptr<const iceberg::TableMetadata> metadata,
                BoundView query);
 
-  // Throws kUnsupported if the mode is INCREMENTAL and the query has no delta plan.
-  void CheckMode() const;
+  // Throws if the properties ask for what this query does not allow, such as INCREMENTAL without a
+  // delta plan.
+  void CheckOptions() const;
 
   bool AppliesDeltas() const;
+
+  // If so, the whole view has to be rewritten in one commit.
+  bool ReplacesColumns() const { return schema_change && schema_change->replaces_columns; }
 
   // The scan's key as the view's partition tuple.
   std::vector<work::Term> PartitionTerms(const ViewScan& scan) const;
@@ -44,7 +49,9 @@ struct CompiledView {
 
   View view;
   Options options;
-  std::shared_ptr<const iceberg::TableMetadata> table;  // For its schema, spec and location.
+  // The view as the refresh found it, but with the schema that it is to commit.
+  std::shared_ptr<const iceberg::TableMetadata> table;
+  std::optional<SchemaChange> schema_change;
   BoundView bound;
   std::vector<ViewScan> scans;
 

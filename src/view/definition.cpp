@@ -11,8 +11,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RefreshSchedule, count, unit, se
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceBinding, name, uuid, columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Definition, query, catalog, database, time_zone,
                                                 sources, comment, partition_by, physical_clauses,
-                                                deferred, schedule, properties, creator,
-                                                create_time, fingerprint_seed)
+                                                deferred, schedule, properties, inactive_reason,
+                                                creator, create_time, fingerprint_seed)
 
 std::string SerializeDefinition(const Definition& definition) {
   return nlohmann::json(definition).dump();

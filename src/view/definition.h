@@ -48,6 +48,7 @@ struct Definition {
   bool deferred = false;
   std::optional<RefreshSchedule> schedule;  // None for MANUAL.
   Properties properties;
+  std::string inactive_reason;  // Empty while the view is active.
 
   std::string creator;
   int64_t create_time = 0;  // Microseconds since 1970.

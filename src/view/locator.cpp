@@ -64,7 +64,9 @@ std::optional<std::pair<Row, Row>> Extremes(const scan::IcebergSource& source,
                                             const std::vector<KeyColumn>& columns) {
   Row least, greatest;
   for (const KeyColumn& key : columns) {
-    if (key.column.type.IsFloating()) return std::nullopt;
+    if (key.column.type.IsFloating() || key.column.type.IsNested() ||
+        key.field->type.kind == iceberg::FieldKind::kTime)
+      return std::nullopt;
     const iceberg::ColumnRange range = scan::RangeShown(source, file, *key.field);
     const std::optional<Value> constant = range.Constant();
     if (!constant && (!key.key_never_decreases || range.may_have_null ||
@@ -88,9 +90,12 @@ work::Unit ListKeys(scan::Reader& reader, const std::vector<work::Term>& terms,
       reader.Finish(Format("SELECT DISTINCT {}, {} FROM ({}) LIMIT {}", index, keys, rows, limit))};
 }
 
-// A path can be live twice, under different deletes.
-std::string IdentityOf(const iceberg::DataFile& file) {
-  return Format("{} {}", file.sequence_number, file.path);
+// Equal for two added files with the same live rows.
+std::string IdentityOf(const iceberg::FileChange& added) {
+  return Format("{} {} {}", added.file->sequence_number, added.file->path,
+                Join(*added.after, " ", [](const auto& file) {
+                  return Format("{} {}", file->path, file->Identity().second);
+                }));
 }
 
 std::vector<PartitionSet> GroupByIndex(std::vector<Row> rows, size_t count) {
@@ -126,8 +131,9 @@ std::vector<LocatedFile> Locator::Infer(const ViewScan& scan,
   const std::vector<KeyColumn> columns = KeyColumns(scan);
   std::map<std::pair<Row, Row>, std::vector<LocatedFile*>> alike;
   for (LocatedFile& file : files) {
-    const auto known = discovered_.find({&scan, IdentityOf(*file.change.file)});
-    if (known != discovered_.end() && !file.change.before) {
+    const auto known =
+        file.change.before ? discovered_.end() : discovered_.find({&scan, IdentityOf(file.change)});
+    if (known != discovered_.end()) {
       file.partitions = known->second;
     } else if (auto extremes = Extremes(*scan.source, *file.change.file, columns)) {
       alike[std::move(*extremes)].push_back(&file);
@@ -192,7 +198,7 @@ void Locator::Discover(const ViewScan& scan, std::vector<LocatedFile>& files) {
     }
     unknown[i]->partitions = std::make_shared<PartitionSet>(std::move(keys[i]));
     if (!inputs[i].change.before)
-      discovered_[{&scan, IdentityOf(inputs[i].file())}] = unknown[i]->partitions;
+      discovered_[{&scan, IdentityOf(inputs[i].change)}] = unknown[i]->partitions;
   }
 }
 

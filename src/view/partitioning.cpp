@@ -233,7 +233,7 @@ iceberg::PartitionSpec MakePartitionSpec(const std::vector<PartitionItem>& items
     const Type type = *iceberg::SqlType(field);
     const iceberg::Transform transform =
         iceberg::ParseTransform(item.unit.empty() ? "identity" : item.unit);
-    if (type.IsFloating() || type == kVarbinary ||
+    if (type.IsFloating() || type.IsNested() || type == kVarbinary ||
         (!item.date_format.empty() && type != kVarchar) ||
         !iceberg::CanTransform(transform, field.type)) {
       Fail(ErrorKind::kInvalid, "Cannot partition by {}, because '{}' is {}", item.text, field.name,
@@ -252,6 +252,12 @@ std::string PartitionName(const iceberg::TableMetadata& view, const Row& partiti
   parts.reserve(partition.size());
   for (const Value& value : partition) parts.push_back(Dimension(view, parts.size()).Name(value));
   return "p" + Join(parts, "_");
+}
+
+Row PartitionStart(const iceberg::TableMetadata& view, const Row& partition) {
+  Row start(partition.size());
+  for (size_t i = 0; i < start.size(); ++i) start[i] = Dimension(view, i).Start(partition[i]);
+  return start;
 }
 
 PartitionFilter ReadPartitionChoice(const sql::PartitionChoice& choice,

@@ -21,6 +21,9 @@ iceberg::PartitionSpec MakePartitionSpec(const std::vector<PartitionItem>& items
 // Such as "p20260504_01".
 std::string PartitionName(const iceberg::TableMetadata& view, const Row& partition);
 
+// The least value that each partition column has in a partition.
+Row PartitionStart(const iceberg::TableMetadata& view, const Row& partition);
+
 // Which partitions a PARTITION clause means. Throws kInvalid if it does not fit the view.
 using PartitionFilter = std::function<bool(const Row&)>;
 PartitionFilter ReadPartitionChoice(const sql::PartitionChoice& choice,

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "storage/files.h"
+#include "view/lifetime.h"
 #include "view/source_files.h"
 
 namespace freshet::view {
@@ -43,7 +44,11 @@ class Planner {
  public:
   Planner(const CompiledView& view, const PlanRequest& request, work::Executor& executor,
           SourceReads& reads)
-      : view_(view), request_(request), chosen_(request.chosen), files_(view, executor, reads) {}
+      : view_(view),
+        request_(request),
+        chosen_(request.chosen),
+        executor_(executor),
+        files_(view, executor, reads) {}
 
   RefreshPlan Run(const Positions& before) {
     Position& head = plan_.positions.head;
@@ -53,7 +58,7 @@ class Planner {
     plan_.positions_moved =
         head.sources != before.head.sources || head.signature != before.head.signature;
 
-    PartitionSet lagging;
+    PartitionSet lagging = before.retired;
     for (const Lagging& group : before.lagging) {
       lagging.insert(group.partitions.begin(), group.partitions.end());
       if (std::ranges::none_of(group.partitions, chosen_)) {
@@ -72,6 +77,7 @@ class Planner {
     for (const Row& partition : request_.force ? AllPartitions() : PartitionSet()) {
       if (chosen_(partition)) work_[partition] = {.partition = partition, .reason = "FORCE"};
     }
+    ApplyLifetimes(before.retired);
     ListFilesToRecompute();
     for (auto& [partition, work] : std::views::reverse(work_))
       plan_.work.push_back(std::move(work));
@@ -116,11 +122,12 @@ class Planner {
       if (!old || old->uuid != now.uuid) return {now.name + " was dropped and made again"};
     }
     if (position.signature != plan_.positions.head.signature) {
-      return {"a column that the query reads was replaced or has a new type"};
+      return {"a column was replaced or has a new type, or excluded_refresh_tables changed"};
     }
     Drift drift;
     for (const ViewScan& scan : view_.scans) {
       const SourceState& old = *position.FindSource(scan.source->FullName());
+      if (NamesTable(view_.options.sources.excluded_from_refresh, old.name)) continue;
       if (old != SourceFiles::StateOf(*scan.source)) AddDrift(scan, old, drift);
       if (!drift.everything.empty()) break;
     }
@@ -129,7 +136,8 @@ class Planner {
 
   void AddDrift(const ViewScan& scan, const SourceState& old, Drift& drift) {
     try {
-      std::vector<iceberg::FileChange> changes = files_.Diff(scan, old);
+      auto [changes, skipped] = files_.Diff(scan, old);
+      plan_.skipped_compactions += skipped;
       if (changes.empty()) return;
       if (view_.options.mode == RefreshMode::kFull) {
         drift.everything = Format("{} changed, and refresh_mode is FULL", old.name);
@@ -157,10 +165,12 @@ class Planner {
     const std::string source = scan.source->FullName();
     const PartitionPlan lost{.reason =
                                  Format("old files of {} have expired or are damaged", source)};
-    if (std::ranges::any_of(
-            changes, [&](const auto& file) { return !file.partitions && NeedsLostFile(file); })) {
-      drift.everything = lost.reason;
-      return;
+    for (LocatedFile& file : changes) {
+      if (file.partitions || !NeedsLostFile(file)) continue;
+      // It cannot be read to see where its rows went, so its bounds have to do.
+      // Only in a linear or counted view can losing rows never fill an empty partition.
+      const bool only_empties = view_.delta && !file.change.after;
+      file.partitions = files_.MayFeed(scan, *file.change.file, only_empties ? files_.StoredPartitions() : AllPartitions());
     }
     files_.locator().Discover(scan, changes);
 
@@ -199,10 +209,48 @@ class Planner {
     }
   }
 
+  // Retires partitions, brings back those that the retention covers again, and leaves old ones to
+  // refreshes that someone asks for.
+  void ApplyLifetimes(const PartitionSet& was_retired) {
+    const PartitionOptions& options = view_.options.partitions;
+    if (options == PartitionOptions() && was_retired.empty()) return;
+    const PartitionSet& stored = files_.StoredPartitions();
+    PartitionSet known = stored;
+    known.insert(was_retired.begin(), was_retired.end());
+    for (const Lagging& group : plan_.positions.lagging)
+      known.insert(group.partitions.begin(), group.partitions.end());
+    const PartitionSet& retired = plan_.positions.retired =
+        FindRetired(view_, known, request_.now, executor_);
+    plan_.positions_moved |= retired != was_retired;
+
+    Lagging& back =
+        plan_.positions.lagging.emplace_back(Position{"the view's retention covers it again"});
+    for (const Row& partition : was_retired) {
+      if (retired.contains(partition)) continue;
+      back.partitions.insert(partition);
+      if (chosen_(partition))
+        work_[partition] = {.partition = partition, .reason = back.position.rebuild_reason};
+    }
+    if (!request_.is_manual && options.newest_refreshed > 0 &&
+        view_.options.mode != RefreshMode::kIncremental && !view_.ReplacesColumns()) {
+      for (const Row& partition :
+           known | std::views::reverse | std::views::drop(options.newest_refreshed)) {
+        work_.erase(partition);
+      }
+    }
+    for (const Row& partition : retired) {
+      for (Lagging& group : plan_.positions.lagging) group.partitions.erase(partition);
+      work_.erase(partition);
+      if (!stored.contains(partition)) continue;
+      work_[partition] = {
+          .partition = partition, .reason = "outside the view's retention", .drops = true};
+    }
+  }
+
   void ListFilesToRecompute() {
     PartitionSet partitions;
     for (const auto& [partition, work] : work_) {
-      if (!work.delta) partitions.insert(partition);
+      if (!work.delta && !work.drops) partitions.insert(partition);
     }
     plan_.current.resize(view_.scans.size());
     for (size_t i = 0; i < view_.scans.size() && !partitions.empty(); ++i) {
@@ -213,6 +261,7 @@ class Planner {
   const CompiledView& view_;
   const PlanRequest& request_;
   const PartitionFilter& chosen_;
+  work::Executor& executor_;
   SourceFiles files_;
   RefreshPlan plan_;
   std::map<Row, PartitionPlan> work_;

@@ -15,6 +15,9 @@ struct PartitionPlan {
   Row partition;
   std::optional<size_t> delta;  // Which of RefreshPlan::changes to apply. None to recompute.
   std::string reason;
+  bool drops = false;  // Its rows are removed, and nothing is computed.
+
+  const char* Strategy() const { return drops ? "drop" : delta ? "delta" : "recompute"; }
 };
 
 struct RefreshPlan {
@@ -26,6 +29,8 @@ struct RefreshPlan {
   std::vector<PartitionPlan> work;  // Newest first.
   bool is_first_build = false;      // Some of the work has never been built.
 
+  int64_t skipped_compactions = 0;
+
   std::vector<std::vector<LocatedFile>> changes;  // Since each position that deltas start from.
   std::vector<std::vector<LocatedFile>> current;  // For each scan, all that recomputing needs.
 };
@@ -33,6 +38,7 @@ struct RefreshPlan {
 struct PlanRequest {
   PartitionFilter chosen;
   bool force = false;
+  bool is_manual = false;
   int64_t now = 0;
   std::set<std::string> unreadable;  // Old source files that an earlier attempt failed on.
 };

@@ -26,23 +26,31 @@ std::string Find(const iceberg::Properties& properties, const char* key) {
   return entry == properties.end() ? "" : entry->second;
 }
 
-json PartitionToJson(const Row& partition, const std::vector<Type>& types) {
-  json values = json::array();
-  for (size_t i = 0; i < partition.size(); ++i) {
-    values.push_back(IsNull(partition[i]) ? json() : json(FormatValue(partition[i], types[i])));
+json PartitionsToJson(const table::PartitionSet& partitions, const std::vector<Type>& types) {
+  json rows = json::array();
+  for (const Row& partition : partitions) {
+    json& values = rows.emplace_back(json::array());
+    for (size_t i = 0; i < partition.size(); ++i) {
+      values.push_back(IsNull(partition[i]) ? json() : json(FormatValue(partition[i], types[i])));
+    }
   }
-  return values;
+  return rows;
 }
 
-Row PartitionFromJson(const json& values, const std::vector<Type>& types) {
-  Row partition;
-  for (const json& text : values) {
-    const std::optional<Value> value =
-        text.is_null() ? Value() : ParseValue(text.get<std::string>(), types.at(partition.size()));
-    if (!value) Fail(ErrorKind::kCorrupt, "{} is not a partition value", text.dump());
-    partition.push_back(*value);
+table::PartitionSet PartitionsFromJson(const json& rows, const std::vector<Type>& types) {
+  table::PartitionSet partitions;
+  for (const json& values : rows) {
+    Row partition;
+    for (const json& text : values) {
+      const std::optional<Value> value =
+          text.is_null() ? Value()
+                         : ParseValue(text.get<std::string>(), types.at(partition.size()));
+      if (!value) Fail(ErrorKind::kCorrupt, "{} is not a partition value", text.dump());
+      partition.push_back(*value);
+    }
+    partitions.insert(std::move(partition));
   }
-  return partition;
+  return partitions;
 }
 
 Positions Unknown(std::string reason) { return {.head = {.rebuild_reason = std::move(reason)}}; }
@@ -68,12 +76,11 @@ Positions LoadPositions(const iceberg::TableMetadata& view) {
     const json stored = json::parse(storage::ReadFile(file));
     if (stored.at("view_manifest_list") != snapshot->manifest_list) return Unknown(altered);
     const std::vector<Type> types = table::PartitionTypes(view);
-    Positions positions{.head = stored.at("head")};
+    Positions positions{.head = stored.at("head"),
+                        .retired = PartitionsFromJson(stored.at("retired"), types)};
     for (const json& group : stored.at("lagging")) {
-      Lagging& lagging = positions.lagging.emplace_back(group.at("position").get<Position>());
-      for (const json& values : group.at("partitions")) {
-        lagging.partitions.insert(PartitionFromJson(values, types));
-      }
+      positions.lagging.push_back(
+          {group.at("position"), PartitionsFromJson(group.at("partitions"), types)});
     }
     return positions;
   } catch (const json::exception& error) {
@@ -94,14 +101,13 @@ iceberg::TableMetadata WithPositions(const iceberg::TableMetadata& view,
   json groups = json::array();
   for (const Lagging& lagging : positions.lagging) {
     if (lagging.partitions.empty()) continue;
-    json partitions = json::array();
-    for (const Row& partition : lagging.partitions)
-      partitions.push_back(PartitionToJson(partition, types));
-    groups.push_back({{"position", lagging.position}, {"partitions", std::move(partitions)}});
+    groups.push_back({{"position", lagging.position},
+                      {"partitions", PartitionsToJson(lagging.partitions, types)}});
   }
   const json stored = {{"view_manifest_list", next.CurrentSnapshot()->manifest_list},
                        {"head", positions.head},
-                       {"lagging", std::move(groups)}};
+                       {"lagging", std::move(groups)},
+                       {"retired", PartitionsToJson(positions.retired, types)}};
   storage::WriteFile(file, stored.dump(-1, ' ', false, json::error_handler_t::replace));
   return next;
 }

@@ -44,6 +44,8 @@ struct Lagging {
 struct Positions {
   Position head;  // Of every partition not listed below, even those that have no rows yet.
   std::vector<Lagging> lagging;
+  // Outside the view's retention, and so without a position: any rows they still have are to go.
+  table::PartitionSet retired;
 };
 
 // The file that holds the positions of the view's current snapshot, or "".

@@ -38,16 +38,6 @@ constexpr auto kWithoutEffect =
                                      "unique_constraints",
                                      "warehouse"});
 
-// These would change what a view holds or gives. Each may be set to the value that turns it off.
-constexpr auto kUnsupported = std::to_array<std::pair<std::string_view, std::string_view>>(
-    {{"auto_refresh_partitions_limit", "-1"},
-     {"excluded_refresh_tables", ""},
-     {"excluded_trigger_tables", ""},
-     {"partition_retention_condition", ""},
-     {"partition_ttl", ""},
-     {"partition_ttl_number", "-1"},
-     {"transparent_mv_rewrite_mode", "false"}});
-
 int64_t ReadInteger(const std::string& key, const std::string& text, int64_t least) {
   const std::optional<int64_t> number = ParseInteger(Trim(text));
   if (!number || *number < least) {
@@ -57,61 +47,130 @@ int64_t ReadInteger(const std::string& key, const std::string& text, int64_t lea
   return *number;
 }
 
+// -1 stands for no limit, which is 0 in Options.
+int64_t ReadLimit(const std::string& key, const std::string& text) {
+  return Trim(text) == "-1" ? 0 : ReadInteger(key, text, 1);
+}
+
+std::vector<std::string> ReadNames(std::string_view text) {
+  std::vector<std::string> names;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find(','), text.size());
+    std::string name(Trim(text.substr(0, end)));
+    std::erase(name, '`');
+    if (!name.empty()) names.push_back(std::move(name));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return names;
+}
+
+std::string ReadTtl(const std::string& key, const std::string& text) {
+  const std::string_view ttl = Trim(text);
+  if (ttl.empty()) return "";
+  const size_t space = std::min(ttl.find(' '), ttl.size());
+  const int64_t count = ParseInteger(ttl.substr(0, space)).value_or(0);
+  std::string unit = ToUpper(Trim(ttl.substr(space)));
+  if (unit.ends_with('S')) unit.pop_back();
+  constexpr std::array kUnits = {"YEAR", "MONTH", "DAY", "HOUR", "MINUTE"};
+  if (count < 1 || count > 1'000'000 || !std::ranges::contains(kUnits, unit)) {
+    Fail(ErrorKind::kInvalid,
+         "The property '{}' must be a number of YEAR, MONTH, DAY, HOUR or MINUTE, such as '2 "
+         "MONTH', "
+         "not '{}'",
+         key, text);
+  }
+  return Format("{} {}", count, unit);
+}
+
 struct Effective {
   std::string_view key;
   void (*apply)(Options& options, const std::string& key, const std::string& text);
 };
 
-constexpr auto kEffective = std::to_array<Effective>({
-    {"refresh_mode",
-     [](Options& options, const std::string& key, const std::string& text) {
-       const auto* name = std::ranges::find(kModeNames, ToUpper(Trim(text)));
-       if (name == kModeNames.end()) {
-         Fail(ErrorKind::kInvalid,
-              "The property '{}' must be AUTO, INCREMENTAL, PCT or FULL, not '{}'", key, text);
-       }
-       options.mode = static_cast<RefreshMode>(name - kModeNames.begin());
-     }},
-    {"partition_refresh_number",
-     [](Options& options, const std::string& key, const std::string& text) {
-       options.partitions_per_commit = Trim(text) == "-1" ? 0 : ReadInteger(key, text, 1);
-     }},
-    {"history.expire.max-snapshot-age-ms",
-     [](Options& options, const std::string& key, const std::string& text) {
-       options.retention.max_age_ms = ReadInteger(key, text, 0);
-     }},
-    {"history.expire.min-snapshots-to-keep",
-     [](Options& options, const std::string& key, const std::string& text) {
-       options.retention.min_snapshots = ReadInteger(key, text, 1);
-     }},
-});
+constexpr auto kEffective =
+    std::to_array<Effective>({
+        {"refresh_mode",
+         [](Options& options, const std::string& key, const std::string& text) {
+           const auto* name = std::ranges::find(kModeNames, ToUpper(Trim(text)));
+           if (name == kModeNames.end()) {
+             Fail(ErrorKind::kInvalid,
+                  "The property '{}' must be AUTO, INCREMENTAL, PCT or FULL, not '{}'", key, text);
+           }
+           options.mode = static_cast<RefreshMode>(name - kModeNames.begin());
+         }},
+        {"partition_refresh_number",
+         [](Options& options, const std::string& key, const std::string& text) {
+           options.partitions_per_commit = ReadLimit(key, text);
+         }},
+        {"partition_ttl",
+         [](Options& options, const std::string& key, const std::string& text) {
+           options.partitions.ttl = ReadTtl(key, text);
+         }},
+        {"partition_ttl_number",
+         [](Options& options, const std::string& key, const std::string& text) {
+           options.partitions.newest_kept = ReadLimit(key, text);
+         }},
+        {"partition_retention_condition",
+         [](Options& options, const std::string&, const std::string& text) {
+           options.partitions.condition = Trim(text);
+         }},
+        {"auto_refresh_partitions_limit",
+         [](Options& options, const std::string& key, const std::string& text) {
+           options.partitions.newest_refreshed = ReadLimit(key, text);
+         }},
+        {"append_only_sources",
+         [](Options& options, const std::string&, const std::string& text) {
+           options.sources.append_only = ReadNames(text);
+         }},
+        {"excluded_refresh_tables",
+         [](Options& options, const std::string&, const std::string& text) {
+           options.sources.excluded_from_refresh = ReadNames(text);
+         }},
+        {"excluded_trigger_tables",
+         [](Options& options, const std::string&, const std::string& text) {
+           options.sources.excluded_from_triggers = ReadNames(text);
+         }},
+        {"transparent_mv_rewrite_mode",
+         [](Options&, const std::string& key, const std::string& text) {
+           if (!EqualsIgnoreCase(Trim(text), "false")) {
+             Fail(ErrorKind::kUnsupported, "The property '{}' is not supported", key);
+           }
+         }},
+        {"history.expire.max-snapshot-age-ms",
+         [](Options& options, const std::string& key, const std::string& text) {
+           options.retention.max_age_ms = ReadInteger(key, text, 0);
+         }},
+        {"history.expire.min-snapshots-to-keep",
+         [](Options& options, const std::string& key, const std::string& text) {
+           options.retention.min_snapshots = ReadInteger(key, text, 1);
+         }},
+    });
 
 [[noreturn]] void FailUnknown(const std::string& key) {
   std::vector<std::string> known(kWithoutEffect.begin(), kWithoutEffect.end());
   for (const Effective& property : kEffective) known.emplace_back(property.key);
-  for (const auto& [name, off] : kUnsupported) known.emplace_back(name);
+
   Fail(ErrorKind::kInvalid, "Unknown property '{}'.{}", key, DidYouMean(key, known));
 }
 
 void Apply(Options& options, const std::string& key, const std::string& text) {
   const std::string name = ToLower(key);
   const auto* effective = std::ranges::find(kEffective, name, &Effective::key);
-  const auto* unsupported =
-      std::ranges::find(kUnsupported, name, [](const auto& p) { return p.first; });
   if (name.starts_with(kSessionPrefix)) {
     options.settings.Set(name.substr(kSessionPrefix.size()), text);
   } else if (effective != kEffective.end()) {
     effective->apply(options, name, text);
-  } else if (unsupported != kUnsupported.end()) {
-    if (!EqualsIgnoreCase(Trim(text), unsupported->second)) {
-      Fail(ErrorKind::kUnsupported, "The property '{}' is not supported", name);
-    }
   } else if (!std::ranges::contains(kWithoutEffect, name)) {
     FailUnknown(key);
   }
 }
 
 }  // namespace
+
+bool NamesTable(const std::vector<std::string>& names, const std::string& full_name) {
+  return std::ranges::any_of(
+      names, [&](const auto& name) { return ("." + full_name).ends_with("." + name); });
+}
 
 const char* RefreshModeName(RefreshMode mode) { return kModeNames.at(static_cast<size_t>(mode)); }
 

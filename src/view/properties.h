@@ -14,10 +14,33 @@ enum class RefreshMode { kAuto, kIncremental, kPct, kFull };
 // "AUTO", "INCREMENTAL", "PCT" or "FULL".
 const char* RefreshModeName(RefreshMode mode);
 
+// Tables as the user lists them: "t", "db.t" or "catalog.db.t".
+struct SourceOptions {
+  std::vector<std::string> append_only, excluded_from_refresh, excluded_from_triggers;
+
+  bool operator==(const SourceOptions&) const = default;
+};
+
+// Whether one of `names` stands for the table "catalog.database.table".
+bool NamesTable(const std::vector<std::string>& names, const std::string& full_name);
+
+// Which partitions a view keeps, and which a refresh that nobody asked for touches. 0 and "" set no
+// limit.
+struct PartitionOptions {
+  std::string ttl;  // Such as "2 MONTH".
+  int64_t newest_kept = 0;
+  std::string condition;
+  int64_t newest_refreshed = 0;
+
+  bool operator==(const PartitionOptions&) const = default;
+};
+
 // What a view's properties mean.
 struct Options {
   RefreshMode mode = RefreshMode::kAuto;
   int64_t partitions_per_commit = 0;  // 0 for no limit.
+  SourceOptions sources;
+  PartitionOptions partitions;
   table::Retention retention;
   Settings settings;  // With the `session.*` properties applied.
 };

@@ -10,6 +10,7 @@
 #include "base/machine.h"
 #include "base/strings.h"
 #include "storage/files.h"
+#include "view/source_files.h"
 #include "view/step.h"
 #include "view/upkeep.h"
 
@@ -46,7 +47,8 @@ class Refresh {
  public:
   Refresh(catalog::Catalogs& catalogs, Budget& budget, const std::string& spill_folder, int64_t id,
           const RefreshRequest& request, RefreshObserver& observer)
-      : catalog_(catalogs.builtin()),
+      : catalogs_(catalogs),
+        catalog_(catalogs.builtin()),
         observer_(observer),
         now_(NowMicros()),
         table_(catalog_.LoadTable(id)),
@@ -62,9 +64,10 @@ class Refresh {
                        }}),
         report_{.request = request, .start_time_ms = now_ / 1000} {}
 
-  // Gives false if it failed on an old source file, which it adds to `unreadable`. Another attempt
-  // can then recompute the partitions concerned.
-  bool TryRun(std::set<std::string>& unreadable) {
+  // Gives false if another attempt would do better: one that recomputes around an old source file,
+  // which is added to `unreadable`, or one that reads a newer snapshot than the one that has
+  // expired under this refresh.
+  bool TryRun(std::set<std::string>& unreadable, bool may_restart) {
     try {
       Run(unreadable);
       return true;
@@ -78,7 +81,9 @@ class Refresh {
           }
         }
       }
-      if (unreadable.size() == known) throw;
+      if (unreadable.size() == known &&
+          !(may_restart && error.kind() == ErrorKind::kMissingFile && SourceMoved()))
+        throw;
       return false;
     }
   }
@@ -112,12 +117,20 @@ class Refresh {
   }
 
  private:
+  bool SourceMoved() const {
+    return std::ranges::any_of(view_.bound.sources, [&](const auto& source) {
+      const catalog::TablePtr latest =
+          catalogs_.Get(source->catalog)->LoadTable(source->database, source->name);
+      return SourceFiles::StateOf({latest, source->time_zone}) != SourceFiles::StateOf(*source);
+    });
+  }
+
   void Run(const std::set<std::string>& unreadable) {
-    view_.CheckMode();
+    view_.CheckOptions();
     Plan(unreadable);
     FaultPoint("refresh.planned", executor_.stop());
     if (plan_.work.empty()) {
-      if (plan_.positions_moved) Commit({}, {}, false);
+      if (plan_.positions_moved || view_.schema_change) Commit({}, {}, false);
       observer_.OnNothingToDo();
       return;
     }
@@ -136,7 +149,7 @@ class Refresh {
     PartitionFilter chosen =
         ReadPartitionChoice(request.partitions, view_.view.definition.partition_by, *view_.table);
     const bool names_partitions = !std::holds_alternative<std::monostate>(request.partitions);
-    if (view_.single_position && names_partitions) {
+    if ((view_.single_position || view_.ReplacesColumns()) && names_partitions) {
       chosen = [](const Row&) { return true; };
       report_.note = "the whole view was refreshed, as its partitions cannot be computed apart";
     }
@@ -144,17 +157,22 @@ class Refresh {
     // Forcing everything needs nothing from the past, which may be what is broken.
     if (ForcesAll(request) && before.head.rebuild_reason.empty())
       before = {{.rebuild_reason = "FORCE"}};
-    plan_ = PlanRefresh(view_, before, {chosen, request.force, now_, unreadable}, executor_,
-                        report_.reads);
+    plan_ = PlanRefresh(view_, before, {chosen, request.force, request.is_manual, now_, unreadable},
+                        executor_, report_.reads);
 
     for (const SourceState& source : plan_.positions.head.sources) {
       report_.versions[source.name] = {SnapshotText(before.head.FindSource(source.name)),
                                        SnapshotText(&source)};
     }
     if (plan_.work.empty()) {
-      report_.note = names_partitions ? "no partition that was asked for is stale"
-                                      : "nothing that the view reads has changed";
+      const bool any_stale = std::ranges::any_of(
+          plan_.positions.lagging, [](const Lagging& group) { return !group.partitions.empty(); });
+      report_.note = "nothing that the view reads has changed";
+      if (plan_.skipped_compactions > 0) report_.note = "the only changes were compactions";
+      if (names_partitions || any_stale)
+        report_.note = "no partition that this refresh covers is stale";
     }
+    report_.skipped_compactions = plan_.skipped_compactions;
     DescribeWork();
     Publish();
   }
@@ -164,7 +182,7 @@ class Refresh {
       const std::string name = NameOf(work);
       auto choice = std::ranges::find(report_.choices, work.reason, &Report::Choice::reason);
       if (choice == report_.choices.end()) {
-        choice = report_.choices.insert(choice, {work.delta ? "delta" : "recompute", work.reason});
+        choice = report_.choices.insert(choice, {work.Strategy(), work.reason});
       }
       choice->partitions.push_back(name);
       report_.partitions.push_back(name);
@@ -172,7 +190,7 @@ class Refresh {
       touched_.insert(work.partition);
     }
     const bool only_deltas =
-        std::ranges::all_of(plan_.work, [](const auto& work) { return work.delta.has_value(); });
+        std::ranges::all_of(plan_.work, [](const auto& work) { return work.delta || work.drops; });
     RefreshMode mode = RefreshMode::kPct;
     if (view_.single_position || view_.options.mode == RefreshMode::kFull)
       mode = RefreshMode::kFull;
@@ -202,9 +220,10 @@ class Refresh {
     }
     std::erase_if(after.pending, [&](const std::string& name) { return done.contains(name); });
 
-    iceberg::TableMetadata next =
-        WithPositions(*table_->metadata, std::move(change), plan_.positions);
-    next.last_column_id = std::max(next.last_column_id, sink_.fields().back().id);
+    // Only the first commit can change the schema.
+    const iceberg::TableMetadata& base = report_.commits == 0 ? *view_.table : *table_->metadata;
+    iceberg::TableMetadata next = WithPositions(base, std::move(change), plan_.positions);
+    next.last_column_id = std::max(next.last_column_id, iceberg::HighestFieldId(sink_.fields()));
     catalog::Transaction transaction;
     transaction.SwapTable(*table_, std::move(next));
 
@@ -216,6 +235,7 @@ class Refresh {
     FaultPoint("refresh.after_commit", executor_.stop());
   }
 
+  catalog::Catalogs& catalogs_;
   catalog::BuiltinCatalog& catalog_;
   RefreshObserver& observer_;
   const int64_t now_;
@@ -234,10 +254,12 @@ void RunRefresh(catalog::Catalogs& catalogs, Budget& budget, const std::string& 
                 int64_t view_id, const RefreshRequest& request, RefreshObserver& observer,
                 bool& may_have_leftovers) {
   if (ForcesAll(request)) ResetIfUnreadable(catalogs.builtin(), view_id, observer.stop());
-  for (std::set<std::string> unreadable;; may_have_leftovers = true) {
+  constexpr int kMostRestarts = 3;
+  std::set<std::string> unreadable;
+  for (int attempt = 0;; ++attempt, may_have_leftovers = true) {
     Refresh refresh(catalogs, budget, spill_folder, view_id, request, observer);
     try {
-      if (!refresh.TryRun(unreadable)) continue;
+      if (!refresh.TryRun(unreadable, attempt < kMostRestarts)) continue;
     } catch (const Error& error) {
       refresh.Publish();
       // After an I/O error the commit's outcome may be unknown, so its files have to stay for now.

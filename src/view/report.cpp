@@ -82,6 +82,7 @@ std::string Report::ToJson() const {
       {"units", usage.units},
       {"unitsSplit", usage.units_split},
       {"commits", commits},
+      {"compactionsSkipped", skipped_compactions},
       {"upkeep", upkeep},
       {"mvPartitionsToRefresh", FirstNames(partitions)},
       {"pendingPartitions", FirstNames(pending)},

@@ -48,7 +48,7 @@ struct Report {
   std::vector<std::string> partitions, pending;  // Both newest first.
   std::map<std::string, VersionRange> versions;  // By source.
   SourceReads reads;
-  int64_t rows_written = 0, rows_deleted = 0, commits = 0;
+  int64_t rows_written = 0, rows_deleted = 0, commits = 0, skipped_compactions = 0;
   work::Usage usage;
   std::string upkeep;
 };

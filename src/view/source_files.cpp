@@ -1,5 +1,6 @@
 #include "view/source_files.h"
 
+#include "iceberg/pruning.h"
 #include "plan/calls.h"
 #include "scan/pruning.h"
 
@@ -41,7 +42,7 @@ SourceState SourceFiles::StateOf(const scan::IcebergSource& source) {
 
 const iceberg::ManifestSet& SourceFiles::Manifests(const scan::IcebergSource& source) {
   if (!manifests_.contains(&source)) {
-    manifests_.emplace(&source, iceberg::LoadManifests(source.table->metadata->CurrentSnapshot()));
+    manifests_.emplace(&source, iceberg::LoadManifests(*source.table->metadata, source.snapshot));
   }
   return manifests_.at(&source);
 }
@@ -50,9 +51,29 @@ iceberg::ScanOptions SourceFiles::OptionsFor(const ViewScan& scan) const {
   return {.filter = scan.filter, .keep_stats = locator_.KeyFields(scan), .stop = stop_};
 }
 
-std::vector<iceberg::FileChange> SourceFiles::Diff(const ViewScan& scan, const SourceState& old) {
-  return iceberg::DiffFiles(*scan.source->table->metadata, saved_.Load(old),
-                            Manifests(*scan.source), OptionsFor(scan));
+scan::FileFeed SourceFiles::Diff(const ViewScan& scan, const SourceState& old) {
+  return scan::ChangedFiles(
+      *scan.source->table->metadata, saved_.Load(old), old.snapshot_id, scan.source->snapshot,
+      {OptionsFor(scan), NamesTable(view_.options.sources.append_only, old.name)});
+}
+
+std::shared_ptr<const table::PartitionSet> SourceFiles::MayFeed(
+    const ViewScan& scan, const iceberg::DataFile& file,
+    const table::PartitionSet& candidates) const {
+  auto fed = std::make_shared<table::PartitionSet>(candidates);
+  std::erase_if(*fed, [&](const Row& partition) {
+    return !iceberg::MayMatch(*scan.source->table->metadata, file,
+                              Covering(view_, scan, {partition}));
+  });
+  return fed;
+}
+
+const table::PartitionSet& SourceFiles::StoredPartitions() {
+  if (stored_) return *stored_;
+  table::PartitionSet stored;
+  for (const auto& [partition, files] : table::ListPartitions(*view_.table, nullptr, stop_))
+    stored.insert(partition);
+  return stored_.emplace(std::move(stored));
 }
 
 std::vector<LocatedFile> SourceFiles::Current(const ViewScan& scan,
@@ -71,10 +92,7 @@ std::vector<LocatedFile> SourceFiles::Current(const ViewScan& scan,
 
 table::PartitionSet SourceFiles::AllPartitions() {
   if (view_.single_position) return {Row()};
-  table::PartitionSet all;
-  for (const auto& [partition, files] : table::ListPartitions(*view_.table, nullptr, stop_)) {
-    all.insert(partition);
-  }
+  table::PartitionSet all = StoredPartitions();
   for (const ViewScan& scan : view_.scans) {
     if (!scan.key) continue;
     std::vector<LocatedFile> files = Current(scan, nullptr);

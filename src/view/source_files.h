@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "scan/change_feed.h"
 #include "view/locator.h"
 #include "view/position.h"
 #include "view/saved_manifests.h"
@@ -18,12 +19,20 @@ class SourceFiles {
 
   // The files that differ since `old`. Throws kMissingFile or kCorrupt if either state is
   // unreadable.
-  std::vector<iceberg::FileChange> Diff(const ViewScan& scan, const SourceState& old);
+  scan::FileFeed Diff(const ViewScan& scan, const SourceState& old);
 
   Locator& locator() { return locator_; }
 
   // The live files that may feed these partitions, or any for null. Opens no data file.
   std::vector<LocatedFile> Current(const ViewScan& scan, const table::PartitionSet* partitions);
+
+  // Those of `candidates` that the file's statistics do not rule out.
+  std::shared_ptr<const table::PartitionSet> MayFeed(const ViewScan& scan,
+                                                     const iceberg::DataFile& file,
+                                                     const table::PartitionSet& candidates) const;
+
+  // The partitions that have files in the view.
+  const table::PartitionSet& StoredPartitions();
 
   // Every partition that has rows in the view, or may get some from the sources.
   table::PartitionSet AllPartitions();
@@ -39,6 +48,7 @@ class SourceFiles {
   const SavedManifests saved_;
   Locator locator_;
   std::map<const scan::IcebergSource*, iceberg::ManifestSet> manifests_;
+  std::optional<table::PartitionSet> stored_;
 };
 
 }  // namespace freshet::view

@@ -34,7 +34,7 @@ std::vector<const table::PartitionFiles*> StoredIn(const CompiledView& view,
                                                    const PartitionSet& partitions) {
   std::vector<const table::PartitionFiles*> found;
   for (const auto& [partition, files] : stored) {
-    if (view.single_position || partitions.contains(partition)) found.push_back(&files);
+    if (partitions.contains(view.single_position ? Row() : partition)) found.push_back(&files);
   }
   return found;
 }
@@ -64,7 +64,7 @@ std::vector<Step> MakeSteps(const CompiledView& view, const RefreshPlan& plan) {
   Step left;
   for (const PartitionPlan& work : plan.work) left.push_back(&work);
   const bool is_sized = view.options.partitions_per_commit > 0;
-  if (left.empty() || (!is_sized && !plan.is_first_build)) return {left};
+  if (left.empty() || view.ReplacesColumns() || (!is_sized && !plan.is_first_build)) return {left};
 
   const size_t size =
       is_sized ? view.options.partitions_per_commit : (left.size() - 1) / kFirstBuildSteps + 1;
@@ -89,18 +89,22 @@ iceberg::SnapshotChange RunStep(const CompiledView& view, const RefreshPlan& pla
                                 const table::PartitionedFiles& stored, const table::Sink& sink,
                                 work::Executor& executor, SourceReads& reads) {
   std::map<std::optional<size_t>, PartitionSet> by_delta;
-  for (const PartitionPlan* work : step) by_delta[work->delta].insert(work->partition);
+  PartitionSet replaced;
+  for (const PartitionPlan* work : step) {
+    if (!work->drops) by_delta[work->delta].insert(work->partition);
+    if (!work->delta) replaced.insert(work->partition);
+  }
 
   iceberg::SnapshotChange change;
+  for (const table::PartitionFiles* files : StoredIn(view, stored, replaced)) {
+    for (const scan::Input& input : files->data) change.removed.push_back(input.file());
+    for (const iceberg::DataFilePtr& file : files->deletes) change.removed.push_back(*file);
+  }
   for (const auto& [delta, partitions] : by_delta) {
     std::vector<scan::Input> to_merge;
-    for (const table::PartitionFiles* files : StoredIn(view, stored, partitions)) {
-      if (delta) {
-        to_merge.insert(to_merge.end(), files->data.begin(), files->data.end());
-        continue;
-      }
-      for (const scan::Input& input : files->data) change.removed.push_back(input.file());
-      for (const iceberg::DataFilePtr& file : files->deletes) change.removed.push_back(*file);
+    for (const table::PartitionFiles* files :
+         StoredIn(view, stored, delta ? partitions : PartitionSet())) {
+      to_merge.insert(to_merge.end(), files->data.begin(), files->data.end());
     }
     const auto files_of = [&](size_t scan) -> const auto& {
       return delta ? plan.changes[*delta] : plan.current[scan];

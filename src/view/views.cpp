@@ -9,6 +9,7 @@
 #include "view/compiled_view.h"
 #include "view/partitioning.h"
 #include "view/refresh.h"
+#include "view/schema.h"
 
 namespace freshet::view {
 namespace {
@@ -17,28 +18,18 @@ View ViewOf(const catalog::TableEntry& entry) {
   return {entry.id, entry.database, entry.name, ParseDefinition(entry.definition)};
 }
 
-iceberg::Schema MakeSchema(const plan::Node& root, const std::vector<sql::ViewColumn>& columns) {
-  if (!columns.empty() && columns.size() != root.columns.size()) {
-    sql::FailAt(columns.front().location, ErrorKind::kInvalid,
-                "The view lists {} columns, but its query gives {}", columns.size(),
-                root.columns.size());
-  }
-  iceberg::Schema schema;
-  std::set<std::string> names;
-  for (size_t i = 0; i < root.columns.size(); ++i) {
-    const std::string& name = columns.empty() ? root.columns[i].name : columns[i].name;
-    if (!names.insert(ToLower(name)).second) {
-      Fail(ErrorKind::kInvalid, "The view has two columns named '{}'. Give one an alias.", name);
-    }
-    if (name.empty() || name.contains('\0') || ToLower(name).starts_with(kHiddenPrefix)) {
-      Fail(ErrorKind::kInvalid, "A column of a view cannot be named '{}'. Give it an alias.", name);
-    }
-    schema.fields.push_back({.id = static_cast<int>(i) + 1,
-                             .name = name,
-                             .type = iceberg::StoredType(root.columns[i].type),
-                             .doc = columns.empty() ? "" : columns[i].comment});
-  }
-  return schema;
+[[noreturn]] void FailInactive(const View& view) {
+  Fail(ErrorKind::kInvalid,
+       "The view {} is inactive. Its rows stay, and ALTER MATERIALIZED VIEW ... ACTIVE resumes its "
+       "refreshes. The reason: {}",
+       view.FullName(), view.definition.inactive_reason);
+}
+
+// Whether the new properties ask for something that not every query allows.
+bool DependsOnQuery(const Properties& before, const Properties& after) {
+  const Options old = ReadOptions(before), options = ReadOptions(after);
+  return (options.mode != old.mode && options.mode == RefreshMode::kIncremental) ||
+         options.sources != old.sources || options.partitions != old.partitions;
 }
 
 }  // namespace
@@ -55,6 +46,13 @@ std::vector<View> Views::List() {
 
 View Views::Get(const std::string& database, const std::string& name) {
   return ViewOf(catalogs_.builtin().Entry(database, name));
+}
+
+View Views::Get(int64_t id) {
+  const std::vector<catalog::TableEntry> entries = catalogs_.builtin().Entries();
+  const auto entry = std::ranges::find(entries, id, &catalog::TableEntry::id);
+  if (entry == entries.end()) Fail(ErrorKind::kUnknownTable, "The view has been dropped");
+  return ViewOf(*entry);
 }
 
 std::optional<int64_t> Views::CountRows(int64_t id) {
@@ -82,12 +80,12 @@ View Views::Create(const std::string& database, const std::string& name, Definit
   const catalog::TableSlot slot = catalogs_.builtin().ReserveTable();
   const iceberg::Properties properties = {{"write.parquet.compression-codec", "zstd"},
                                           {"write.metadata.previous-versions-max", "10"}};
-  iceberg::TableMetadata table =
-      iceberg::NewTable(slot.location, schema, spec, properties, schema.fields.back().id);
+  iceberg::TableMetadata table = iceberg::NewTable(slot.location, schema, spec, properties,
+                                                   iceberg::HighestFieldId(schema.fields));
 
   const CompiledView compiled({slot.id, database, name, std::move(definition)},
                               std::make_shared<iceberg::TableMetadata>(table), std::move(bound));
-  compiled.CheckMode();
+  compiled.CheckOptions();
   if (compiled.delta) table.last_column_id = compiled.delta->hidden().back().id;
 
   catalog::Transaction transaction;
@@ -97,24 +95,30 @@ View Views::Create(const std::string& database, const std::string& name, Definit
   return compiled.view;
 }
 
-View Views::Alter(const std::string& database, const std::string& name,
-                  const std::function<void(Definition&)>& change) {
+View Views::Alter(int64_t id, const std::function<void(Definition&)>& change) {
   const std::scoped_lock lock(alter_mutex_);
-  View view = Get(database, name);
+  View view = Get(id);
   Definition& definition = view.definition;
-  const RefreshMode old_mode = ReadOptions(definition.properties).mode;
+  const Definition old = definition;
   change(definition);
-  // Only this needs the sources, which may be out of reach.
-  if (const RefreshMode mode = ReadOptions(definition.properties).mode;
-      mode != old_mode && mode == RefreshMode::kIncremental) {
+  // These need the sources, which may be out of reach, so other changes do without.
+  if (definition.inactive_reason.empty() &&
+      (!old.inactive_reason.empty() || DependsOnQuery(old.properties, definition.properties))) {
     CompiledView(view, catalogs_.builtin().LoadTable(view.id)->metadata,
                  RebindView(catalogs_, definition, NowMicros()))
-        .CheckMode();
+        .CheckOptions();
   }
   catalog::Transaction transaction;
   transaction.SetDefinition(view.id, SerializeDefinition(definition));
   catalogs_.builtin().Commit(std::move(transaction));
   return view;
+}
+
+void Views::Rename(const std::vector<std::pair<int64_t, catalog::TableName>>& names) {
+  const std::scoped_lock lock(alter_mutex_);
+  catalog::Transaction transaction;
+  for (const auto& [id, name] : names) transaction.RenameTable(id, name.database, name.name);
+  catalogs_.builtin().Commit(std::move(transaction));
 }
 
 void Views::Drop(int64_t id) {
@@ -126,16 +130,24 @@ void Views::Drop(int64_t id) {
 }
 
 void Views::CheckRequest(const View& view, const RefreshRequest& request) {
+  if (!view.definition.inactive_reason.empty()) FailInactive(view);
   if (std::holds_alternative<std::monostate>(request.partitions)) return;
   ReadPartitionChoice(request.partitions, view.definition.partition_by,
                       *catalogs_.builtin().LoadTable(view.id)->metadata);
 }
 
 void Views::Refresh(int64_t id, const RefreshRequest& request, RefreshObserver& observer) {
+  CheckRequest(Get(id), {});
   std::unique_lock lock(leftovers_mutex_);
   bool& may_have_leftovers = may_have_leftovers_.try_emplace(id, true).first->second;
   lock.unlock();
-  RunRefresh(catalogs_, budget_, spill_folder_, id, request, observer, may_have_leftovers);
+  try {
+    RunRefresh(catalogs_, budget_, spill_folder_, id, request, observer, may_have_leftovers);
+  } catch (const BrokenView& error) {
+    const View view =
+        Alter(id, [&](Definition& definition) { definition.inactive_reason = error.what(); });
+    FailInactive(view);
+  }
 }
 
 }  // namespace freshet::view

@@ -34,6 +34,7 @@ class Views {
   // By database and name. These read no file, so they work on a damaged view too.
   std::vector<View> List();
   View Get(const std::string& database, const std::string& name);
+  View Get(int64_t id);
 
   // Nothing if the view's metadata cannot be read.
   std::optional<int64_t> CountRows(int64_t id);
@@ -43,8 +44,10 @@ class Views {
               const sql::Query& query, const std::vector<sql::ViewColumn>& columns);
 
   // Applies `change` to the definition, then checks and stores it.
-  View Alter(const std::string& database, const std::string& name,
-             const std::function<void(Definition&)>& change);
+  View Alter(int64_t id, const std::function<void(Definition&)>& change);
+
+  // Gives views new names, all at once, so that two can swap theirs.
+  void Rename(const std::vector<std::pair<int64_t, catalog::TableName>>& names);
 
   // REQUIRES: no refresh of the view is running.
   void Drop(int64_t id);
@@ -52,7 +55,8 @@ class Views {
   // Throws what Refresh would throw for a request that does not fit the view.
   void CheckRequest(const View& view, const RefreshRequest& request);
 
-  // Brings the view up to date, then looks after its files. REQUIRES: one call at a time per view.
+  // Brings the view up to date, then looks after its files. If a source has changed so that the
+  // query no longer works, makes the view inactive. REQUIRES: one call at a time per view.
   void Refresh(int64_t id, const RefreshRequest& request, RefreshObserver& observer);
 
  private:

@@ -51,7 +51,7 @@ DeltaPlan::DeltaPlan(plan::BoundQuery query, iceberg::Schema schema, int64_t fin
 }
 
 iceberg::Field DeltaPlan::AddHidden(const std::string& name, Type type) {
-  const int id = (hidden_.empty() ? schema_.fields : hidden_).back().id + 1;
+  const int id = iceberg::HighestFieldId(hidden_.empty() ? schema_.fields : hidden_) + 1;
   return hidden_.emplace_back(id, std::string(kHiddenPrefix) + name, iceberg::StoredType(type),
                               true);
 }

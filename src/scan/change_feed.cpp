@@ -1,0 +1,112 @@
+#include "scan/change_feed.h"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+
+#include "base/error.h"
+#include "iceberg/history.h"
+#include "storage/files.h"
+
+namespace freshet::scan {
+namespace {
+
+using iceberg::FileChange;
+using iceberg::ManifestSet;
+using iceberg::Snapshot;
+
+bool HasDeletes(const std::optional<iceberg::DeleteFiles>& side) { return side && !side->empty(); }
+
+// Sums the differences between states, around the compactions that it skips.
+class Feed {
+ public:
+  Feed(const iceberg::TableMetadata& table, const FeedOptions& options)
+      : table_(table), options_(options) {}
+
+  FileFeed Direct(const ManifestSet& before, const Snapshot* to) {
+    Add(before, iceberg::LoadManifests(table_, to));
+    return std::move(feed_);
+  }
+
+  // The first piece starts at `before` itself, so the sum is right whatever state that is.
+  FileFeed Along(ManifestSet state, const std::vector<const Snapshot*>& history) {
+    for (const Snapshot* snapshot : history) {
+      const bool is_compaction = iceberg::IsTrustedCompaction(table_, *snapshot);
+      // Record counts can only tell a compaction that is taken alone.
+      if (!is_compaction && !options_.append_only && snapshot != history.back()) continue;
+      ManifestSet next = iceberg::LoadManifests(table_, snapshot);
+      if (is_compaction) {
+        Add(state, iceberg::LoadManifests(table_, iceberg::ParentOf(table_, *snapshot)));
+        ++feed_.skipped_compactions;
+      } else {
+        Add(state, next);
+      }
+      state = std::move(next);
+    }
+    return std::move(feed_);
+  }
+
+ private:
+  using Partition = std::pair<int, std::string>;
+
+  static Partition PartitionOf(const FileChange& change) {
+    return {change.file->spec_id, iceberg::PartitionKey(change.file->partition)};
+  }
+
+  void Add(const ManifestSet& before, const ManifestSet& after) {
+    std::vector<FileChange> changes = iceberg::DiffFiles(table_, before, after, options_.scan);
+    const auto removes = [](const FileChange& change) { return !change.after; };
+    if (options_.append_only && std::ranges::any_of(changes, removes)) {
+      // Counted without the filter, which treats the files before and after differently.
+      std::map<Partition, int64_t> growth;
+      bool has_deletes = false;
+      for (const FileChange& change :
+           iceberg::DiffFiles(table_, before, after, {.stop = options_.scan.stop})) {
+        has_deletes |= HasDeletes(change.before) || HasDeletes(change.after);
+        growth[PartitionOf(change)] +=
+            change.file->record_count * (change.after.has_value() - change.before.has_value());
+      }
+      const auto is_rewrite = [&](const FileChange& change) {
+        return growth[PartitionOf(change)] == 0;
+      };
+      if (!has_deletes && std::erase_if(changes, is_rewrite) > 0) ++feed_.skipped_compactions;
+    }
+    std::ranges::move(changes, std::back_inserter(feed_.changes));
+  }
+
+  const iceberg::TableMetadata& table_;
+  const FeedOptions& options_;
+  FileFeed feed_;
+};
+
+// A piece of history may name files that neither end of it has.
+bool AllFilesExist(const iceberg::TableMetadata& table, const FileFeed& feed) {
+  const auto exists = [&](const iceberg::DataFilePtr& file) {
+    return storage::Exists(table.Locate(file->path));
+  };
+  return std::ranges::all_of(feed.changes, [&](const FileChange& change) {
+    return !change.after || (exists(change.file) && std::ranges::all_of(*change.after, exists));
+  });
+}
+
+}  // namespace
+
+FileFeed ChangedFiles(const iceberg::TableMetadata& table, const ManifestSet& before,
+                      std::optional<int64_t> from, const Snapshot* to, const FeedOptions& options) {
+  const auto history = from && to ? iceberg::SnapshotsBetween(table, *from, to->id) : std::nullopt;
+  const auto may_be_skipped = [&](const Snapshot* snapshot) {
+    return options.append_only || iceberg::IsTrustedCompaction(table, *snapshot);
+  };
+  if (history && std::ranges::any_of(*history, may_be_skipped)) {
+    try {
+      FileFeed feed = Feed(table, options).Along(before, *history);
+      if (AllFilesExist(table, feed)) return feed;
+    } catch (const Error& error) {
+      // History only saves work, and may be expiring at this moment. The two ends are enough.
+      if (error.kind() != ErrorKind::kMissingFile) throw;
+    }
+  }
+  return Feed(table, options).Direct(before, to);
+}
+
+}  // namespace freshet::scan

@@ -1,0 +1,76 @@
+#include "view/schema.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/strings.h"
+#include "view/binding.h"
+#include "view/delta/delta_plan.h"
+
+namespace freshet::view {
+namespace {
+
+// Whether `wide` holds every value of `narrow`, and Iceberg can read the one as the other.
+bool Holds(Type wide, Type narrow) {
+  if (wide.kind == TypeKind::kDecimal && narrow.kind == TypeKind::kDecimal) {
+    return wide.scale == narrow.scale && wide.precision >= narrow.precision;
+  }
+  return wide == narrow || (wide == kBigInt && narrow == kInt) ||
+         (wide == kDouble && narrow == kFloat);
+}
+
+}  // namespace
+
+iceberg::Schema MakeSchema(const plan::Node& root, const std::vector<sql::ViewColumn>& columns) {
+  if (!columns.empty() && columns.size() != root.columns.size()) {
+    sql::FailAt(columns.front().location, ErrorKind::kInvalid,
+                "The view lists {} columns, but its query gives {}", columns.size(),
+                root.columns.size());
+  }
+  iceberg::Schema schema;
+  std::set<std::string> names;
+  for (size_t i = 0; i < root.columns.size(); ++i) {
+    const std::string& name = columns.empty() ? root.columns[i].name : columns[i].name;
+    if (!names.insert(ToLower(name)).second) {
+      Fail(ErrorKind::kInvalid, "The view has two columns named '{}'. Give one an alias.", name);
+    }
+    if (name.empty() || name.contains('\0') || ToLower(name).starts_with(kHiddenPrefix)) {
+      Fail(ErrorKind::kInvalid, "A column of a view cannot be named '{}'. Give it an alias.", name);
+    }
+    schema.fields.push_back({.id = static_cast<int>(i) + 1,
+                             .name = name,
+                             .type = iceberg::StoredType(root.columns[i].type),
+                             .doc = columns.empty() ? "" : columns[i].comment});
+  }
+  iceberg::NumberNestedFields(schema.fields, schema.fields.back().id);
+  return schema;
+}
+
+std::optional<SchemaChange> FollowTypes(const plan::Node& root,
+                                        const iceberg::TableMetadata& view) {
+  SchemaChange change{view.CurrentSchema()};
+  Ensure(root.columns.size() == change.schema.fields.size(),
+         "a view's query keeps its column count");
+  int last_id = view.last_column_id;
+  for (size_t i = 0; i < root.columns.size(); ++i) {
+    iceberg::Field& field = change.schema.fields[i];
+    const iceberg::FieldType wanted = iceberg::StoredType(root.columns[i].type);
+    const Type stored = *iceberg::SqlType(field), given = *iceberg::SqlType(wanted);
+    if (Holds(stored, given)) continue;
+    field.type = wanted;
+    if (Holds(given, stored)) continue;
+    if (std::ranges::contains(view.DefaultSpec().fields, field.id,
+                              &iceberg::PartitionField::source_id)) {
+      throw BrokenView(Format("the partition column '{}' is now {}, but the view stores {}",
+                              field.name, TypeName(given), TypeName(stored)));
+    }
+    field.id = ++last_id;
+    std::vector<iceberg::Field> alone = {field};
+    last_id = iceberg::NumberNestedFields(alone, last_id);
+    field = alone.front();
+    change.replaces_columns = true;
+  }
+  return change.schema == view.CurrentSchema() ? std::nullopt : std::optional(change);
+}
+
+}  // namespace freshet::view
