@@ -5,6 +5,20 @@ from devkit.server import Server
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="also run the tests marked long")
+    parser.addoption(
+        "--spark-rounds", type=int, default=1, help="how often tests/spark makes each change"
+    )
+    parser.addoption(
+        "--sample-tables",
+        metavar="DIR",
+        help="also check the Iceberg tables that DIR/expected.json describes",
+    )
+
+
+def pytest_ignore_collect(collection_path, config):
+    if collection_path.name == "test_sample_tables.py" and not config.getoption("--sample-tables"):
+        return True
+    return None
 
 
 def pytest_configure(config):

@@ -1,0 +1,9 @@
+# Spark and its tools, for the long suite alone. `install.sh` puts them into `.deps/spark`.
+name: freshet-spark
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pyspark=3.5
+  - openjdk=17
+  - maven

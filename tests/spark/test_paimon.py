@@ -1,0 +1,140 @@
+"""Views over Paimon tables that publish Iceberg metadata, and keep very little history."""
+
+import random
+from collections import defaultdict
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+import pytest
+from spark_session import CheckedView
+
+from devkit.oracle import assert_same_rows
+
+pytestmark = pytest.mark.long
+
+REGIONS = ("north", "south")
+COLUMNS = [
+    ("id", "INT", ()),
+    ("region", "STRING", ()),
+    ("shop", "STRING", ()),
+    ("price", "DECIMAL", (12, 2)),
+    ("seen", "TIMESTAMP", (6,)),
+]
+RETAINED_SNAPSHOTS = 4
+
+
+class Events:
+    """A Paimon table, and the rows that were written to it."""
+
+    def __init__(self, spark, warehouse, name, file_format, keyed):
+        self.spark = spark
+        self.short_name = name
+        self.name = f"paimon.db.{name}"
+        self.random = random.Random(name)
+        self.rows = {}
+        self.next_id = 0
+        options = {
+            "bucket": "1",
+            "file.format": file_format,
+            "metadata.iceberg.storage": "hadoop-catalog",
+            "snapshot.num-retained.min": "1",
+            "snapshot.num-retained.max": str(RETAINED_SNAPSHOTS),
+        }
+        if not keyed:
+            options["bucket-key"] = "id"
+        key = ["id", "region"] if keyed else []
+        spark.create_paimon_table(
+            f"file://{warehouse}/paimon", name, COLUMNS, ["region"], key, options
+        )
+        self.totals = (
+            "SELECT region, shop, count(*) AS n, sum(price) AS paid, sum(minute(seen)) AS minutes "
+            f"FROM {self.name} GROUP BY region, shop"
+        )
+
+    def _row(self, key):
+        n = self.random.randrange(10_000)
+        seen = datetime(2026, 5, 1) + timedelta(microseconds=n * 1_234_567)
+        return (key, REGIONS[key % 2], f"shop {n % 4}" if n % 9 else None, Decimal(n) / 100, seen)
+
+    def write(self, updates=0, deletes=0):
+        old = self.random.sample(sorted(self.rows), updates + deletes)
+        removed = [self.rows.pop(key) for key in old[:deletes]]
+        written = [self._row(k) for k in [*old[deletes:], *range(self.next_id, self.next_id + 12)]]
+        self.next_id += 12
+        self.rows |= {row[0]: row for row in written}
+        self.spark.write_paimon(self.short_name, inserts=written, deletes=removed)
+
+    def compact(self):
+        self.spark.write_paimon(self.short_name, compact=[self._row(0), self._row(1)])
+
+    def expected_totals(self):
+        groups = defaultdict(list)
+        for _, region, shop, price, seen in self.rows.values():
+            groups[region, shop].append((price, seen.minute))
+        return [
+            (*key, len(rows), sum(price for price, _ in rows), sum(minute for _, minute in rows))
+            for key, rows in groups.items()
+        ]
+
+
+@pytest.mark.parametrize("file_format", ["parquet", "orc", "avro"])
+def test_an_append_only_table(freshet, spark, warehouse, rounds, file_format):
+    name = f"appended_{file_format}"
+    table = Events(spark, warehouse, name, file_format, keyed=False)
+    table.write()
+    declared = CheckedView(
+        freshet, spark, name, table.totals, "region", append_only_sources=table.name
+    )
+    undeclared = CheckedView(freshet, spark, f"{name}_undeclared", table.totals, "region")
+
+    def refresh(step, outcome, undeclared_outcome=None):
+        declared.refresh(table.expected_totals(), outcome, step)
+        undeclared.refresh(table.expected_totals(), undeclared_outcome or outcome, step)
+
+    refresh("the first build", "any")
+    for _ in range(rounds):
+        table.write()
+        refresh("a write", "delta")
+        table.compact()
+        refresh("a compaction", "unread", "no recompute")
+        table.write()
+        table.compact()
+        table.write()
+        refresh("a compaction between writes", "delta")
+        table.compact()
+        for _ in range(RETAINED_SNAPSHOTS + 1):
+            table.write()
+        refresh("an outage", "any")
+        table.write()
+        refresh("a write after an outage", "delta")
+    assert_same_rows(freshet.sql(f"SELECT * FROM {table.name}"), table.rows.values())
+
+
+@pytest.mark.parametrize("file_format", ["parquet", "orc"])
+def test_a_primary_key_table(freshet, spark, warehouse, rounds, file_format):
+    """Its changes reach the Iceberg metadata only with a compaction, which must not be skipped."""
+    name = f"keyed_{file_format}"
+    table = Events(spark, warehouse, name, file_format, keyed=True)
+    table.write()
+    table.compact()
+    view = CheckedView(freshet, spark, name, table.totals, "region")
+    view.refresh(table.expected_totals(), "any", "the first build")
+
+    def change():
+        table.write(updates=4, deletes=3)
+        table.compact()
+
+    for _ in range(rounds):
+        published = table.expected_totals()
+        table.write(updates=4, deletes=3)
+        view.refresh(published, "unread", "a write that is not yet published")
+        table.compact()
+        view.refresh(table.expected_totals(), "delta", "a compaction")
+        for _ in range(RETAINED_SNAPSHOTS):
+            change()
+        view.refresh(table.expected_totals(), "any", "an outage")
+        change()
+        view.refresh(table.expected_totals(), "delta", "a change after an outage")
+    assert_same_rows(freshet.sql(f"SELECT * FROM {table.name}"), table.rows.values())
+    if file_format == "parquet":  # Iceberg's own reader finds no field ids in Paimon's ORC files.
+        assert_same_rows(spark.sql(table.totals), table.expected_totals())
