@@ -22,8 +22,13 @@ bool HasIds(std::span<const StoredColumn> columns) {
 void ApplyNames(const FieldNames& names, const Field& field, std::vector<StoredColumn>& columns) {
   const auto known = names.find(field.id);
   if (known == names.end()) return;
-  const auto column = std::ranges::find_first_of(columns, known->second, {}, &StoredColumn::name);
-  if (column != columns.end()) column->id = field.id;
+  // If the file has several of the names, the oldest is the one that it was imported under.
+  for (const std::string& name : known->second) {
+    const auto column = std::ranges::find(columns, name, &StoredColumn::name);
+    if (column == columns.end()) continue;
+    column->id = field.id;
+    return;
+  }
 }
 
 // Without ids or a mapping, members can only be found by name. That is refused if one of them may
