@@ -3,9 +3,12 @@
 # PyArrow's functions are generated or have no annotations.
 # mypy: disable-error-code="attr-defined, no-untyped-call"
 
+import json
+import struct
 import uuid
+import zlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -16,15 +19,17 @@ from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.table import Table
 from pyiceberg.table.snapshots import Operation, Snapshot
 from pyiceberg.typedef import Record
+from pyroaring import BitMap64
 
 from devkit.lake import Row, live_files, local_path, to_arrow
-from devkit.snapshots import commit
+from devkit.snapshots import Vector, commit
 
 # Picks rows of one data file: it gets all of them, deleted or not, and returns their positions.
 type RowPicker = Callable[[pa.Table], Sequence[int]]
 
 _FILE_PATH_ID = 2147483546
 _POSITION_ID = 2147483545
+_ROW_POSITION_ID = 2147483645
 _POSITION_DELETE_SCHEMA = pa.schema(
     [
         pa.field("file_path", pa.string(), False, {"PARQUET:field_id": str(_FILE_PATH_ID)}),
@@ -61,7 +66,7 @@ def delete_positions(
             for position in pick(data):
                 groups[file if granularity == "file" else file.partition].append((file, position))
 
-    added = [_write_positions(table, group, granularity == "file") for group in groups.values()]
+    added = [write_positions(table, group, granularity == "file") for group in groups.values()]
     added += write_data_files(table, to_arrow(table, append))
     commit(table, Operation.OVERWRITE if append else Operation.DELETE, added)
 
@@ -70,10 +75,7 @@ def delete_by_equality(table: Table, column: str, value: Any) -> None:
     """Commits an equality delete file to an unpartitioned table."""
     keys = pa.table([[value]], schema=table.schema().select(column).as_arrow())
     field_id = table.schema().find_field(column).field_id
-    file = _write_delete_file(
-        table, keys, DataFileContent.EQUALITY_DELETES, Record(), equality_ids=[field_id]
-    )
-    commit(table, Operation.DELETE, [file])
+    commit(table, Operation.DELETE, [write_keys(table, keys, [field_id], Record())])
 
 
 def compact(table: Table) -> None:
@@ -109,7 +111,8 @@ def write_data_files(table: Table, data: pa.Table) -> list[DataFile]:
     return list(_dataframe_to_data_files(table.metadata, data, table.io)) if data.num_rows else []
 
 
-def _write_positions(table: Table, rows: list[tuple[DataFile, int]], with_bounds: bool) -> DataFile:
+def write_positions(table: Table, rows: list[tuple[DataFile, int]], with_bounds: bool) -> DataFile:
+    """Writes one position delete file, for data files of one partition."""
     paths, positions = zip(*sorted((file.file_path, at) for file, at in rows), strict=True)
     return _write_delete_file(
         table,
@@ -119,6 +122,48 @@ def _write_positions(table: Table, rows: list[tuple[DataFile, int]], with_bounds
         lower_bounds={_FILE_PATH_ID: paths[0].encode()} if with_bounds else None,
         upper_bounds={_FILE_PATH_ID: paths[-1].encode()} if with_bounds else None,
     )
+
+
+def write_keys(table: Table, keys: pa.Table, ids: Sequence[int], partition: Record) -> DataFile:
+    """Writes one equality delete file, which compares the fields with these ids."""
+    content = DataFileContent.EQUALITY_DELETES
+    return _write_delete_file(table, keys, content, partition, equality_ids=list(ids))
+
+
+def write_vectors(table: Table, positions: Mapping[DataFile, Iterable[int]]) -> list[DataFile]:
+    """Writes one Puffin file, with a deletion vector for each data file."""
+    location = f"{table.location()}/data/{uuid.uuid4()}-deletes.puffin"
+    content = b"PFA1"
+    blobs: list[dict[str, Any]] = []
+    for file, deleted in positions.items():
+        bitmap = BitMap64(deleted)
+        body = bytes.fromhex("d1d33964") + bitmap.serialize()
+        blob = struct.pack(">I", len(body)) + body + struct.pack(">I", zlib.crc32(body))
+        properties = {"referenced-data-file": file.file_path, "cardinality": str(len(bitmap))}
+        blobs.append(
+            {"type": "deletion-vector-v1", "fields": [_ROW_POSITION_ID], "properties": properties}
+            | {"snapshot-id": -1, "sequence-number": -1}
+            | {"offset": len(content), "length": len(blob)}
+        )
+        content += blob
+    footer = json.dumps({"blobs": blobs}).encode()
+    content += b"PFA1" + footer + struct.pack("<II", len(footer), 0) + b"PFA1"
+    local_path(location).write_bytes(content)
+    return [
+        Vector.from_args(
+            3,
+            content=DataFileContent.POSITION_DELETES,
+            file_path=location,
+            file_format=FileFormat.PUFFIN,
+            partition=file.partition,
+            record_count=int(entry["properties"]["cardinality"]),
+            file_size_in_bytes=len(content),
+            referenced_data_file=file.file_path,
+            content_offset=entry["offset"],
+            content_size_in_bytes=entry["length"],
+        )
+        for file, entry in zip(positions, blobs, strict=True)
+    ]
 
 
 def _write_delete_file(

@@ -185,17 +185,10 @@ def test_browsing_the_catalog(site):
         site.sql("SELECT * FROM absent")
 
 
-def test_equality_deletes_are_refused(site):
+def test_equality_deletes(site):
     table = site.table("t", PAIRS, [("a", 1), ("b", 2)])
-    view = site.view("SELECT count(*) AS n FROM lake.db.t")
-    view.refresh()
     changes.delete_by_equality(table, "n", 1)
-    for query in ("SELECT * FROM lake.db.t", "SELECT count(*) FROM lake.db.t"):
-        with refused("equality delete"):
-            site.sql(query)
-    with refused("equality delete"):
-        view.refresh()
-    assert view.rows() == [(2,)]
+    assert site.sql("SELECT k FROM lake.db.t") == [("b",)]
 
 
 def test_orc_files_are_refused(site, tmp_path):
@@ -215,22 +208,21 @@ def test_orc_files_are_refused(site, tmp_path):
         site.sql("SELECT * FROM lake.db.t")
 
 
-def test_format_version_3_is_refused(site):
+def test_format_version_4_is_refused(site):
     table = site.table("t", PAIRS, [("a", 1)])
     path = local_path(table.metadata_location)
-    metadata = json.loads(path.read_text()) | {"format-version": 3, "next-row-id": 0}
+    metadata = json.loads(path.read_text()) | {"format-version": 4, "next-row-id": 0}
     path.write_text(json.dumps(metadata))
-    with refused("version 3"):
+    with refused("version 4"):
         site.sql("SELECT * FROM lake.db.t")
 
 
-def test_files_without_field_ids_are_refused(site, tmp_path):
+def test_files_without_field_ids(site, tmp_path):
     table = site.table("t", PAIRS, [("a", 1)])
     pq.write_table(pa.table({"k": ["b"], "n": [2]}), tmp_path / "imported.parquet")
     table.add_files([f"file://{tmp_path}/imported.parquet"])
-    with refused("field id") as error:
-        site.sql("SELECT * FROM lake.db.t")
-    error.match("imported.parquet")
+    table.update_schema().rename_column("n", "m").commit()
+    assert site.sql("SELECT k, m FROM lake.db.t ORDER BY k") == [("a", 1), ("b", 2)]
 
 
 @pytest.mark.parametrize(
