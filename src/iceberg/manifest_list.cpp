@@ -227,23 +227,6 @@ ManifestFile DescribeInlineManifest(const Snapshot& snapshot, const std::string&
   });
 }
 
-ManifestSet LoadState(const Snapshot* snapshot, const Relocation& relocation, bool trust_summary) {
-  ManifestSet state{.locate = std::bind_front(&Relocation::Locate, relocation)};
-  if (snapshot == nullptr) return state;
-  for (const std::string& path : snapshot->inline_manifests) {
-    state.manifests.push_back(DescribeInlineManifest(*snapshot, path, relocation.Locate(path)));
-  }
-  if (snapshot->manifest_list.empty()) return state;
-  const std::string location = relocation.Locate(snapshot->manifest_list);
-  state.manifests = ReadManifestList(location);
-  NamingFile("manifest list", location, [&] {
-    if (!trust_summary) return;
-    CheckAgainstSummary(*snapshot, state.manifests, ManifestContent::kData);
-    CheckAgainstSummary(*snapshot, state.manifests, ManifestContent::kDeletes);
-  });
-  return state;
-}
-
 }  // namespace
 
 std::optional<int64_t> ManifestFile::LiveFiles() const {
@@ -257,11 +240,22 @@ bool ManifestFile::HasCounts() const {
 }
 
 ManifestSet LoadManifests(const TableMetadata& table, const Snapshot* snapshot) {
+  ManifestSet state{.locate = std::bind_front(&Relocation::Locate, table.relocation)};
+  if (snapshot == nullptr) return state;
+  for (const std::string& path : snapshot->inline_manifests) {
+    state.manifests.push_back(DescribeInlineManifest(*snapshot, path, table.Locate(path)));
+  }
+  if (snapshot->manifest_list.empty()) return state;
+  const std::string location = table.Locate(snapshot->manifest_list);
+  state.manifests = ReadManifestList(location);
   // Paimon's counters are those of its own table, which has files that it does not publish.
-  return LoadState(snapshot, table.relocation, !IsPaimon(table));
+  if (IsPaimon(table)) return state;
+  NamingFile("manifest list", location, [&] {
+    CheckAgainstSummary(*snapshot, state.manifests, ManifestContent::kData);
+    CheckAgainstSummary(*snapshot, state.manifests, ManifestContent::kDeletes);
+  });
+  return state;
 }
-
-ManifestSet LoadManifests(const Snapshot* snapshot) { return LoadState(snapshot, {}, true); }
 
 std::vector<ManifestFile> ReadManifestList(const std::string& location) {
   std::string bytes = storage::ReadFile(location);

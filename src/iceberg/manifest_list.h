@@ -59,9 +59,6 @@ struct ManifestSet {
 // list has fewer files than the snapshot's summary counts.
 ManifestSet LoadManifests(const TableMetadata& table, const Snapshot* snapshot);
 
-// The same for a table that Freshet wrote, and so has not moved.
-ManifestSet LoadManifests(const Snapshot* snapshot);
-
 std::vector<ManifestFile> ReadManifestList(const std::string& location);
 
 // `snapshot` is the one that the list belongs to, or null for a list saved on its own.

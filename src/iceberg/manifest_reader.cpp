@@ -57,20 +57,6 @@ Value ToPartitionValue(Value stored, const FieldType& type) {
   return std::move(*value);
 }
 
-// A member of a partition tuple, with a time or timestamp in microseconds.
-Value ReadPartitionMember(avro::Decoder& in, const avro::Node& member) {
-  Value value = in.Primitive(member);
-  auto* number = std::get_if<int64_t>(&value);
-  const auto counts = [&](std::string_view unit) {
-    const auto has_unit = [&](const avro::Node& type) { return type.logical_type.ends_with(unit); };
-    return has_unit(member) || std::ranges::any_of(member.children, has_unit);
-  };
-  if (number != nullptr && counts("-millis") && __builtin_mul_overflow(*number, 1000, number)) {
-    Fail(ErrorKind::kCorrupt, "a partition's time is out of range");
-  }
-  return value;
-}
-
 // Checks what a delete file needs beyond a data file's members. Only vectors keep an extent.
 void CompleteDeletes(DataFile& file) {
   if (file.content == FileContent::kEqualityDeletes && file.equality_ids.empty()) {
@@ -261,7 +247,7 @@ class EntryReader {
     Row stored;
     std::vector<int> ids;
     in.ForEachMember(type, [&](const avro::Node& member) {
-      stored.push_back(ReadPartitionMember(in, member));
+      stored.push_back(in.Primitive(member));
       ids.push_back(member.id);
     });
     if (spec_ == nullptr || spec_->fields.size() != stored.size()) return stored;

@@ -59,6 +59,30 @@ class BuiltinCatalogTest : public testing::Test {
   std::optional<BuiltinCatalog> catalog;
 };
 
+TEST_F(BuiltinCatalogTest, RenamesAndSwapsNames) {
+  const TablePtr a = Create("a");
+  const TablePtr b = Create("b");
+  const auto rename = [&](const std::map<int64_t, TableName>& names) {
+    Transaction transaction;
+    for (const auto& [id, name] : names) transaction.RenameTable(id, name.database, name.name);
+    catalog->Commit(std::move(transaction));
+  };
+  EXPECT_TRUE(Throws(kAlreadyExists, "db.b", [&] { rename({{a->id, {"db", "b"}}}); }));
+  EXPECT_TRUE(Throws(kAlreadyExists, "db.c",
+                     [&] { rename({{a->id, {"db", "c"}}, {b->id, {"db", "c"}}}); }));
+  EXPECT_TRUE(Throws(kUnknownDatabase, "other", [&] { rename({{a->id, {"other", "a"}}}); }));
+  EXPECT_TRUE(Throws(kConflict, "dropped", [&] { rename({{99, {"db", "c"}}}); }));
+  rename({{a->id, {"db", "b"}}, {b->id, {"db", "a"}}});
+  EXPECT_EQ(catalog->LoadTable("db", "a")->id, b->id);
+  rename({{b->id, {"db", "c"}}});
+  Swap({a}, "begun before the rename");
+  for (int life = 0; life < 2; ++life, Reopen()) {
+    EXPECT_EQ(catalog->ListTables("db"), (std::vector<std::string>{"b", "c"}));
+    EXPECT_EQ(Mark(catalog->LoadTable("db", "b")), "begun before the rename");
+    EXPECT_EQ(catalog->LoadTable(b->id)->name, "c");
+  }
+}
+
 TEST_F(BuiltinCatalogTest, CommitsOutliveARestart) {
   const TablePtr table = Create("t");
   Transaction transaction;
@@ -97,7 +121,7 @@ TEST_F(BuiltinCatalogTest, OneStaleBaseRefusesTheWholeTransaction) {
   transaction.SwapTable(*b, Marked(*b, "2"));
   transaction.PutRun({.sequence = 1});
   transaction.OnCommit([&] { was_called = true; });
-  EXPECT_TRUE(Throws(kConflict, "db.b", [&] { catalog->Commit(transaction); }));
+  EXPECT_TRUE(Throws(kConflict, "db.b", [&] { catalog->Commit(std::move(transaction)); }));
 
   EXPECT_FALSE(was_called);
   EXPECT_EQ(storage::ListFiles(catalog->warehouse()), files);
@@ -186,7 +210,7 @@ TEST_F(BuiltinCatalogTest, AFullFileIsReportedAndLeavesTheCatalogUsable) {
   transaction.SetDefinition(table->id, std::string(100'000, 'x'));
 
   Tamper("PRAGMA max_page_count = 1");
-  EXPECT_TRUE(Throws(kDiskFull, "catalog.db", [&] { catalog->Commit(transaction); }));
+  EXPECT_TRUE(Throws(kDiskFull, "catalog.db", [&] { catalog->Commit(std::move(transaction)); }));
   EXPECT_EQ(Mark(catalog->LoadTable("db", "t")), "0");
   EXPECT_EQ(catalog->Entry("db", "t").definition, "definition of t");
 

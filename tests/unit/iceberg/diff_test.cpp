@@ -7,7 +7,8 @@
 #include <set>
 
 #include "base/strings.h"
-#include "iceberg/test_table.h"
+#include "iceberg/bytes.h"
+#include "iceberg/foreign_table.h"
 
 namespace freshet::iceberg {
 namespace {
@@ -19,8 +20,13 @@ void Count(Tally& tally, const std::string& key, int weight) {
   if ((tally[key] += weight) == 0) tally.erase(key);
 }
 
+std::string Name(const DataFile& deletes) {
+  if (!deletes.content_offset) return deletes.path;
+  return Format("{}@{:04}", deletes.path, *deletes.content_offset);
+}
+
 std::string Key(const DataFile& file, const DeleteFiles& deletes) {
-  return file.path + " - " + Join(deletes, " ", [](const DataFilePtr& d) { return d->path; });
+  return file.path + " - " + Join(deletes, " ", [](const DataFilePtr& d) { return Name(*d); });
 }
 
 Tally TallyOf(const std::vector<FileChange>& changes) {
@@ -35,55 +41,101 @@ Tally TallyOf(const std::vector<FileChange>& changes) {
   return tally;
 }
 
-// The specification's rule, tried on every pair of files.
+bool MayShareX(const DataFile& one, const DataFile& other) {
+  if (one.columns.empty() || other.columns.empty()) return true;
+  const ColumnStats &a = one.columns[0], &b = other.columns[0];
+  const auto number = [](const auto& bound) { return FromLittleEndian<int64_t>(*bound); };
+  return (a.null_count > 0 && b.null_count > 0) ||
+         (number(a.lower_bound) <= number(b.upper_bound) &&
+          number(b.lower_bound) <= number(a.upper_bound));
+}
+
+bool Applies(const DataFile& deletes, const DataFile& data) {
+  if (deletes.content == FileContent::kData) return false;
+  if (deletes.content == FileContent::kEqualityDeletes) {
+    return deletes.sequence_number > data.sequence_number && MayShareX(deletes, data) &&
+           (deletes.partition.empty() || deletes.partition == data.partition);
+  }
+  const ColumnStats& bounds = deletes.columns[0];
+  return deletes.partition == data.partition && deletes.sequence_number >= data.sequence_number &&
+         bounds.lower_bound.value_or("") <= data.path &&
+         bounds.upper_bound.value_or("~") >= data.path &&
+         (deletes.referenced_data_file.empty() || deletes.referenced_data_file == data.path);
+}
+
+// The specification's rules, tried on every pair of files.
 void CountModel(Tally& tally, const std::vector<DataFile>& live, int64_t below, int weight) {
   for (const DataFile& data : live) {
     if (data.content != FileContent::kData || data.partition[0] >= Value(below)) continue;
-    std::set<std::string> paths;
+    const bool has_vector = std::ranges::any_of(
+        live, [&](const DataFile& file) { return file.content_offset && Applies(file, data); });
+    std::set<std::string> names;
     for (const DataFile& deletes : live) {
-      if (deletes.content == FileContent::kData) continue;
-      const ColumnStats& bounds = deletes.columns[0];
-      if (deletes.partition == data.partition && deletes.sequence_number >= data.sequence_number &&
-          bounds.lower_bound.value_or("") <= data.path &&
-          bounds.upper_bound.value_or("~") >= data.path &&
-          (deletes.referenced_data_file.empty() || deletes.referenced_data_file == data.path)) {
-        paths.insert(deletes.path);
-      }
+      const bool is_hidden = has_vector && deletes.equality_ids.empty() && !deletes.content_offset;
+      if (Applies(deletes, data) && !is_hidden) names.insert(Name(deletes));
     }
-    Count(tally, data.path + " - " + Join(paths, " ", std::identity()), weight);
+    Count(tally, data.path + " - " + Join(names, " ", std::identity()), weight);
   }
 }
 
+constexpr int kUnpartitioned = 1;
+
+DataFile RandomEquality(std::mt19937& random, int serial, int partition) {
+  DataFile deletes = Equality(Format("e{}", serial), partition);
+  if (random() % 4 == 0) {
+    deletes.spec_id = kUnpartitioned;
+    deletes.partition.clear();
+  }
+  if (random() % 5 == 0) return deletes;
+  const int least = static_cast<int>(random() % 60);
+  const int greatest = least + static_cast<int>(random() % 20);
+  return WithX(deletes, least, greatest, random() % 3 == 0 ? 1 : 0);
+}
+
 // Few paths are used, so files are often added twice, or removed and added again.
-DataFile RandomFile(std::mt19937& random, int serial) {
+DataFile RandomFile(std::mt19937& random, int serial, bool with_vectors) {
   const int partition = static_cast<int>(random() % 4);
-  const auto path = [&] { return Format("p{}/{}", partition, random() % 6); };
-  if (random() % 2 == 0) return Data(path(), partition);
+  const int64_t number = static_cast<int>(random() % 6);
+  const std::string path = Format("p{}/{}", partition, number);
+  if (random() % 5 < 2) {
+    const DataFile data = Data(path, partition);
+    return number == 0 ? data : WithX(data, number * 10, number * 10 + 9, number % 2);
+  }
+  if (random() % 3 == 0) return RandomEquality(random, serial, partition);
+  if (with_vectors && random() % 2 == 0) return Vector("v", serial, path, partition);
   DataFile deletes = Deletes(Format("d{}", serial), partition);
   if (random() % 3 == 0) {
-    deletes.referenced_data_file = path();
+    deletes.referenced_data_file = path;
   } else if (random() % 2 == 0) {
-    const std::string one = path();
-    const std::string other = path();
-    deletes = Deletes(deletes.path, partition, std::min(one, other), std::max(one, other));
+    const std::string other = Format("p{}/{}", partition, random() % 6);
+    deletes = Deletes(deletes.path, partition, std::min(path, other), std::max(path, other));
   }
   return deletes;
 }
 
-TEST(Diff, AgreesWithAModelBetweenAnyTwoStates) {
+bool IsSecondVector(const DataFile& file, const std::vector<DataFile>& others) {
+  return file.content_offset && std::ranges::any_of(others, [&](const DataFile& other) {
+           return other.content_offset && other.referenced_data_file == file.referenced_data_file;
+         });
+}
+
+template <typename Table>
+void CheckAgainstModel(bool with_vectors) {
   std::mt19937 random(7);
-  TestTable table;
+  Table table;
+  table.metadata.specs.push_back({.id = kUnpartitioned});
   std::vector<std::pair<ManifestSet, std::vector<DataFile>>> history(1);
   for (int step = 1; step <= 90; ++step) {
     std::vector<DataFile> live = history.back().second;
     std::vector<DataFile> added, removed;
     for (int n = static_cast<int>(random() % 3); n > 0 && !live.empty(); --n) {
       removed.push_back(live[random() % live.size()]);
-      std::erase_if(live, [&](const DataFile& file) { return file.path == removed.back().path; });
+      std::erase_if(live, [&](const DataFile& file) { return Name(file) == Name(removed.back()); });
       if (random() % 4 == 0) added.push_back(removed.back());
     }
     for (int n = static_cast<int>(random() % 5); n > 0; --n) {
-      added.push_back(RandomFile(random, step * 10 + n));
+      const DataFile file = RandomFile(random, step * 10 + n, with_vectors);
+      if (!IsSecondVector(file, live) && !IsSecondVector(file, added)) added.push_back(file);
     }
     for (DataFile& file : added) file.sequence_number = step;
     live.append_range(added);
@@ -106,17 +158,22 @@ TEST(Diff, AgreesWithAModelBetweenAnyTwoStates) {
   }
 }
 
+TEST(Diff, AgreesWithAModelBetweenAnyTwoStates) { CheckAgainstModel<TestTable>(false); }
+
+TEST(Diff, AgreesWithAModelThatHasVectors) { CheckAgainstModel<ForeignTable>(true); }
+
 TEST(Diff, OpensOnlyTheManifestsThatItNeeds) {
   TestTable table;
-  const auto opened = [&](const std::vector<DataFile>& added) {
+  const auto opened = [&](const std::vector<DataFile>& added,
+                          const std::vector<DataFile>& removed = {}) {
     int count = 0;
     ManifestSet before = table.State();
-    ManifestSet after = table.Commit(added);
+    ManifestSet after = table.Commit(added, removed);
     before.locate = after.locate = [&](const std::string& path) {
       ++count;
       return path;
     };
-    EXPECT_EQ(DiffFiles(table.metadata, before, after).size(), added.size());
+    EXPECT_EQ(DiffFiles(table.metadata, before, after).size(), added.size() + removed.size());
     return count;
   };
   EXPECT_EQ(opened({Data("a", 1)}), 1);
@@ -124,6 +181,9 @@ TEST(Diff, OpensOnlyTheManifestsThatItNeeds) {
   EXPECT_EQ(opened({Deletes("d", 2)}), 2);
   EXPECT_EQ(opened({Data("c", 2)}), 1);
   EXPECT_EQ(opened({}), 0);
+  EXPECT_EQ(opened({Equality("e", 1)}), 3);
+  EXPECT_EQ(opened({Data("f", 3)}), 1);
+  EXPECT_EQ(opened({Data("g", 3)}, {Data("f", 3)}), 2);
 }
 
 TEST(Diff, AFileAddedAgainEscapesItsDeletes) {
@@ -145,27 +205,52 @@ TEST(Diff, NoticesAFileOverwrittenInPlace) {
                     [&] { DiffFiles(table.metadata, before, after); }));
 }
 
-TEST(Scan, RefusesOnlyWhatItWouldNeed) {
-  TestTable table;
-  DataFile equality = Data("e", 1);
-  equality.content = FileContent::kEqualityDeletes;
-  DataFile orc = Data("o", 2);
-  orc.format = "ORC";
-  const ManifestSet before = table.Commit({Data("a", 0), Data("b", 1), equality, orc});
-  const auto only = [](int64_t partition) {
-    return ScanOptions{.filter = Filter::Leaf(1, FilterOp::kEq, {partition})};
-  };
-  EXPECT_EQ(PlanScan(table.metadata, before, only(1)).size(), 1);
+TEST(Diff, AVectorThatIsOnlyListedAgainIsNoChange) {
+  ForeignTable table;
+  const DataFile kept = Vector("v", 4, "a");
+  const DataFile replaced = Vector("v", 50, "b");
+  const ManifestSet before = table.Commit({Data("a"), Data("b"), kept, replaced});
+  DataFile again = kept;
+  again.size_bytes = -1;
+  const ManifestSet after = table.Commit({again, Vector("w", 4, "b")}, {kept, replaced});
+  EXPECT_EQ(TallyOf(DiffFiles(table.metadata, before, after)),
+            (Tally{{"b - v@0050", -1}, {"b - w@0004", 1}}));
+}
 
-  equality.path = "later";
-  const ManifestSet after = table.Commit({equality});
-  const auto refused = [](const char* name, const auto& plan) {
-    return Fails(ErrorKind::kUnsupported, name, plan);
+TEST(Scan, RefusesDeletesThatCannotBeRight) {
+  const auto is_corrupt = [](const std::vector<DataFile>& files, std::string_view cause) {
+    ForeignTable table;
+    const ManifestSet state = table.Commit(files);
+    return Fails(ErrorKind::kCorrupt, cause, [&] { PlanScan(table.metadata, state); });
   };
-  EXPECT_EQ(PlanScan(table.metadata, after, only(0)).size(), 1);
-  EXPECT_TRUE(refused("equality deletes", [&] { PlanScan(table.metadata, after, only(1)); }));
-  EXPECT_TRUE(refused("equality deletes", [&] { DiffFiles(table.metadata, before, after); }));
-  EXPECT_TRUE(refused("ORC", [&] { PlanScan(table.metadata, after, only(2)); }));
+  EXPECT_TRUE(is_corrupt({Data("a"), Vector("v", 4, "a"), Vector("v", 50, "a")}, "2 deletion"));
+  EXPECT_TRUE(is_corrupt({Data("a"), Vector("v", 4, "")}, "referenced_data_file"));
+  DataFile keyless = Equality("e");
+  keyless.equality_ids.clear();
+  EXPECT_TRUE(is_corrupt({Data("a"), keyless}, "equality_ids"));
+}
+
+TEST(Scan, RefusesOnlyTheFormatsThatItWouldNeed) {
+  TestTable table;
+  DataFile orc = Data("o", 1);
+  orc.format = "ORC";
+  DataFile lance = Data("l", 2);
+  lance.format = "LANCE";
+  const ManifestSet state = table.Commit({orc, lance});
+  const ScanOptions only_orc{.filter = Filter::Leaf(1, FilterOp::kEq, {int64_t{1}})};
+  EXPECT_EQ(PlanScan(table.metadata, state, only_orc).size(), 1);
+  EXPECT_TRUE(Fails(ErrorKind::kUnsupported, "LANCE", [&] { PlanScan(table.metadata, state); }));
+}
+
+TEST(Scan, ListsAllLiveFilesWithAllStatistics) {
+  TestTable table;
+  std::vector<DataFile> files = {WithX(Data("a"), 1, 2), WithX(Equality("e"), 3, 4)};
+  const ManifestSet state = table.Commit(files);
+  for (DataFile& file : files) file.sequence_number = 1;
+  std::vector<DataFile> listed;
+  for (const DataFilePtr& file : AllLiveFiles(table.metadata, state)) listed.push_back(*file);
+  std::ranges::sort(listed, {}, &DataFile::path);
+  EXPECT_EQ(listed, files);
 }
 
 }  // namespace

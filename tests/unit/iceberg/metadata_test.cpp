@@ -2,8 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include <nlohmann/json.hpp>
+
 #include "base/clock.h"
 #include "iceberg/bytes.h"
+#include "iceberg/schema_json.h"
 #include "iceberg/test_table.h"
 
 namespace freshet::iceberg {
@@ -25,9 +28,9 @@ constexpr std::string_view kVersion1 = R"json({
   "current-snapshot-id": 9223372036854775807,
   "snapshots": [{"snapshot-id": 9223372036854775807, "timestamp-ms": 5, "manifests": ["/m"]}]})json";
 
-void ParseEdited(std::string_view from, std::string_view to) {
+TableMetadata ParseEdited(std::string_view from, std::string_view to) {
   std::string text(kVersion1);
-  ParseMetadata(text.replace(text.find(from), from.size(), to), "/t/v1.json");
+  return ParseMetadata(text.replace(text.find(from), from.size(), to), "/t/v1.json");
 }
 
 TEST(Metadata, ReadsTheOldestForm) {
@@ -36,7 +39,6 @@ TEST(Metadata, ReadsTheOldestForm) {
   EXPECT_EQ(table.FindField(0)->initial_default, Value(Int128{150}));
   EXPECT_EQ(table.FindField(2)->initial_default, Value(1'000'000L));
   EXPECT_EQ(FieldTypeName(table.FindField(3)->type), "map<uuid, list<fixed[3]>>");
-  EXPECT_EQ(SqlType(*table.FindField(3)), std::nullopt);
   EXPECT_TRUE(table.FindField(6)->required);
   EXPECT_EQ(table.DefaultSpec().fields[1].field_id, 1001);
   EXPECT_EQ(table.last_partition_id, 1001);
@@ -57,8 +59,47 @@ TEST(Metadata, ReadsGzip) {
 }
 
 TEST(Metadata, RefusesByName) {
-  EXPECT_TRUE(Fails(ErrorKind::kUnsupported, "version 3", [] { ParseEdited(": 1,", ": 3,"); }));
-  EXPECT_TRUE(Fails(ErrorKind::kUnsupported, "'variant'", [] { ParseEdited("uuid", "variant"); }));
+  EXPECT_TRUE(Fails(ErrorKind::kUnsupported, "/t/v1.json: Iceberg format version 4",
+                    [] { ParseEdited(": 1,", ": 4,"); }));
+  EXPECT_TRUE(Fails(ErrorKind::kUnsupported, "'tensor'", [] { ParseEdited("uuid", "tensor"); }));
+}
+
+TEST(Metadata, ReadsTheTypesOfVersion3) {
+  for (const char* name : {"variant", "geometry(srid:4326)", "geography(OGC:CRS84, karney)"}) {
+    const FieldType type = ParseEdited("uuid", name).FindField(4)->type;
+    EXPECT_EQ(FieldTypeName(type), name);
+    EXPECT_EQ(SqlType(type), std::nullopt);
+  }
+  EXPECT_EQ(ParseEdited("uuid", "unknown").FindField(4)->type.kind, FieldKind::kUnknown);
+  const Schema schema = ParseSchema(ParseJson(R"({"fields": [
+    {"id": 1, "name": "at", "type": "timestamptz_ns",
+     "initial-default": "1969-12-31T23:59:59.999999999+00:00"},
+    {"id": 2, "name": "s", "initial-default": {}, "type": {"type": "struct", "fields": [
+      {"id": 3, "name": "n", "type": "int", "initial-default": 7}]}}]})"));
+  EXPECT_EQ(schema.FindField(1)->initial_default, Value(-1L));
+  EXPECT_TRUE(schema.FindField(2)->has_unreadable_default);
+  EXPECT_EQ(schema.FindField(3)->initial_default, Value(7L));
+}
+
+TEST(Metadata, MapsNestedNames) {
+  TableMetadata table;
+  table.properties["schema.name-mapping.default"] =
+      R"([{"field-id": 1, "names": ["s"], "fields": [{"field-id": 2, "names": ["n", "m"]}]}])";
+  EXPECT_EQ(NameMapping(table)->at(2), (std::vector<std::string>{"n", "m"}));
+}
+
+TEST(Metadata, ASchemaEvolvesOnlyByPromotion) {
+  const Schema narrow{
+      .fields = {{1, "n", {FieldKind::kInt}}, {2, "d", {FieldKind::kDecimal, 9, 2}}}};
+  Schema wide{.fields = {{1, "m", {FieldKind::kLong}}, {2, "d", {FieldKind::kDecimal, 20, 2}}}};
+  const TableMetadata table = EvolveSchema(NewTable("/t", narrow, {}, {}, 7), wide);
+  wide.id = 1;
+  EXPECT_EQ(table.CurrentSchema(), wide);
+  EXPECT_EQ(*table.FindSchema(0), narrow);
+  EXPECT_EQ(table.last_column_id, 7);
+  EXPECT_TRUE(Fails(ErrorKind::kInvalid, "long to int", [&] { EvolveSchema(table, narrow); }));
+  wide.fields[1].type.scale = 3;
+  EXPECT_TRUE(Fails(ErrorKind::kInvalid, "'d'", [&] { EvolveSchema(table, wide); }));
 }
 
 TEST(Metadata, DamageNamesTheFile) {

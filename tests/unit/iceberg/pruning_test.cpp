@@ -95,7 +95,7 @@ void CheckPruning(const FieldType& type, const Row& pool, const char* transform_
     table = BuildSnapshot(table, change).table;
   }
 
-  const ManifestSet state = LoadManifests(table.CurrentSnapshot());
+  const ManifestSet state = LoadManifests(table, table.CurrentSnapshot());
   size_t pruned = 0;
   for (int round = 0; round < 80; ++round) {
     const Filter filter = RandomFilter(random, pool, 2);

@@ -48,7 +48,7 @@ TEST(Snapshot, FilesRoundTripWithEveryPartitionType) {
   const storage::TemporaryFolder folder;
   const TableMetadata table =
       BuildSnapshot(NewTable(folder.path(), schema, spec, {}, 0), {.added = {file, nulls}}).table;
-  const ManifestSet state = LoadManifests(table.CurrentSnapshot());
+  const ManifestSet state = LoadManifests(table, table.CurrentSnapshot());
 
   const std::vector<ScanTask> tasks = PlanScan(table, state, {.keep_stats = ids});
   ASSERT_EQ(tasks.size(), 2);
@@ -139,7 +139,7 @@ TEST(Snapshot, ASavedStateOutlivesItsTable) {
 TEST(Snapshot, InlineManifestsCanBeReadAndSaved) {
   TestTable table;
   const Snapshot old{.id = 1, .inline_manifests = {table.Commit({Data("a")}).manifests[0].path}};
-  const ManifestSet state = LoadManifests(&old);
+  const ManifestSet state = LoadManifests(table.metadata, &old);
   EXPECT_EQ(PlanScan(table.metadata, state).at(0).file->sequence_number, 0);
   WriteManifestList(table.folder / "list", state.manifests);
   EXPECT_EQ(ReadManifestList(table.folder / "list"), state.manifests);

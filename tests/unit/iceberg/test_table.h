@@ -7,6 +7,7 @@
 #include "iceberg/scan.h"
 #include "iceberg/snapshot_builder.h"
 #include "storage/fails.h"
+#include "storage/files.h"
 #include "storage/temporary_folder.h"
 
 namespace freshet::iceberg {
@@ -31,7 +32,7 @@ struct TestTable {
     return State();
   }
 
-  ManifestSet State() const { return LoadManifests(metadata.CurrentSnapshot()); }
+  ManifestSet State() const { return LoadManifests(metadata, metadata.CurrentSnapshot()); }
 };
 
 inline DataFile Data(const std::string& path, int64_t partition = 0) {
@@ -46,6 +47,21 @@ inline DataFile Deletes(const std::string& path, int64_t partition = 0, const Va
   ColumnStats paths{.field_id = kDeletePathFieldId};
   SetBounds(paths, {FieldKind::kString}, lower, upper);
   file.columns.push_back(paths);
+  return file;
+}
+
+// Equality deletes by the column x.
+inline DataFile Equality(const std::string& path, int64_t partition = 0) {
+  DataFile file = Data(path, partition);
+  file.content = FileContent::kEqualityDeletes;
+  file.equality_ids = {2};
+  return file;
+}
+
+inline DataFile WithX(DataFile file, int64_t least, int64_t greatest, int64_t nulls = 0) {
+  ColumnStats x{.field_id = 2, .null_count = nulls};
+  SetBounds(x, {FieldKind::kLong}, least, greatest);
+  file.columns = {x};
   return file;
 }
 
