@@ -5,10 +5,14 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import rollup
+from bench import deletes, files, rollup
 from bench.report import Options, Report
 
-WORKLOADS: dict[str, Callable[[Options], Report]] = {"rollup": rollup.run}
+WORKLOADS: dict[str, Callable[[Options], Report]] = {
+    "rollup": rollup.run,
+    "deletes": deletes.run,
+    "files": files.run,
+}
 
 
 def positive(text: str) -> int:
@@ -20,7 +24,7 @@ def positive(text: str) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("workload", nargs="?", choices=WORKLOADS, help="by default, all")
-    parser.add_argument("--rows", type=positive, help="rows in each commit")
+    parser.add_argument("--rows", type=positive, help="rows in each commit; for `files`, files")
     parser.add_argument("--commits", type=positive, help="commits to the source")
     parser.add_argument("--runs", type=positive, default=3, help="runs to take the median of")
     parser.add_argument(

@@ -23,6 +23,20 @@ def test_rollup_benchmark(tmp_path):
     assert output.count("not judged at this size") == 4
 
 
+def test_deletes_benchmark(tmp_path):
+    output = run_module(
+        "bench", "deletes", "--rows=2000", "--commits=2", "--runs=1", "--dir", tmp_path
+    )
+    assert "The rows equal the baseline's." in output
+    assert output.count("not judged at this size") == 3
+
+
+def test_files_benchmark(tmp_path):
+    output = run_module("bench", "files", "--rows=5", "--commits=3", "--runs=1", "--dir", tmp_path)
+    assert "3 files and 15 files" in output
+    assert "The rows equal the baseline's." in output
+
+
 def test_targets_count_only_at_full_size_and_rows_always():
     targets = [Target("Speed", "7x", "at least 8x", False), Target("Spill", "0", "under 1", True)]
     assert Report("", {}, targets, [], True).failures() == [
