@@ -16,7 +16,7 @@ namespace {
 std::string ReadRows(Reader& reader, const plan::Node& scan, const RowsSource& source,
                      int64_t& bytes) {
   const std::vector<int>& wanted = scan.As<plan::Scan>()->source_columns;
-  std::vector<Row> rows(source.rows.size());
+  const std::vector<Row> rows = source.Read(wanted);
   std::vector<Type> types;
   std::vector<std::string> columns = {"1"};
   for (size_t i = 0; i < wanted.size(); ++i) {
@@ -25,9 +25,8 @@ std::string ReadRows(Reader& reader, const plan::Node& scan, const RowsSource& s
     columns.push_back(Format("v{}{} AS {}", i,
                              type.IsNested() ? "::JSON::" + plan::PrintType(type) : "",
                              plan::ColumnName(scan.columns[i].id)));
-    for (size_t row = 0; row < rows.size(); ++row) {
-      const auto* text =
-          std::get_if<std::string>(&rows[row].emplace_back(source.rows[row][wanted[i]]));
+    for (const Row& row : rows) {
+      const auto* text = std::get_if<std::string>(&row[i]);
       bytes += text ? std::ssize(*text) : 8;
     }
   }

@@ -34,4 +34,18 @@ ChangesSource::ChangesSource(const catalog::TablePtr& version, std::string zone)
 
 std::string IcebergSource::FullName() const { return Format("{}.{}.{}", catalog, database, name); }
 
+std::vector<Row> RowsSource::Read(const std::vector<int>& wanted) const {
+  std::vector<Row> picked;
+  picked.reserve(rows.size());
+  for (const Row& row : rows) picked.push_back(Pick(row, wanted));
+  return picked;
+}
+
+Row RowsSource::Pick(const Row& row, const std::vector<int>& wanted) {
+  Row picked;
+  picked.reserve(wanted.size());
+  for (const int column : wanted) picked.push_back(row[column]);
+  return picked;
+}
+
 }  // namespace freshet::scan

@@ -39,6 +39,10 @@ struct ChangesSource : IcebergSource {
 // Rows held in memory, as system tables have. A nested value is JSON text, in which a struct
 // is an object with the keys of plan::MemberName, and any other member may be given as a string.
 struct RowsSource : plan::Source {
+  // Every row, with just these of the columns. A large source may make them only now.
+  virtual std::vector<Row> Read(const std::vector<int>& wanted) const;
+  static Row Pick(const Row& row, const std::vector<int>& wanted);
+
   std::vector<Row> rows;
 };
 

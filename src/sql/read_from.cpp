@@ -24,6 +24,7 @@ TableFunction::Argument ReadTableArgument(Cursor& in) {
 
 TableFunction ReadTableFunction(Cursor& in) {
   in.RefuseIfAt("UNNEST", "UNNEST");
+  in.RefuseIfAt("TABLE", "TABLE(...). Call the table function directly");
   TableFunction function{.name = ToLower(in.Next().value)};
   if (!in.AcceptUnlisted("( )")) function.arguments = ReadListInParentheses(in, ReadTableArgument);
   return function;

@@ -58,9 +58,7 @@ std::vector<ColumnSummary> DescribeColumns(const Context& context, const FullNam
     return Summaries(SystemTableColumns(table));
   }
   const auto [loaded, metadata] = SessionResolver(context).FindTarget(table);
-  if (metadata) {
-    return Summaries(metadata->read({*loaded->metadata, nullptr, "UTC", context.stop}).columns);
-  }
+  if (metadata) return Summaries(metadata->ColumnsFor(*loaded->metadata));
   std::vector<ColumnSummary> columns;
   for (const iceberg::Field& field : loaded->metadata->CurrentSchema().fields) {
     const std::optional<Type> type = iceberg::SqlType(field);

@@ -1,28 +1,42 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "catalog/catalog.h"
-#include "statements/listing.h"
+#include "statements/context.h"
 
 // The tables that describe an Iceberg table: t$snapshots, t$files and the like.
 namespace freshet::statements {
 
-// What one of them describes.
-struct Inspected {
+using Columns = std::vector<ResultColumn>;
+
+// What one of them describes, and where its rows go.
+struct Inspection {
   const iceberg::TableMetadata& table;
   const iceberg::Snapshot* snapshot;  // Whose files are listed. Null for none.
   std::string time_zone;
+  std::vector<int> wanted;  // Rows have all columns, but the others may hold anything.
+  std::function<void(const Row&)> emit;
   std::stop_token stop;
 };
 
 struct MetadataTable {
   std::string_view name;  // What follows the '$'.
-  Listing (*read)(const Inspected&);
+  Columns (*list)(const Inspection&);
   bool is_of_snapshot = false;  // Rather than of the whole table.
+
+  Columns ColumnsFor(const iceberg::TableMetadata& table) const;
+
+  // Its rows are made when a query is planned. Throws kOutOfMemory then if they are too many.
+  std::shared_ptr<const plan::Source> Open(const Context& context, const catalog::TablePtr& table,
+                                           const iceberg::Snapshot* snapshot) const;
 };
 
 // Ignores case. Throws kUnknownTable.
@@ -34,8 +48,8 @@ Value OrNull(const std::optional<Held>& value) {
 }
 
 // In file_tables.cpp.
-Listing ListFiles(const Inspected& inspected);
-Listing ListPartitions(const Inspected& inspected);
-Listing ListManifests(const Inspected& inspected);
+Columns ListFiles(const Inspection& inspection);
+Columns ListPartitions(const Inspection& inspection);
+Columns ListManifests(const Inspection& inspection);
 
 }  // namespace freshet::statements

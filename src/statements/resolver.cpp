@@ -6,6 +6,7 @@
 #include "iceberg/open_table.h"
 #include "plan/unused_columns.h"
 #include "statements/describe.h"
+#include "statements/listing.h"
 #include "statements/metadata_tables.h"
 #include "statements/query.h"
 #include "statements/snapshot_choice.h"
@@ -132,9 +133,8 @@ SourcePtr SessionResolver::Open(const FullName& name, const plan::AsOf& as_of) {
          metadata->name);
   }
   const ChosenSnapshot chosen = Choose(context_, *table, as_of);
-  const std::string& zone = context_.settings.time_zone();
-  if (!metadata) return SnapshotSource(table, chosen, zone);
-  return ToSource(name, metadata->read({*table->metadata, chosen.snapshot, zone, context_.stop}));
+  return metadata ? metadata->Open(context_, table, chosen.snapshot)
+                  : SnapshotSource(table, chosen, context_.settings.time_zone());
 }
 
 }  // namespace freshet::statements

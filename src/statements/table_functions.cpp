@@ -49,6 +49,8 @@ class Arguments {
   const std::string& Text(const std::string& name) const {
     const TypedValue& text = Get(name);
     if (text.type != kVarchar || IsNull(text.value)) FailValue(name, "text");
+    if (text.value == Value(""))
+      Fail(ErrorKind::kInvalid, "The argument '{}' of {} is empty", name, function_);
     return std::get<std::string>(text.value);
   }
 
