@@ -21,7 +21,7 @@ bool IsUtf8(std::string_view text) {
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
   for (int64_t i = 0, length = std::ssize(text); i < length;) {
     UChar32 point = 0;
-    U8_NEXT(bytes, i, length, point);
+    U8_NEXT(bytes, i, length, point);  // NOLINT(bugprone-inc-dec-in-conditions): ICU's macro
     if (point < 0) return false;
   }
   return true;

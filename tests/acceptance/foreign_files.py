@@ -13,7 +13,7 @@ from pyiceberg.typedef import Record
 
 from devkit.lake import local_path
 
-AVRO_BLOCK_ROWS = 700
+AVRO_BLOCK_ROWS = 70
 _UUID = {"type": "fixed", "name": "uuid_fixed", "size": 16, "logicalType": "uuid"}
 _MICROS = {"type": "long", "logicalType": "timestamp-micros"}
 _PRIMITIVES = {
@@ -52,7 +52,8 @@ def write_file(table, file_format, fields, rows, ids=True, **entry):
 def _write_orc(path, fields, rows, ids):
     schema = pa.schema(_arrow_field(field, ids) for field in fields)
     columns = [[row[i] for row in rows] for i in range(len(fields))]
-    orc.write_table(pa.table(columns, schema), path, stripe_size=1 << 16, compression="zlib")
+    options = {"batch_size": 100, "stripe_size": 1 << 16, "compression": "zlib"}
+    orc.write_table(pa.table(columns, schema), path, **options)
 
 
 def _arrow_field(field, ids):

@@ -17,6 +17,7 @@ from pyiceberg.typedef import Record
 
 from devkit.lake import append, local_path
 from devkit.oracle import assert_same_rows
+from devkit.server import Server
 from devkit.snapshots import commit
 
 pytestmark = pytest.mark.parametrize("file_format", ["ORC", "AVRO"])
@@ -173,6 +174,17 @@ def test_a_large_file_is_read_in_parts(site, file_format):
     view = site.view("SELECT count(*) AS n, sum(id) AS total FROM lake.db.t")
     view.refresh()
     assert view.rows() == expected
+
+
+def test_wide_rows_stream_within_the_memory_limit(tmp_path, lake, file_format):
+    table = lake.create_table("db.t", Schema(*ID_AND_NAME))
+    width, count = 200_000, 2000
+    name = "x" * width
+    add(table, file_format, [(i, name) for i in range(count)])
+    with Server(tmp_path / "data", memory_limit="300MB") as server:
+        server.sql(lake.create_catalog_sql)
+        assert server.sql("SELECT sum(length(name)) FROM lake.db.t") == [(width * count,)]
+        assert server.peak_resident_bytes() < 300 << 20
 
 
 def test_faults_name_the_file(site, file_format):

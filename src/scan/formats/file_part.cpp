@@ -10,7 +10,7 @@ using iceberg::FieldKind;
 
 void MemoryAccount::Take(uint64_t bytes) {
   if (bytes <= limit_) {
-    if ((used_ += bytes) <= limit_) return;
+    if (used_.fetch_add(bytes) + bytes <= limit_) return;
     used_ -= bytes;
   }
   Fail(ErrorKind::kOutOfMemory, "its buffers would take more than {}",
