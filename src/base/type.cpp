@@ -24,8 +24,9 @@ Type Nested(TypeKind kind, std::vector<Member> members) {
                   type.precision, type.scale, static_cast<const void*>(type.members));
   }
   const std::scoped_lock lock(lists->mutex);
-  const auto entry = lists->by_key.try_emplace(std::move(key), std::move(members)).first;
-  return {.kind = kind, .members = &entry->second};
+  std::vector<Member>& list = lists->by_key[key];
+  if (list.empty()) list = std::move(members);
+  return {.kind = kind, .members = &list};
 }
 
 }  // namespace

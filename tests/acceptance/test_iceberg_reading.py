@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pyarrow as pa
@@ -191,7 +191,7 @@ def test_equality_deletes(site):
     assert site.sql("SELECT k FROM lake.db.t") == [("b",)]
 
 
-def test_orc_files_are_refused(site, tmp_path):
+def test_orc_and_parquet_files_share_a_table(site, tmp_path):
     table = site.table("t", PAIRS, [("a", 1)])
     path = tmp_path / "rows"
     pyarrow.orc.write_table(to_arrow(table, [("b", 2)]), path)
@@ -204,8 +204,7 @@ def test_orc_files_are_refused(site, tmp_path):
         file_size_in_bytes=path.stat().st_size,
     )
     commit(table, Operation.APPEND, [file])
-    with refused("(?-i:ORC)"):
-        site.sql("SELECT * FROM lake.db.t")
+    assert_same_rows(site.sql("SELECT * FROM lake.db.t"), [("a", 1), ("b", 2)])
 
 
 def test_format_version_4_is_refused(site):
@@ -226,16 +225,26 @@ def test_files_without_field_ids(site, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "value", "name"),
+    ("kind", "name"),
     [
-        (pa.list_(pa.int32()), [1, 2], "list"),
-        (pa.struct([("x", pa.int32())]), {"x": 1}, "struct"),
-        (pa.map_(pa.string(), pa.int32()), [("x", 1)], "map"),
-        (pa.time64("us"), time(1, 2, 3), "time"),
+        ("variant", "variant"),
+        ("geometry(srid:4326)", "geometry"),
+        (
+            {"type": "list", "element-id": 4, "element": "variant", "element-required": False},
+            "variant",
+        ),
     ],
 )
-def test_unreadable_column_is_refused_only_when_used(site, kind, value, name):
-    site.table("t", columns(a=pa.int32(), payload=kind, z=pa.int32()), [(1, value, 2)])
+def test_unreadable_column_is_refused_only_when_used(site, kind, name):
+    table = site.table("t", columns(a=pa.int32(), payload=pa.binary(), z=pa.int32()), [(1, b"", 2)])
+    path = local_path(table.metadata_location)
+    metadata = json.loads(path.read_text()) | {
+        "format-version": 3,
+        "next-row-id": 0,
+        "last-column-id": 4,
+    }
+    metadata["schemas"][0]["fields"][1]["type"] = kind
+    path.write_text(json.dumps(metadata))
     assert site.sql("SELECT a, z FROM lake.db.t") == [(1, 2)]
     for query in ("SELECT payload FROM lake.db.t", "SELECT * FROM lake.db.t"):
         with refused("payload") as error:

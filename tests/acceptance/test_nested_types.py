@@ -24,11 +24,12 @@ SCHEMA = columns(
 )
 ONE = {"x": 1, "inner": {"name": "one"}}
 BLANK = {"x": None, "inner": None}
+# PyIceberg turns a NULL list of structs into an empty one, so `points` is never NULL.
 ROWS = [
     (1, ["a", "b"], [("k", 1), ("j", None)], ONE, [ONE, None]),
     (2, ["a", "b"], [("j", None), ("k", 1)], ONE, [BLANK]),
     (3, [], [], BLANK, []),
-    (4, None, None, None, None),
+    (4, None, None, None, []),
 ]
 
 
@@ -43,7 +44,7 @@ def test_queries(site):
         (1, '["a","b"]', '{"j":null,"k":1}', one, f"[{one},null]"),
         (2, '["a","b"]', '{"j":null,"k":1}', one, f"[{blank}]"),
         (3, "[]", "{}", blank, "[]"),
-        (4, None, None, None, None),
+        (4, None, None, None, "[]"),
     ]
     assert select("a[2], m['k'], m['z'], S.X, t.s.inner.name, lake.db.t.s.x, points[1].x") == [
         ("b", 1, None, 1, "one", 1, 1),
@@ -97,6 +98,16 @@ def test_odd_member_names_and_keys(site):
     assert row[8:] == (Decimal("0.50"), Decimal("0.50"), None, None)
 
 
+def test_very_deep_column_is_refused(site):
+    deep = pa.int32()
+    for _ in range(11):
+        deep = pa.list_(deep)
+    site.table("t", columns(id=pa.int32(), deep=deep), [(1, [])])
+    assert_same_rows(site.sql("SELECT id FROM lake.db.t"), [(1,)])
+    with refused("more than 10 levels deep"):
+        site.sql("SELECT deep FROM lake.db.t")
+
+
 def random_rows(rng, ids):
     def maybe(value):
         return None if rng.random() < 0.2 else value
@@ -110,7 +121,7 @@ def random_rows(rng, ids):
         keys = rng.sample("jk", rng.randint(0, 2))
         words = [maybe(rng.choice("ab")) for _ in range(rng.randint(0, 2))]
         entries = [(key, maybe(1)) for key in keys]
-        return (number, maybe(words), maybe(entries), point(), maybe([point()]))
+        return (number, maybe(words), maybe(entries), point(), [point()] * rng.randint(0, 1))
 
     return [row(number) for number in ids]
 

@@ -1,8 +1,9 @@
 #include "plan/functions/nested_sql.h"
 
+#include <algorithm>
 #include <vector>
 
-#include "base/format.h"
+#include "base/error.h"
 #include "base/strings.h"
 #include "plan/functions/casts.h"
 #include "plan/printer.h"
@@ -14,6 +15,21 @@ namespace {
 constexpr const char* kItem = "item";
 constexpr const char* kKey = "struct_extract(item, 'key')";
 constexpr const char* kValue = "struct_extract(item, 'value')";
+
+int LambdaDepth(Type type) {
+  int depth = 0;
+  for (const Member& member : type.Members()) depth = std::max(depth, LambdaDepth(member.type));
+  return depth + (type.kind == TypeKind::kArray || type.kind == TypeKind::kMap ? 1 : 0);
+}
+
+// Each lambda within another doubles the time that DuckDB takes to bind it, which nothing can stop.
+void CheckDepth(Type type) {
+  constexpr int kMaxDepth = 10;
+  if (LambdaDepth(type) > kMaxDepth) {
+    Fail(ErrorKind::kUnsupported, "Arrays and maps more than {} levels deep are not supported",
+         kMaxDepth);
+  }
+}
 
 std::string Each(const std::string& list, const std::string& body) {
   return Format("list_transform({}, lambda {}: {})", list, kItem, body);
@@ -28,6 +44,7 @@ std::string MemberOf(const std::string& term, size_t position) {
 // A value of the same shape, in which `change(term, position)` gives each member.
 std::string Rebuild(const std::string& term, Type type, bool sorts_keys,
                     const std::function<std::string(const std::string&, size_t)>& change) {
+  CheckDepth(type);
   if (type.kind == TypeKind::kArray) return Each(term, change(kItem, 0));
   if (type.kind == TypeKind::kMap) {
     const std::string entries = Each(
@@ -50,6 +67,7 @@ class TextWriter {
 
   // NULL for NULL.
   std::string Write(const std::string& term, Type type) const {
+    CheckDepth(type);
     const std::vector<Member>& members = type.Members();
     switch (type.kind) {
       case TypeKind::kArray:
