@@ -85,7 +85,7 @@ def test_browsing(attached, lake):
     assert [row[:3] for row in attached.sql("DESC items")] == [
         ("id", "int", "NO"),
         ("price", "decimal(9,2)", "YES"),
-        ("tags", "list<string>", "YES"),
+        ("tags", "array<varchar>", "YES"),
     ]
     assert attached.sql(
         """SELECT table_schema, data_type, numeric_precision, numeric_scale
