@@ -110,7 +110,7 @@ constexpr MetadataTable kMetadataTables[] = {{"files", ListFiles, true},
                                              {"snapshots", ListSnapshots}};
 
 size_t BytesOf(const Row& row) {
-  size_t bytes = sizeof row + row.size() * sizeof(Value);
+  size_t bytes = (row.size() + 1) * sizeof(Value);
   for (const Value& value : row) {
     if (const auto* text = std::get_if<std::string>(&value)) bytes += text->size();
   }
