@@ -17,7 +17,8 @@ namespace {
 using Tally = std::map<std::string, int>;
 
 void Count(Tally& tally, const std::string& key, int weight) {
-  if ((tally[key] += weight) == 0) tally.erase(key);
+  tally[key] += weight;
+  if (tally[key] == 0) tally.erase(key);
 }
 
 std::string Name(const DataFile& deletes) {
@@ -121,7 +122,7 @@ bool IsSecondVector(const DataFile& file, const std::vector<DataFile>& others) {
 
 template <typename Table>
 void CheckAgainstModel(bool with_vectors) {
-  std::mt19937 random(7);
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   Table table;
   table.metadata.specs.push_back({.id = kUnpartitioned});
   std::vector<std::pair<ManifestSet, std::vector<DataFile>>> history(1);

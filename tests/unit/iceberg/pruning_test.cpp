@@ -68,7 +68,7 @@ ColumnStats StatsOf(const FieldType& type, Row values) {
 // Writes values from the pool into many files, then checks that no filter loses one.
 void CheckPruning(const FieldType& type, const Row& pool, const char* transform_name) {
   SCOPED_TRACE(FieldTypeName(type) + " by " + transform_name);
-  std::mt19937 random(3);
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   const storage::TemporaryFolder folder;
   const Schema schema{.fields = {{1, "c", type}}};
   const Transform transform = ParseTransform(transform_name);

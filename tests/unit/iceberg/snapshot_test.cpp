@@ -175,7 +175,7 @@ TEST(Damage, ChangedBytesGiveErrorsThatNameTheFile) {
   const ManifestSet state = table.Commit({Data("a"), Data("b", 1)});
   const std::string path = state.manifests[0].path;
   const std::string whole = storage::ReadFile(path);
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   int noticed = 0;
   for (int round = 0; round < 1000; ++round) {
     std::string bytes = whole;
