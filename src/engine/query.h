@@ -18,7 +18,7 @@ struct Query {
   std::vector<TextTable> tables;
   std::vector<std::string> setup;  // Statements to run first.
   std::string select;
-  std::vector<std::string> files;  // The Parquet files read, so that a damaged one can be named.
+  std::vector<std::string> files;    // The Parquet files read, so that a damaged one can be named.
   std::vector<std::string> sources;  // Descriptions of other inputs: see row_source.h.
 };
 

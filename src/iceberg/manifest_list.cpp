@@ -227,6 +227,22 @@ ManifestFile DescribeInlineManifest(const Snapshot& snapshot, const std::string&
   });
 }
 
+// Avro has no end marker, so a list cut after its header reads as empty. An append cannot empty
+// one.
+void CheckMayBeEmpty(const TableMetadata& table, const Snapshot& snapshot) {
+  const auto operation = snapshot.summary.find("operation");
+  const Snapshot* parent = ParentOf(table, snapshot);
+  if (operation == snapshot.summary.end() || operation->second != "append" || parent == nullptr ||
+      parent->manifest_list.empty() || !storage::Exists(table.Locate(parent->manifest_list))) {
+    return;
+  }
+  for (const ManifestFile& manifest : ReadManifestList(table.Locate(parent->manifest_list))) {
+    if (manifest.content == ManifestContent::kData && manifest.LiveFiles() != 0) {
+      Fail(ErrorKind::kCorrupt, "it is empty, though it appends to a snapshot that has files");
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<int64_t> ManifestFile::LiveFiles() const {
@@ -248,9 +264,10 @@ ManifestSet LoadManifests(const TableMetadata& table, const Snapshot* snapshot) 
   if (snapshot->manifest_list.empty()) return state;
   const std::string location = table.Locate(snapshot->manifest_list);
   state.manifests = ReadManifestList(location);
-  // Paimon's counters are those of its own table, which has files that it does not publish.
-  if (IsPaimon(table)) return state;
   NamingFile("manifest list", location, [&] {
+    if (state.manifests.empty()) CheckMayBeEmpty(table, *snapshot);
+    // Paimon's counters are those of its own table, which has files that it does not publish.
+    if (IsPaimon(table)) return;
     CheckAgainstSummary(*snapshot, state.manifests, ManifestContent::kData);
     CheckAgainstSummary(*snapshot, state.manifests, ManifestContent::kDeletes);
   });

@@ -72,13 +72,14 @@ void CompleteDeletes(DataFile& file) {
 }
 
 // Before its version 2, Paimon wrote an unknown null count as 0, and the unknown bounds of a
-// required column as whatever bytes lay there. Such manifests outlive an upgrade.
+// required column as whatever bytes lay there. Such manifests outlive an upgrade. The unit of its
+// timestamp bounds is not certain for every release.
 class PaimonStatistics {
  public:
   explicit PaimonStatistics(const TableMetadata& table) {
     for (const Schema& schema : table.schemas) {
       for (const Field& field : schema.fields) {
-        if (field.required) ever_required_.insert(field.id);
+        if (field.required || SqlType(field) == kDateTime) unsafe_bounds_.insert(field.id);
       }
     }
   }
@@ -86,13 +87,13 @@ class PaimonStatistics {
   void DropUnsafe(DataFile& file) const {
     for (ColumnStats& column : file.columns) {
       if (column.null_count == 0) column.null_count.reset();
-      if (ever_required_.contains(column.field_id))
+      if (unsafe_bounds_.contains(column.field_id))
         column.lower_bound = column.upper_bound = std::nullopt;
     }
   }
 
  private:
-  std::unordered_set<int> ever_required_;
+  std::unordered_set<int> unsafe_bounds_;
 };
 
 class EntryReader {

@@ -24,11 +24,11 @@ class Feed {
       : table_(table), options_(options) {}
 
   FileFeed Direct(const ManifestSet& before, const Snapshot* to) {
-    Add(before, iceberg::LoadManifests(table_, to));
+    Add(before, iceberg::LoadManifests(table_, to), /*may_skip_rewrites=*/false);
     return std::move(feed_);
   }
 
-  // The first piece starts at `before` itself, so the sum is right whatever state that is.
+  // REQUIRES: `state` is the parent of the history's first snapshot.
   FileFeed Along(ManifestSet state, const std::vector<const Snapshot*>& history) {
     for (const Snapshot* snapshot : history) {
       const bool is_compaction = iceberg::IsTrustedCompaction(table_, *snapshot);
@@ -36,10 +36,11 @@ class Feed {
       if (!is_compaction && !options_.append_only && snapshot != history.back()) continue;
       ManifestSet next = iceberg::LoadManifests(table_, snapshot);
       if (is_compaction) {
-        Add(state, iceberg::LoadManifests(table_, iceberg::ParentOf(table_, *snapshot)));
+        Add(state, iceberg::LoadManifests(table_, iceberg::ParentOf(table_, *snapshot)),
+            /*may_skip_rewrites=*/false);
         ++feed_.skipped_compactions;
       } else {
-        Add(state, next);
+        Add(state, next, options_.append_only);
       }
       state = std::move(next);
     }
@@ -53,10 +54,11 @@ class Feed {
     return {change.file->spec_id, iceberg::PartitionKey(change.file->partition)};
   }
 
-  void Add(const ManifestSet& before, const ManifestSet& after) {
+  // Equal counts prove a rewrite only within one commit: a rollback and an append can match too.
+  void Add(const ManifestSet& before, const ManifestSet& after, bool may_skip_rewrites) {
     std::vector<FileChange> changes = iceberg::DiffFiles(table_, before, after, options_.scan);
     const auto removes = [](const FileChange& change) { return !change.after; };
-    if (options_.append_only && std::ranges::any_of(changes, removes)) {
+    if (may_skip_rewrites && std::ranges::any_of(changes, removes)) {
       // Counted without the filter, which treats the files before and after differently.
       std::map<Partition, int64_t> growth;
       bool has_deletes = false;
@@ -85,8 +87,17 @@ bool AllFilesExist(const iceberg::TableMetadata& table, const FileFeed& feed) {
     return storage::Exists(table.Locate(file->path));
   };
   return std::ranges::all_of(feed.changes, [&](const FileChange& change) {
-    return !change.after || (exists(change.file) && std::ranges::all_of(*change.after, exists));
+    return exists(change.file) && (!change.before || std::ranges::all_of(*change.before, exists)) &&
+           (!change.after || std::ranges::all_of(*change.after, exists));
   });
+}
+
+// Paimon gives a snapshot's id to another after a rollback.
+bool IsIdReused(const iceberg::TableMetadata& table, const ManifestSet& state, int64_t id) {
+  const Snapshot* snapshot = table.FindSnapshot(id);
+  return snapshot &&
+         !std::ranges::equal(iceberg::LoadManifests(table, snapshot).manifests, state.manifests, {},
+                             &iceberg::ManifestFile::path, &iceberg::ManifestFile::path);
 }
 
 }  // namespace
@@ -99,8 +110,10 @@ FileFeed ChangedFiles(const iceberg::TableMetadata& table, const ManifestSet& be
   };
   if (history && std::ranges::any_of(*history, may_be_skipped)) {
     try {
-      FileFeed feed = Feed(table, options).Along(before, *history);
-      if (AllFilesExist(table, feed)) return feed;
+      if (!IsIdReused(table, before, *from)) {
+        FileFeed feed = Feed(table, options).Along(before, *history);
+        if (AllFilesExist(table, feed)) return feed;
+      }
     } catch (const Error& error) {
       // History only saves work, and may be expiring at this moment. The two ends are enough.
       if (error.kind() != ErrorKind::kMissingFile) throw;

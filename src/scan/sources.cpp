@@ -1,6 +1,7 @@
 #include "scan/sources.h"
 
-#include "base/format.h"
+#include "base/error.h"
+#include "base/strings.h"
 
 namespace freshet::scan {
 
@@ -29,6 +30,12 @@ IcebergSource::IcebergSource(catalog::TablePtr version, std::string zone,
 
 ChangesSource::ChangesSource(const catalog::TablePtr& version, std::string zone)
     : IcebergSource(version, std::move(zone)) {
+  for (const plan::SourceColumn& column : columns) {
+    if (!EqualsIgnoreCase(column.name, "_change_type")) continue;
+    Fail(ErrorKind::kUnsupported,
+         "table_changes is not supported for {}, which has a column named {}", FullName(),
+         column.name);
+  }
   columns.push_back({"_change_type", kVarchar});
 }
 

@@ -1,6 +1,7 @@
 #include "view/binding.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/strings.h"
@@ -12,33 +13,74 @@ namespace {
 
 using SourcePtr = std::shared_ptr<const scan::IcebergSource>;
 
-// Follows a renamed column by its id. One that was dropped and added again, or that is in a table
-// made anew, is found by its name.
-SourcePtr Rebind(const catalog::TablePtr& table, const std::string& zone,
-                 const SourceBinding& binding) {
-  const std::vector<iceberg::Field>& current = table->metadata->CurrentSchema().fields;
-  std::vector<iceberg::Field> fields;
-  std::vector<size_t> dropped;
-  const bool is_same_table = table->metadata->uuid == binding.uuid;
-  const auto is_bound = [&](const iceberg::Field& field) {
-    return is_same_table &&
-           std::ranges::contains(binding.columns, field.id, [](const auto& c) { return c.second; });
-  };
-  for (const auto& [name, id] : binding.columns) {
-    auto field =
-        is_same_table ? std::ranges::find(current, id, &iceberg::Field::id) : current.end();
-    if (field == current.end()) {
-      field = std::ranges::find_if(
-          current, [&](const auto& f) { return EqualsIgnoreCase(f.name, name) && !is_bound(f); });
-    }
-    if (field == current.end()) dropped.push_back(fields.size());
-    fields.emplace_back(field == current.end() ? iceberg::Field() : *field).name = name;
+// Gives struct members the names that the query knows, unless two would then be called alike.
+void RestoreMembers(iceberg::FieldType& type, const std::map<int, std::string>& names) {
+  std::vector<iceberg::Field> members = type.children;
+  std::set<std::string> taken;
+  for (iceberg::Field& member : members) {
+    if (names.contains(member.id)) member.name = names.at(member.id);
+    taken.insert(ToLower(member.name));
   }
+  if (taken.size() == members.size()) type.children = std::move(members);
+  for (iceberg::Field& member : type.children) RestoreMembers(member.type, names);
+}
+
+void ListMembers(const iceberg::FieldType& type, std::map<int, std::string>& names) {
+  for (const iceberg::Field& member : type.children) {
+    if (type.kind == iceberg::FieldKind::kStruct) names[member.id] = member.name;
+    ListMembers(member.type, names);
+  }
+}
+
+// Follows a renamed column by its id. One that was dropped and added again, or that is in a table
+// made anew, is found by its name. Null if it is gone.
+const iceberg::Field* FindColumn(const iceberg::TableMetadata& table, const SourceBinding& binding,
+                                 const ColumnBinding& column) {
+  const bool is_same_table = table.uuid == binding.uuid;
+  const iceberg::Field *by_latest_name = nullptr, *by_name = nullptr;
+  for (const iceberg::Field& field : table.CurrentSchema().fields) {
+    if (is_same_table && field.id == column.field_id) return &field;
+    const auto claims = [&](const ColumnBinding& other) {
+      return &other != &column &&
+             (is_same_table
+                  ? other.field_id == field.id
+                  : other.field_id >= 0 && EqualsIgnoreCase(other.latest_name, field.name));
+    };
+    if (std::ranges::any_of(binding.columns, claims)) continue;
+    if (EqualsIgnoreCase(field.name, column.latest_name)) by_latest_name = &field;
+    if (EqualsIgnoreCase(field.name, column.name)) by_name = &field;
+  }
+  return by_latest_name ? by_latest_name : by_name;
+}
+
+// Also brings the binding up to date with the table.
+SourcePtr Rebind(const catalog::TablePtr& table, const std::string& zone, SourceBinding& binding) {
+  SourceBinding next{binding.name, table->metadata->uuid};
+  std::vector<iceberg::Field> fields;
+  for (const ColumnBinding& column : binding.columns) {
+    const iceberg::Field* found = FindColumn(*table->metadata, binding, column);
+    iceberg::Field& field =
+        fields.emplace_back(found ? *found : iceberg::Field{.id = -1, .name = column.latest_name});
+    next.columns.push_back({column.name, field.id, field.name});
+    field.name = column.name;
+    if (next.uuid == binding.uuid) RestoreMembers(field.type, binding.members);
+    ListMembers(field.type, next.members);
+  }
+  binding = std::move(next);
   auto source = std::make_shared<scan::IcebergSource>(table, zone, std::move(fields));
-  for (const size_t index : dropped) {
-    source->columns[index].unreadable_because = "it has been dropped from " + binding.name;
+  for (size_t i = 0; i < binding.columns.size(); ++i) {
+    if (binding.columns[i].field_id >= 0) continue;
+    source->columns[i].unreadable_because = "it has been dropped from " + binding.name;
   }
   return source;
+}
+
+SourceBinding FirstBinding(const std::string& name, const iceberg::TableMetadata& table) {
+  SourceBinding binding{name, table.uuid};
+  for (const iceberg::Field& field : table.CurrentSchema().fields) {
+    binding.columns.push_back({field.name, field.id, field.name});
+  }
+  return binding;
 }
 
 class SourceResolver final : public plan::Resolver {
@@ -63,15 +105,17 @@ class SourceResolver final : public plan::Resolver {
     is_loading = true;
     const catalog::TablePtr table = catalogs_.Get(catalog)->LoadTable(database, name.back());
     is_loading = false;
-    const auto binding = std::ranges::find(definition_.sources, full_name, &SourceBinding::name);
-    return sources.emplace_back(
-        binding == definition_.sources.end()
-            ? std::make_shared<scan::IcebergSource>(table, definition_.time_zone)
-            : Rebind(table, definition_.time_zone, *binding));
+    const auto stored = std::ranges::find(definition_.sources, full_name, &SourceBinding::name);
+    SourceBinding& binding = bindings.emplace_back(
+        stored == definition_.sources.end() ? FirstBinding(full_name, *table->metadata) : *stored);
+    is_being_remade |= binding.uuid != table->metadata->uuid && !table->metadata->CurrentSnapshot();
+    return sources.emplace_back(Rebind(table, definition_.time_zone, binding));
   }
 
   std::vector<SourcePtr> sources;
-  bool is_loading = false;  // Stays set if loading a table fails.
+  std::vector<SourceBinding> bindings;
+  bool is_being_remade = false;  // A source is new and empty, so its schema may be a placeholder.
+  bool is_loading = false;       // Stays set if loading a table fails.
 
  private:
   catalog::Catalogs& catalogs_;
@@ -89,7 +133,8 @@ BoundView BindWith(SourceResolver& resolver, const Definition& definition, const
   std::vector<sql::Name> names;
   context.on_table = [&](const sql::Name& name) { names.push_back(name); };
   plan::BoundQuery bound = plan::Bind(query, context);
-  return {std::move(bound), std::move(resolver.sources), std::move(names)};
+  return {std::move(bound), std::move(resolver.sources), std::move(resolver.bindings),
+          std::move(names)};
 }
 
 }  // namespace
@@ -106,7 +151,7 @@ BoundView RebindView(catalog::Catalogs& catalogs, const Definition& definition, 
     return BindWith(resolver, definition, *sql::ParseQuery(definition.query), now);
   } catch (const Error& error) {
     const std::string message = Format("In the view's query: {}", error.what());
-    if (resolver.is_loading || error.kind() == ErrorKind::kInternal)
+    if (resolver.is_loading || resolver.is_being_remade || error.kind() == ErrorKind::kInternal)
       throw Error(error.kind(), message);
     throw BrokenView(message);
   }
@@ -127,13 +172,6 @@ std::string QualifyTables(catalog::Catalogs& catalogs, const Definition& definit
     place = sql::After({&byte, 1}, place);
   }
   return text;
-}
-
-SourceBinding BindingOf(const scan::IcebergSource& source) {
-  SourceBinding binding{.name = source.FullName(), .uuid = source.table->metadata->uuid};
-  for (const iceberg::Field& field : source.fields)
-    binding.columns.emplace_back(field.name, field.id);
-  return binding;
 }
 
 }  // namespace freshet::view

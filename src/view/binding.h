@@ -22,7 +22,8 @@ class BrokenView : public Error {
 struct BoundView {
   plan::BoundQuery query;
   std::vector<std::shared_ptr<const scan::IcebergSource>> sources;  // Each table once.
-  std::vector<sql::Name> table_names;                               // As the query writes them.
+  std::vector<SourceBinding> bindings;  // As the definition should now have them.
+  std::vector<sql::Name> table_names;   // As the query writes them.
 };
 
 // Binds `query`, which is the definition's, against the latest version of each source. A source
@@ -30,12 +31,10 @@ struct BoundView {
 BoundView BindView(catalog::Catalogs& catalogs, const Definition& definition,
                    const sql::Query& query, int64_t now);
 
-// The same for the stored query. Throws BrokenView, unless a source could not be loaded at all.
+// The same for the stored query. Throws BrokenView, unless the trouble may pass by itself.
 BoundView RebindView(catalog::Catalogs& catalogs, const Definition& definition, int64_t now);
 
 // The definition's query with each table's name in full, so that it means the same anywhere.
 std::string QualifyTables(catalog::Catalogs& catalogs, const Definition& definition);
-
-SourceBinding BindingOf(const scan::IcebergSource& source);
 
 }  // namespace freshet::view

@@ -8,7 +8,8 @@ namespace freshet::view {
 // The members' names are the stored keys. A key that is absent takes the member's default.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PartitionItem, text, column, unit, date_format)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RefreshSchedule, count, unit, seconds, start)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceBinding, name, uuid, columns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ColumnBinding, name, field_id, latest_name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceBinding, name, uuid, columns, members)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Definition, query, catalog, database, time_zone,
                                                 sources, comment, partition_by, physical_clauses,
                                                 deferred, schedule, properties, inactive_reason,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -26,12 +27,23 @@ struct RefreshSchedule {
   std::optional<std::string> start;  // As written, in the view's time zone.
 };
 
-// A source's columns when the view was made. The query keeps meaning these fields, whatever the
-// table later adds or renames.
+struct ColumnBinding {
+  std::string name;  // What the query calls it.
+  int field_id = -1;
+  std::string latest_name;  // What the source last called it, for finding it in a table made anew.
+
+  bool operator==(const ColumnBinding&) const = default;
+};
+
+// The columns that a source had when the view was made. The query keeps meaning these fields,
+// whatever the table later adds or renames.
 struct SourceBinding {
   std::string name;  // "catalog.database.table"
-  std::string uuid;
-  std::vector<std::pair<std::string, int>> columns;  // Name and field id.
+  std::string uuid;  // Of the table that the field ids belong to.
+  std::vector<ColumnBinding> columns;
+  std::map<int, std::string> members;  // What the query calls struct members, by field id.
+
+  bool operator==(const SourceBinding&) const = default;
 };
 
 // What CREATE MATERIALIZED VIEW said, and the context it was said in. Never generated SQL, so that

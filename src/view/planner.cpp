@@ -161,18 +161,44 @@ class Planner {
     });
   }
 
+  // Such a file is read to see where its rows go: if all are filtered out, nothing may be dropped.
+  bool MayPushOutPartition(const LocatedFile& file) {
+    if (view_.options.partitions.newest_kept == 0 || file.change.before || !file.partitions)
+      return false;
+    const PartitionSet& stored = files_.StoredPartitions();
+    return std::ranges::any_of(*file.partitions, [&](const Row& partition) {
+      return !stored.empty() && !stored.contains(partition) && partition > *stored.begin();
+    });
+  }
+
+  void Locate(const ViewScan& scan, std::vector<LocatedFile>& changes) {
+    std::vector<LocatedFile*> lost;
+    for (LocatedFile& file : changes) {
+      if (MayPushOutPartition(file)) file.partitions = nullptr;
+      if (file.partitions || !NeedsLostFile(file)) continue;
+      file.partitions = std::make_shared<PartitionSet>();
+      lost.push_back(&file);
+    }
+    files_.locator().Discover(scan, changes);
+    if (lost.empty()) return;
+
+    // These cannot be read to see where their rows went, so their bounds have to do. Only in a view
+    // with a delta plan can losing rows never fill an empty partition.
+    const bool only_empty = view_.delta && std::ranges::none_of(lost, [](const auto* file) {
+                              return file->change.after.has_value();
+                            });
+    PartitionSet candidates = only_empty ? files_.StoredPartitions() : AllPartitions();
+    for (const LocatedFile& file : changes)
+      candidates.insert(file.partitions->begin(), file.partitions->end());
+    for (LocatedFile* file : lost)
+      file->partitions = files_.MayFeed(scan, *file->change.file, candidates);
+  }
+
   void AddTouched(const ViewScan& scan, std::vector<LocatedFile> changes, Drift& drift) {
     const std::string source = scan.source->FullName();
     const PartitionPlan lost{.reason =
                                  Format("old files of {} have expired or are damaged", source)};
-    for (LocatedFile& file : changes) {
-      if (file.partitions || !NeedsLostFile(file)) continue;
-      // It cannot be read to see where its rows went, so its bounds have to do.
-      // Only in a linear or counted view can losing rows never fill an empty partition.
-      const bool only_empties = view_.delta && !file.change.after;
-      file.partitions = files_.MayFeed(scan, *file.change.file, only_empties ? files_.StoredPartitions() : AllPartitions());
-    }
-    files_.locator().Discover(scan, changes);
+    Locate(scan, changes);
 
     PartitionPlan usual{.delta = plan_.changes.size(),
                         .reason = "applied the changes in " + source};

@@ -109,6 +109,8 @@ class Refresh {
     Publish();
   }
 
+  const std::vector<SourceBinding>& bindings() const { return view_.bound.bindings; }
+
   void Publish() {
     report_.usage = executor_.usage();
     report_.usage.peak_resident_bytes =
@@ -250,9 +252,10 @@ class Refresh {
 
 }  // namespace
 
-void RunRefresh(catalog::Catalogs& catalogs, Budget& budget, const std::string& spill_folder,
-                int64_t view_id, const RefreshRequest& request, RefreshObserver& observer,
-                bool& may_have_leftovers) {
+std::vector<SourceBinding> RunRefresh(catalog::Catalogs& catalogs, Budget& budget,
+                                      const std::string& spill_folder, int64_t view_id,
+                                      const RefreshRequest& request, RefreshObserver& observer,
+                                      bool& may_have_leftovers) {
   if (ForcesAll(request)) ResetIfUnreadable(catalogs.builtin(), view_id, observer.stop());
   constexpr int kMostRestarts = 3;
   std::set<std::string> unreadable;
@@ -267,7 +270,7 @@ void RunRefresh(catalog::Catalogs& catalogs, Budget& budget, const std::string& 
       throw;
     }
     refresh.Upkeep(may_have_leftovers);
-    return;
+    return refresh.bindings();
   }
 }
 

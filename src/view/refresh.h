@@ -4,6 +4,7 @@
 
 #include "base/budget.h"
 #include "catalog/catalogs.h"
+#include "view/definition.h"
 #include "view/request.h"
 
 namespace freshet::view {
@@ -15,8 +16,10 @@ namespace freshet::view {
 //
 // `may_have_leftovers` says that an earlier refresh may have died and left files behind. It stays
 // or becomes true unless this one knows that none are left. REQUIRES: one at a time per view.
-void RunRefresh(catalog::Catalogs& catalogs, Budget& budget, const std::string& spill_folder,
-                int64_t view_id, const RefreshRequest& request, RefreshObserver& observer,
-                bool& may_have_leftovers);
+// Gives the sources' bindings as they are now.
+std::vector<SourceBinding> RunRefresh(catalog::Catalogs& catalogs, Budget& budget,
+                                      const std::string& spill_folder, int64_t view_id,
+                                      const RefreshRequest& request, RefreshObserver& observer,
+                                      bool& may_have_leftovers);
 
 }  // namespace freshet::view

@@ -25,6 +25,28 @@ View ViewOf(const catalog::TableEntry& entry) {
        view.FullName(), view.definition.inactive_reason);
 }
 
+// Names are resolved at each refresh, so a swap, a rename or a view made anew can close a loop.
+void CheckForCycle(Views& views, const View& view) {
+  const auto full_name = [](const View& v) {
+    return Format("{}.{}", catalog::kDefaultCatalog, v.FullName());
+  };
+  const auto is_view = [](const SourceBinding& source) {
+    return source.name.starts_with(catalog::kDefaultCatalog);
+  };
+  if (std::ranges::none_of(view.definition.sources, is_view)) return;
+  std::map<std::string, std::vector<SourceBinding>> unvisited;
+  for (View& other : views.List())
+    unvisited[full_name(other)] = std::move(other.definition.sources);
+  for (std::vector<SourceBinding> queue = view.definition.sources; !queue.empty();) {
+    const std::string name = queue.back().name;
+    queue.pop_back();
+    if (name == full_name(view))
+      throw BrokenView("it reads itself, directly or through other views");
+    if (const auto next = unvisited.extract(name))
+      queue.insert(queue.end(), next.mapped().begin(), next.mapped().end());
+  }
+}
+
 // Whether the new properties ask for something that not every query allows.
 bool DependsOnQuery(const Properties& before, const Properties& after) {
   const Options old = ReadOptions(before), options = ReadOptions(after);
@@ -71,7 +93,7 @@ std::optional<int64_t> Views::CountRows(int64_t id) {
 View Views::Create(const std::string& database, const std::string& name, Definition definition,
                    const sql::Query& query, const std::vector<sql::ViewColumn>& columns) {
   BoundView bound = BindView(catalogs_, definition, query, NowMicros());
-  for (const auto& source : bound.sources) definition.sources.push_back(BindingOf(*source));
+  definition.sources = bound.bindings;
   definition.query = QualifyTables(catalogs_, definition);
   definition.fingerprint_seed = static_cast<int64_t>(RandomBits());
 
@@ -137,12 +159,17 @@ void Views::CheckRequest(const View& view, const RefreshRequest& request) {
 }
 
 void Views::Refresh(int64_t id, const RefreshRequest& request, RefreshObserver& observer) {
-  CheckRequest(Get(id), {});
+  const View before = Get(id);
+  CheckRequest(before, {});
   std::unique_lock lock(leftovers_mutex_);
   bool& may_have_leftovers = may_have_leftovers_.try_emplace(id, true).first->second;
   lock.unlock();
   try {
-    RunRefresh(catalogs_, budget_, spill_folder_, id, request, observer, may_have_leftovers);
+    CheckForCycle(*this, before);
+    const std::vector<SourceBinding> bindings =
+        RunRefresh(catalogs_, budget_, spill_folder_, id, request, observer, may_have_leftovers);
+    if (bindings != before.definition.sources)
+      Alter(id, [&](Definition& definition) { definition.sources = bindings; });
   } catch (const BrokenView& error) {
     const View view =
         Alter(id, [&](Definition& definition) { definition.inactive_reason = error.what(); });
