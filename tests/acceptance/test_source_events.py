@@ -57,7 +57,6 @@ def test_an_append_only_source_has_any_compaction_skipped_while_counts_agree(sit
     assert (run.extra["compactionsSkipped"], run.extra["sourceRowsRead"]) == (1, 40)
 
     rewrite(sales, Operation.OVERWRITE)
-    changes.expire(sales)
     assert view.refresh().extra["sourceRowsRead"] == 0
     view.check()
 
@@ -180,3 +179,62 @@ def test_dropping_a_used_column_makes_the_view_inactive_until_it_is_back(site):
     sales.update_schema().add_column("amount", LongType()).commit()
     site.sql(f"ALTER MATERIALIZED VIEW {view.name} ACTIVE")
     view.refresh_and_check("recompute")
+
+
+def sums(site, partition_by=None, **properties):
+    table = site.table("t", columns(k=pa.int64(), x=pa.int64()), [(1, 1)])
+    query = "SELECT k, sum(x) AS x FROM lake.db.t GROUP BY k"
+    view = site.view(query, partition_by, refresh_mode="INCREMENTAL", **properties)
+    view.refresh()
+    return table, view
+
+
+def test_a_rollback_and_an_equal_append_are_no_compaction(site):
+    table, view = sums(site, append_only_sources="t")
+    start = table.current_snapshot().snapshot_id
+    append(table, [(1, 100)])
+    view.refresh()
+    changes.roll_back(table, start)
+    append(table, [(2, 7)])
+    view.refresh_and_check("delta")
+
+
+@pytest.mark.parametrize("fate", ["removed", "damaged"])
+def test_a_compactions_output_is_lost_before_the_view_sees_it(site, fate):
+    table, view = sums(site, "k")
+    append(table, [(2, 10), (3, 5), (4, 6)])
+    changes.compact(table)
+    [compacted] = data_paths(table)
+    table.delete("k = 3")
+    if fate == "removed":
+        compacted.unlink()
+    else:
+        compacted.write_bytes(b"not Parquet")
+    view.refresh_and_check("delta" if fate == "removed" else "recompute")
+
+
+def test_renames_are_followed_before_and_after_a_table_is_made_again(site):
+    table, view = sums(site)
+    table.update_schema().rename_column("x", "y").commit()
+    view.refresh()
+    site.lake.catalog.drop_table("db.t")
+    table = site.table("t", columns(placeholder=pa.bool_()))
+    with refused("dropped"):
+        view.refresh()
+    table.update_schema().add_column("k", LongType()).add_column("y", LongType()).commit()
+    append(table, [(None, 5, 6)])
+    view.refresh()
+    table.update_schema().rename_column("y", "z").commit()
+    append(table, [(None, 5, 1)])
+    assert view.refresh().strategies == {"delta"}
+    assert view.rows() == [(5, 7)]
+
+
+def test_a_renamed_struct_member_is_followed(site):
+    table = site.table("t", columns(s=pa.struct({"a": pa.int64()})), [({"a": 1},)])
+    view = site.view("SELECT sum(s.a) AS a FROM lake.db.t")
+    view.refresh()
+    table.update_schema().rename_column("s.a", "b").commit()
+    append(table, [({"b": 2},)])
+    assert view.refresh().strategies == {"delta"}
+    assert view.rows() == [(3,)]

@@ -270,3 +270,9 @@ def test_refresh_external_table_only_checks_the_name(site, table):
     site.sql("REFRESH EXTERNAL TABLE lake.db.t PARTITION ('day=2026-05-01', 'day=2026-05-02')")
     with refused("Unknown table"):
         site.sql("REFRESH EXTERNAL TABLE lake.db.u")
+
+
+def test_the_change_feed_refuses_a_table_that_has_its_column(site):
+    site.table("t", columns(_change_type=pa.string()), [("a",)])
+    with refused("column named _change_type"):
+        site.sql("SELECT * FROM table_changes('lake.db.t', NULL)")

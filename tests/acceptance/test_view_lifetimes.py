@@ -145,3 +145,20 @@ def test_rename_and_swap_keep_rows_and_positions(site):
     totals.refresh_and_check("delta")
     shops.refresh_and_check("delta")
     totals.check_iceberg()
+
+
+def test_a_partition_whose_rows_are_filtered_out_takes_no_place_among_the_newest(site):
+    table = site.table("t", columns(k=pa.int64(), x=pa.int64()), [(1, 1)], partition_by=["k"])
+    view = site.view("SELECT k, x FROM lake.db.t WHERE x % 2 = 1", "k", partition_ttl_number=1)
+    view.refresh()
+    append(table, [(2, 2)])
+    view.refresh()
+    assert view.rows() == [(1, 1)]
+
+
+def test_a_swap_that_makes_a_view_read_itself_makes_it_inactive(site):
+    first = site.view("SELECT 1 AS x")
+    second = site.view(f"SELECT x + 1 AS x FROM {first.name}")
+    site.sql(f"ALTER MATERIALIZED VIEW {first.name} SWAP WITH {second.short_name}")
+    with refused("inactive.*reads itself"):
+        first.refresh()

@@ -158,7 +158,7 @@ TEST(Limits, DamagedTextParsesOrSaysWhere) {
       "ROWS 1 PRECEDING), CASE WHEN a IN ((SELECT @@b)) THEN 'c\\'' END FROM t JOIN [x] (u, w) ON "
       "d - INTERVAL 1 DAY > trim(BOTH 'a' FROM b)::date UNION (SELECT 1) LIMIT 1, 2";
   ASSERT_EQ(Rejection(valid), "no error");
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   for (int round = 0; round < 5000; ++round) {
     std::string text = valid;
     const std::string piece = valid.substr(random() % valid.size(), random() % 8);
