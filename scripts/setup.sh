@@ -60,5 +60,6 @@ set_up() {
   export CXX=$prefix/bin/x86_64-conda-linux-gnu-g++
   export CCACHE_DIR=${CCACHE_DIR:-$deps/ccache} CCACHE_BASEDIR=$root
   export AWS_EC2_METADATA_DISABLED=true
+  [[ -d /usr/share/zoneinfo ]] || export TZDIR=${TZDIR:-$prefix/share/zoneinfo} # For ORC.
   install_duckdb_header
 }
