@@ -16,7 +16,7 @@ TOTALS = "SELECT k, sum(x) AS x FROM lake.db.{} GROUP BY k"
 
 
 class Published:
-    """Shows `db.origin` as `db.paimon`: snapshots numbered in order, without parents or counters."""
+    """Shows `db.origin` as `db.paimon`: snapshots numbered in order, no parents or counters."""
 
     def __init__(self, site):
         self.site = site
