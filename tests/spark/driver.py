@@ -39,6 +39,7 @@ class Driver:
         self.spark = SparkSession.builder.config(map=settings).getOrCreate()
         self.paimon = self.spark._jvm.org.apache.paimon
         self.paimon_tables = {}
+        self.paimon_catalogs = {}
 
     def sql(self, text):
         return [tuple(row) for row in self.spark.sql(text).collect()]
@@ -61,6 +62,15 @@ class Driver:
         schema.partitionKeys(partition_by).primaryKey(primary_key).options(options)
         identifier = catalogs.Identifier.create("db", name)
         catalog.createTable(identifier, schema.build(), False)
+        self.paimon_tables[name] = catalog.getTable(identifier)
+        self.paimon_catalogs[name] = (catalog, identifier)
+
+    def alter_paimon(self, name, rename, add):
+        """Renames one column, given as a pair of names, and adds a string column."""
+        change = self.paimon.schema.SchemaChange
+        added = change.addColumn(add, self.paimon.types.DataTypes.STRING())
+        catalog, identifier = self.paimon_catalogs[name]
+        catalog.alterTable(identifier, [change.renameColumn(*rename), added], False)
         self.paimon_tables[name] = catalog.getTable(identifier)
 
     def write_paimon(self, name, inserts=(), deletes=(), compact=()):

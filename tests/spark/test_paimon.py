@@ -26,13 +26,14 @@ RETAINED_SNAPSHOTS = 4
 class Events:
     """A Paimon table, and the rows that were written to it."""
 
-    def __init__(self, spark, warehouse, name, file_format, keyed):
+    def __init__(self, spark, warehouse, name, file_format, keyed, more_options=()):
         self.spark = spark
         self.short_name = name
         self.name = f"paimon.db.{name}"
         self.random = random.Random(name)
         self.rows = {}
         self.next_id = 0
+        self.extras = ()
         options = {
             "bucket": "1",
             "file.format": file_format,
@@ -40,6 +41,7 @@ class Events:
             "snapshot.num-retained.min": "1",
             "snapshot.num-retained.max": str(RETAINED_SNAPSHOTS),
         }
+        options.update(more_options)
         if not keyed:
             options["bucket-key"] = "id"
         key = ["id", "region"] if keyed else []
@@ -54,7 +56,8 @@ class Events:
     def _row(self, key):
         n = self.random.randrange(10_000)
         seen = datetime(2026, 5, 1) + timedelta(microseconds=n * 1_234_567)
-        return (key, REGIONS[key % 2], f"shop {n % 4}" if n % 9 else None, Decimal(n) / 100, seen)
+        shop = f"shop {n % 4}" if n % 9 else None
+        return (key, REGIONS[key % 2], shop, Decimal(n) / 100, seen, *self.extras)
 
     def write(self, updates=0, deletes=0):
         old = self.random.sample(sorted(self.rows), updates + deletes)
@@ -64,12 +67,20 @@ class Events:
         self.rows |= {row[0]: row for row in written}
         self.spark.write_paimon(self.short_name, inserts=written, deletes=removed)
 
+    def alter(self):
+        """Renames the column that views sum, and adds one. The next commit publishes that."""
+        serial = len(self.extras)
+        old = f"price{serial}" if serial else "price"
+        self.spark.alter_paimon(self.short_name, (old, f"price{serial + 1}"), f"extra{serial}")
+        self.extras += (f"added {serial}",)
+        self.rows = {key: (*row, None) for key, row in self.rows.items()}
+
     def compact(self):
         self.spark.write_paimon(self.short_name, compact=[self._row(0), self._row(1)])
 
     def expected_totals(self):
         groups = defaultdict(list)
-        for _, region, shop, price, seen in self.rows.values():
+        for _, region, shop, price, seen, *_ in self.rows.values():
             groups[region, shop].append((price, seen.minute))
         return [
             (*key, len(rows), sum(price for price, _ in rows), sum(minute for _, minute in rows))
@@ -107,6 +118,9 @@ def test_an_append_only_table(freshet, spark, warehouse, rounds, file_format):
         refresh("an outage", "any")
         table.write()
         refresh("a write after an outage", "delta")
+        table.alter()
+        table.write()
+        refresh("a schema change", "delta")
     assert_same_rows(freshet.sql(f"SELECT * FROM {table.name}"), table.rows.values())
 
 
@@ -138,3 +152,33 @@ def test_a_primary_key_table(freshet, spark, warehouse, rounds, file_format):
     assert_same_rows(freshet.sql(f"SELECT * FROM {table.name}"), table.rows.values())
     if file_format == "parquet":  # Iceberg's own reader finds no field ids in Paimon's ORC files.
         assert_same_rows(spark.sql(table.totals), table.expected_totals())
+
+
+@pytest.mark.parametrize("file_format", ["parquet", "orc"])
+def test_a_primary_key_table_with_deletion_vectors(freshet, spark, warehouse, rounds, file_format):
+    name = f"vectors_{file_format}"
+    options = {
+        "deletion-vectors.enabled": "true",
+        "deletion-vectors.bitmap64": "true",
+        "metadata.iceberg.format-version": "3",
+    }
+    table = Events(spark, warehouse, name, file_format, keyed=True, more_options=options)
+    for _ in range(3):
+        table.write()
+    table.compact()
+    view = CheckedView(freshet, spark, name, table.totals, "region")
+    view.refresh(table.expected_totals(), "any", "the first build")
+
+    vectors = 0
+    for _ in range(rounds):
+        for _ in range(3):
+            table.write(updates=4, deletes=3)
+            view.refresh(table.expected_totals(), "delta", "updates and deletes")
+            vectors += len(freshet.sql(f"SELECT 1 FROM {table.name}$files WHERE content = 1"))
+        table.alter()
+        table.write(updates=4, deletes=3)
+        view.refresh(table.expected_totals(), "delta", "a schema change")
+        table.compact()
+        view.refresh(table.expected_totals(), "no recompute", "a compaction")
+    assert vectors > 0
+    assert_same_rows(freshet.sql(f"SELECT * FROM {table.name}"), table.rows.values())
