@@ -29,10 +29,8 @@ freshet_layer(statements PUBLIC view task)
 freshet_layer(server PUBLIC statements)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-if(cli_sources)
-  add_executable(freshet ${cli_sources})
-  target_link_libraries(freshet PRIVATE server)
-endif()
+add_executable(freshet ${cli_sources})
+target_link_libraries(freshet PRIVATE server)
 
 set_source_files_properties(src/base/version.cpp
   PROPERTIES COMPILE_DEFINITIONS FRESHET_VERSION="${PROJECT_VERSION}")

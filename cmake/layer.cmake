@@ -2,9 +2,6 @@
 # tests, the program NAME_test.
 function(freshet_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
-  if(NOT sources)
-    set(sources ${PROJECT_SOURCE_DIR}/src/base/version.cpp)
-  endif()
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC src)
   target_link_libraries(${name} ${ARGN})
