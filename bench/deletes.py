@@ -17,7 +17,6 @@ from bench.measure import Measurement
 from bench.report import Options, Report, Target, median_seconds
 from devkit import changes
 from devkit.lake import Lake, Row, data_paths, live_files, local_path
-from devkit.server import Server
 from devkit.snapshots import as_version_3, commit
 
 FULL_ROWS = 1_000_000
@@ -66,9 +65,7 @@ def run(options: Options) -> Report:
 
         measurements: dict[str, list[Measurement]] = {kind: [] for kind in names}
         wrong = []
-        with Server(
-            Path(scratch) / "data", memory_limit=measure.MEMORY_LIMIT, threads=measure.THREADS
-        ) as server:
+        with measure.limited_server(Path(scratch)) as server:
             server.sql(lake.create_catalog_sql)
             server.sql(QUERY.format(names[CLEAN]))  # Warms the caches.
             for _ in range(options.runs):

@@ -106,12 +106,7 @@ def _built_view(folder: Path, files: int, commits: int) -> Iterator[tuple[Server
         sales = Sales(lake)
         for day_number in range(commits):
             sales.commit(day_number, files)
-        with Server(
-            scratch / "data",
-            memory_limit=measure.MEMORY_LIMIT,
-            threads=measure.THREADS,
-            extra_args=("--spill-dir", str(scratch / "spill")),
-        ) as server:
+        with measure.limited_server(scratch) as server:
             server.sql(lake.create_catalog_sql)
             server.sql("CREATE DATABASE shop")
             server.sql(CREATE_VIEW)

@@ -75,6 +75,16 @@ def measure_baseline(statement: str, spill_folder: Path) -> Measurement:
     return Measurement(**json.loads(output), sampled_spill_bytes=spill.peak_bytes)
 
 
+def limited_server(scratch: Path) -> Server:
+    """A server under the benchmarks' limits, which spills to `scratch`/spill."""
+    return Server(
+        scratch / "data",
+        memory_limit=MEMORY_LIMIT,
+        threads=THREADS,
+        extra_args=("--spill-dir", str(scratch / "spill")),
+    )
+
+
 def measure_refresh(server: Server, view: str, spill_folder: Path) -> tuple[Run, Measurement]:
     """Times a refresh as a client sees it. The resident peak is the server's since it started."""
     os.sync()

@@ -139,12 +139,7 @@ def _empty_view(version: str, scratch: Path) -> Iterator[tuple[Server, Lake]]:
     """A new server with the view defined, over a scratch catalog that shows this version."""
     lake = Lake(scratch / "lake")
     lake.point_at(ad_events.TABLE, version)
-    with Server(
-        scratch / "data",
-        memory_limit=measure.MEMORY_LIMIT,
-        threads=measure.THREADS,
-        extra_args=("--spill-dir", str(scratch / "spill")),
-    ) as server:
+    with measure.limited_server(scratch) as server:
         server.sql(lake.create_catalog_sql)
         server.sql("CREATE DATABASE ads")
         server.sql(ad_events.CREATE_VIEW)
