@@ -20,6 +20,9 @@ std::vector<Column> DerivedColumns(const Node& node) {
   if (const auto* window = node.As<Window>()) {
     for (const WindowCall& call : window->calls) columns.push_back(call.call.column);
   }
+  if (const auto* unnest = node.As<Unnest>()) {
+    for (const NamedExpr& array : unnest->arrays) columns.push_back(array.column);
+  }
   const auto* join = node.As<Join>();
   if (join && join->kind != JoinKind::kSemi && join->kind != JoinKind::kAnti) {
     const std::vector<Column>& right = node.inputs.back()->columns;

@@ -109,8 +109,22 @@ struct Sort {
   int64_t offset = 0;
 };
 
-using Operator =
-    std::variant<Scan, Values, Filter, Project, Aggregate, Join, Window, SetOperation, Sort>;
+// Repeats each input row for each position of its arrays, which are walked side by side. Outputs
+// its input's columns, then each array's element there, or NULL past its end.
+struct Unnest {
+  std::vector<NamedExpr> arrays;
+};
+
+// Keeps the rows whose rank in their partition is at most `count`. Only rewrites make one.
+struct TopK {
+  const Function* ranking = nullptr;  // row_number, rank or dense_rank.
+  std::vector<ExprPtr> partition;
+  std::vector<SortKey> order;
+  int64_t count = 1;
+};
+
+using Operator = std::variant<Scan, Values, Filter, Project, Aggregate, Join, Window, SetOperation,
+                              Sort, Unnest, TopK>;
 
 struct Node {
   Operator op;

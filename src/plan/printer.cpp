@@ -280,6 +280,21 @@ class Printer {
     return Sorted(ColumnsOf(node), sort, node);
   }
 
+  std::string Select(const Unnest& unnest, const Node& node) {
+    std::vector<std::string> items;
+    for (const Column& column : node.inputs.front()->columns) items.push_back(NameOf(column));
+    for (const NamedExpr& array : unnest.arrays) {
+      items.push_back(Format("unnest({}) AS {}", Term(array.expr), NameOf(array.column)));
+    }
+    return Format("SELECT {} FROM {}", freshet::Join(items, ", "), From(node));
+  }
+
+  std::string Select(const TopK& top, const Node& node) {
+    return Format("SELECT {} FROM {} QUALIFY {}(){} <= {}", ColumnsOf(node), From(node),
+                  top.ranking->names.front(), Over({.partition = top.partition, .order = top.order}),
+                  top.count);
+  }
+
   const ScanPrinter& print_scan_;
   int subquery_depth_ = 0;
 };

@@ -120,6 +120,10 @@ Test Below(const Test& test, const Node& node, size_t index) {
   if (const auto* window = node.As<Window>()) {
     return Rewrite(test, PartitionColumns(*window, input));
   }
+  if (const auto* top = node.As<TopK>()) {
+    return Rewrite(test, PartitionColumns({{{.partition = top->partition}}}, input));
+  }
+  if (node.As<Unnest>()) return Rewrite(test, OwnColumns(input));
   if (const auto* join = node.As<Join>()) return BelowJoin(test, *join, input, index == 0);
   if (const auto* sort = node.As<Sort>()) {
     return sort->limit || sort->offset > 0 ? Test::True() : test;

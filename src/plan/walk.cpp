@@ -49,6 +49,11 @@ void ForEachExpr(Op& op, const Use& use) {
     }
   } else if (auto* sort = std::get_if<Sort>(&op)) {
     members(sort->keys);
+  } else if (auto* unnest = std::get_if<Unnest>(&op)) {
+    members(unnest->arrays);
+  } else if (auto* top = std::get_if<TopK>(&op)) {
+    each(top->partition);
+    members(top->order);
   }
 }
 
@@ -140,6 +145,24 @@ std::set<ColumnId> ColumnsUsed(const ExprPtr& expr) {
   return used;
 }
 
+std::set<ColumnId> IdsOf(std::span<const Column> columns) {
+  std::set<ColumnId> ids;
+  for (const Column& column : columns) ids.insert(column.id);
+  return ids;
+}
+
+bool UsesOnly(const ExprPtr& expr, const std::set<ColumnId>& columns) {
+  return std::ranges::includes(columns, ColumnsUsed(expr));
+}
+
+ColumnId FirstUnusedId(const Node& root) {
+  ColumnId first = 0;
+  VisitNodes(root, [&](const Node& node) {
+    for (const Column& column : node.columns) first = std::max(first, column.id + 1);
+  });
+  return first;
+}
+
 bool HasSubquery(const ExprPtr& expr) {
   return expr->subquery || std::ranges::any_of(expr->args, HasSubquery);
 }
@@ -159,12 +182,18 @@ bool SameExpr(const ExprPtr& a, const ExprPtr& b) {
 }
 
 std::vector<ExprPtr> Conjuncts(const ExprPtr& condition) {
+  if (!condition) return {};
   if (!IsCall(*condition, "and")) return {condition};
   std::vector<ExprPtr> conjuncts;
   for (const ExprPtr& arg : condition->args) {
     for (ExprPtr& conjunct : Conjuncts(arg)) conjuncts.push_back(std::move(conjunct));
   }
   return conjuncts;
+}
+
+ExprPtr AllOf(std::vector<ExprPtr> conjuncts) {
+  if (conjuncts.size() > 1) return MakeCall("and", std::move(conjuncts));
+  return conjuncts.empty() ? nullptr : conjuncts.front();
 }
 
 ExprPtr ReplaceExprs(const ExprPtr& expr, const std::function<ExprPtr(const ExprPtr&)>& replace) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "plan/node.h"
@@ -25,6 +26,12 @@ void VisitNodes(const Node& root, const std::function<void(const Node&)>& visit)
 // The columns that `expr` takes from outside itself, including through correlated subqueries.
 std::set<ColumnId> ColumnsUsed(const ExprPtr& expr);
 
+std::set<ColumnId> IdsOf(std::span<const Column> columns);
+bool UsesOnly(const ExprPtr& expr, const std::set<ColumnId>& columns);
+
+// No column of the tree has this id, or any above it.
+ColumnId FirstUnusedId(const Node& root);
+
 bool HasSubquery(const ExprPtr& expr);
 
 // Whether two evaluations on the same row may differ, as with rand().
@@ -33,8 +40,9 @@ bool IsVolatile(const ExprPtr& expr);
 // Whether the two are the same calls on the same columns and literals.
 bool SameExpr(const ExprPtr& a, const ExprPtr& b);
 
-// The operands of a top-level AND, or else just `condition`.
+// The operands of a top-level AND, or else just `condition`. Null stands for none, both ways.
 std::vector<ExprPtr> Conjuncts(const ExprPtr& condition);
+ExprPtr AllOf(std::vector<ExprPtr> conjuncts);
 
 // Replaces, from the top down and inside subqueries too, each part for which `replace` does not
 // return null. Replacements are not searched again.

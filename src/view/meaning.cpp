@@ -159,6 +159,19 @@ class Describer {
         Format("limit {} {} {} {}", input, op.limit.value_or(-1), op.offset, Of(op.keys)));
   }
 
+  std::string Rows(const plan::Unnest& op, const plan::Node&, const std::string& input) {
+    std::string rows = Digest(Format("unnest {} {}", input, Of(op.arrays)));
+    for (const plan::NamedExpr& array : op.arrays) {
+      columns_[array.column.id] = Digest(rows + Of(array.expr));
+    }
+    return rows;
+  }
+
+  std::string Rows(const plan::TopK& op, const plan::Node&, const std::string& input) {
+    return Digest(Format("top {} {} {} ({}) ({})", input, plan::FunctionName(op.ranking), op.count,
+                         Of(op.partition), Of(op.order)));
+  }
+
   std::map<plan::ColumnId, std::string> columns_;
   std::map<std::string, int> mentions_;  // Tells apart the scans of one table.
 };

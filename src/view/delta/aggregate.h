@@ -1,6 +1,6 @@
 #pragma once
 
-#include "view/delta/delta_plan.h"
+#include "view/delta/stage.h"
 
 // GROUP BY with COUNT, SUM and AVG. For each group, over the rows of the change with weights w:
 //
@@ -12,8 +12,7 @@
 // Every s is exact, for doubles too, so no order of additions and retractions can make it drift.
 namespace freshet::view {
 
-// REQUIRES: the query is linear operators over an Aggregate, over linear operators over one scan.
-std::expected<std::shared_ptr<const DeltaPlan>, std::string> MakeAggregatePlan(
-    const plan::BoundQuery& query, const iceberg::Schema& schema, int64_t fingerprint_seed);
+// REQUIRES: the shape's operator is an Aggregate.
+std::shared_ptr<const Stage> MakeAggregateStage(Stage::Shape shape);
 
 }  // namespace freshet::view

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "view/delta/delta_plan.h"
+#include "view/delta/stage.h"
 
 // A view without a key:  copies(row) += sum of the weights of that row in the change
 //
@@ -8,9 +8,7 @@
 // deletes that many.
 namespace freshet::view {
 
-// REQUIRES: the query is linear operators over one scan.
-std::shared_ptr<const DeltaPlan> MakeCopiesPlan(const plan::BoundQuery& query,
-                                                const iceberg::Schema& schema,
-                                                int64_t fingerprint_seed);
+// The shape's `top` is the stage's input, whatever its operators are.
+std::shared_ptr<const Stage> MakeCopiesStage(Stage::Shape shape);
 
 }  // namespace freshet::view

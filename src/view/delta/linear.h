@@ -22,7 +22,7 @@ struct Rider {
 
 // Applies the operators from `top` down to BelowLinear(top), to `rows`: a SELECT with the columns
 // of that lower node and the riders. Gives the columns of `top`, and the riders, and no others.
-std::string ApplyLinear(const plan::Node& top, plan::ColumnId first_unused_id,
-                        const std::string& rows, std::span<const Rider> riders);
+std::string ApplyLinear(const plan::Node& top, const std::string& rows,
+                        std::span<const Rider> riders);
 
 }  // namespace freshet::view

@@ -1,0 +1,75 @@
+#include "view/delta/stage.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/strings.h"
+#include "plan/printer.h"
+#include "view/delta/linear.h"
+
+namespace freshet::view {
+namespace {
+
+// The column of the node below the linear operators that `id` merely passes on, if it does.
+std::optional<plan::ColumnId> Origin(const plan::Node& node, plan::ColumnId id) {
+  if (&BelowLinear(node) == &node) return id;
+  if (const auto* project = node.As<plan::Project>()) {
+    const auto item =
+        std::ranges::find(project->items, id, [](const auto& i) { return i.column.id; });
+    if (item->expr->kind != plan::ExprKind::kColumn) return std::nullopt;
+    id = item->expr->column;
+  }
+  return Origin(*node.inputs.front(), id);
+}
+
+}  // namespace
+
+Stage::Stage(Shape shape)
+    : top_(std::move(shape.top)),
+      schema_(std::move(shape.schema)),
+      fingerprint_seed_(shape.fingerprint_seed) {
+  AddHidden("hi", kBigInt);
+  AddHidden("lo", kBigInt);
+}
+
+iceberg::Field Stage::AddHidden(const std::string& name, Type type, bool required) {
+  const int id = iceberg::HighestFieldId(hidden_.empty() ? schema_.fields : hidden_) + 1;
+  std::vector<iceberg::Field> alone = {
+      {id, std::string(kHiddenPrefix) + name, iceberg::StoredType(type), required}};
+  iceberg::NumberNestedFields(alone, id);
+  return hidden_.emplace_back(alone.front());
+}
+
+table::MergeSpec Stage::NewSpec(table::MergeShape shape) const {
+  return {.shape = shape, .fingerprint_hi = hi(), .fingerprint_lo = lo()};
+}
+
+std::string Stage::WithFingerprint(const std::vector<std::string>& terms,
+                                   const std::string& rows) const {
+  // DuckDB copies every string of a dictionary-coded column before it calls one of our functions.
+  // coalesce makes the column flat without that, which saves a fifth of the scan.
+  const auto flatten = [](const std::string& term) { return Format("coalesce({0}, {0})", term); };
+  return Format(
+      "SELECT *, fingerprint.hi AS hi, fingerprint.lo AS lo FROM "
+      "(SELECT *, freshet_fingerprint('{}'::BIGINT, {}) AS fingerprint FROM ({}))",
+      fingerprint_seed_, terms.empty() ? "true" : Join(terms, ", ", flatten), rows);
+}
+
+const iceberg::Field* Stage::ShownAs(plan::ColumnId column) const {
+  for (size_t i = 0; i < schema_.fields.size(); ++i) {
+    if (Origin(*top_, top_->columns[i].id) == column) return &schema_.fields[i];
+  }
+  return nullptr;
+}
+
+std::string Stage::StoredColumns() const {
+  std::string columns;
+  for (size_t i = 0; i < schema_.fields.size(); ++i) {
+    columns += Format("{} AS {}, ", plan::ColumnName(top_->columns[i].id),
+                      scan::FieldName(schema_.fields[i].id));
+  }
+  return Format("{}hi AS {}, lo AS {}", columns, scan::FieldName(hi().id),
+                scan::FieldName(lo().id));
+}
+
+}  // namespace freshet::view

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "view/delta/feed.h"
+#include "view/delta/rows.h"
+#include "work/executor.h"
+
+namespace freshet::view {
+
+// What the Scans of a delta plan read: the view's sources, and the tables of its earlier stages.
+class Tables {
+ public:
+  virtual ~Tables() = default;
+
+  // What has changed since the position that the refresh starts from.
+  virtual Feed Change(const plan::Node& scan) = 0;
+
+  // The rows that there are now, less files that cannot affect `root`, of which the scan is part.
+  virtual Feed Current(const plan::Node& root, const plan::Node& scan) = 0;
+
+  struct Size {
+    int64_t rows = 0, files = 0;
+  };
+  virtual Size SizeOf(const plan::Node& scan) = 0;
+
+  // At most how many values a column of the scan has, going by its files' bounds.
+  virtual int64_t CountValues(const plan::Node& scan, plan::ColumnId column) = 0;
+
+  virtual bool IsSource(const plan::Node& scan) const = 0;
+};
+
+// Runs the trees that delta rules make, in pieces that fit in memory.
+class Workspace {
+ public:
+  Workspace(Tables& tables, work::Executor& executor, plan::ColumnId first_unused_id)
+      : tables_(tables), executor_(executor), maker_(first_unused_id) {}
+
+  Tables& tables() { return tables_; }
+  work::Executor& executor() { return executor_; }
+  plan::ColumnMaker& maker() { return maker_; }
+
+  // The feed as a leaf of a tree.
+  Rows Read(const Feed& feed);
+
+  // The tree with such a leaf in place of each table. It reads only the files that `pruner` needs,
+  // which is the tree itself or one on top of it.
+  plan::NodePtr Pin(const plan::NodePtr& tree, const plan::Node& pruner);
+
+  // Runs the rows, and keeps these columns of them. Rows that are just a feed are not run.
+  Feed Store(const Rows& rows, std::span<const plan::Column> columns);
+
+  // The same, but equal rows become one, with the sum of their weights, or go if that is 0.
+  Feed Net(const Rows& rows, std::span<const plan::Column> columns);
+  Feed Net(const Feed& feed);
+
+  // The result of a query over the rows of `tree`, which must be small. `%rows` in `sql` stands for
+  // them.
+  std::vector<Row> Ask(const plan::NodePtr& tree, const std::string& sql);
+
+ private:
+  Tables& tables_;
+  work::Executor& executor_;
+  plan::ColumnMaker maker_;
+};
+
+}  // namespace freshet::view
