@@ -1,15 +1,34 @@
-"""Small cases where incremental views are known to go wrong, each with its rows spelled out."""
+"""Small cases where incremental views are known to go wrong, each with its rows spelled out.
 
+The known traps are numbered from 1 to 56, and `-k trap_17` runs one. Those that need a lake, a
+fault or a restart are here, and the others in test_delta_traps_in_queries.py, except:
+
+| Trap | Where |
+|---|---|
+| 8, a bitmap's id in two rows | There are no bitmaps. Its test uses count(DISTINCT) instead. |
+| 32 to 34, the clock | test_clock.py |
+| 43, one commit that is too large | Here by a fault, and at its real size in test_memory_limit.py |
+| 48, a commit whose outcome is unknown | Here, and at every other point in test_crashes.py |
+| 56, a silent fallback | Each test asserts the strategy. tests/differential tests that it does. |
+"""
+
+import json
 import math
+import sqlite3
+from contextlib import closing
 
 import pyarrow as pa
+import pymysql
 import pytest
 from harness import columns, refused
+from pyiceberg.table.snapshots import Operation
+from pyiceberg.typedef import Record
 from pyiceberg.types import LongType
 
 from devkit import changes
 from devkit.lake import append, data_paths, hidden
 from devkit.oracle import assert_same_rows
+from devkit.snapshots import commit
 
 SCHEMA = columns(k=pa.int32(), x=pa.int64())
 SUMS = "SELECT k, sum(x) AS s FROM lake.db.t GROUP BY k"
@@ -34,25 +53,25 @@ def delete(table, *values):
     changes.delete_positions(table, changes.where("x", *values))
 
 
-def test_group_with_zero_sum_stays(site):
+def test_trap_01_group_with_zero_sum_stays(site):
     table, view = built(site, [(1, 5)])
     append(table, [(1, -5), (2, 5), (2, -5)])
     delta_gives(view, [(1, 0), (2, 0)])
 
 
-def test_group_goes_with_its_last_row(site):
+def test_trap_02_group_goes_with_its_last_row(site):
     table, view = built(site, [(1, 0), (2, 7)])
     delete(table, 0)
     delta_gives(view, [(2, 7)])
 
 
-def test_sum_of_only_nulls_is_null_again(site):
+def test_trap_03_sum_of_only_nulls_is_null_again(site):
     table, view = built(site, [(1, 300), (1, None)])
     delete(table, 300)
     delta_gives(view, [(1, None)])
 
 
-def test_keys_that_look_alike_stay_apart(site):
+def test_trap_04_keys_that_look_alike_stay_apart(site):
     keys = [("a", None), (None, "a"), ("a", ""), ("", "a"), (None, None), ("ab", "c"), ("a", "bc")]
     query = "SELECT a, b, count(*) AS n FROM lake.db.t GROUP BY a, b"
     table, view = built(site, keys, query, columns(a=pa.string(), b=pa.string()))
@@ -60,7 +79,7 @@ def test_keys_that_look_alike_stay_apart(site):
     delta_gives(view, [(*key, 2) for key in keys])
 
 
-def test_float_keys_that_are_equal_share_a_group(site):
+def test_trap_54_float_keys_that_are_equal_share_a_group(site):
     query = "SELECT count(*) AS n FROM lake.db.t GROUP BY x"
     table, view = built(site, [(0.0,), (math.nan,)], query, columns(x=pa.float64()))
     append(table, [(-0.0,), (-math.nan,)])
@@ -68,7 +87,7 @@ def test_float_keys_that_are_equal_share_a_group(site):
 
 
 @pytest.mark.parametrize("intruder", [math.nan, math.inf, -math.inf, 1e20])
-def test_float_sum_recovers_when_an_extreme_value_goes(site, intruder):
+def test_trap_11_float_sum_recovers_when_an_extreme_value_goes(site, intruder):
     query = "SELECT k, sum(x) AS s, avg(x) AS a FROM lake.db.t GROUP BY k"
     table, view = built(site, [(1, 1.0), (1, 2.0)], query, columns(k=pa.int32(), x=pa.float64()))
     append(table, [(1, intruder)])
@@ -78,7 +97,7 @@ def test_float_sum_recovers_when_an_extreme_value_goes(site, intruder):
     delta_gives(view, [(1, 3.0, 1.5)])
 
 
-def test_aggregate_without_groups_always_has_one_row(site):
+def test_trap_12_aggregate_without_groups_always_has_one_row(site):
     table, view = built(site, [], "SELECT count(*) AS n, sum(x) AS s FROM lake.db.t")
     assert view.rows() == [(0, None)]
     append(table, [(1, 4)])
@@ -98,7 +117,7 @@ def test_sum_that_overflows_is_an_error(site):
     delta_gives(view, [(1, 2**63 - 2)])
 
 
-def test_update_moves_a_row_between_partitions(site):
+def test_trap_29_update_moves_a_row_between_partitions(site):
     table = site.table("t", SCHEMA, [(1, 10), (1, 20), (2, 30)])
     view = site.view(SUMS, "k", refresh_mode="INCREMENTAL")
     view.refresh()
@@ -106,7 +125,7 @@ def test_update_moves_a_row_between_partitions(site):
     delta_gives(view, [(1, 40), (3, 20)])
 
 
-def test_identical_rows_go_one_copy_at_a_time(site):
+def test_trap_35_identical_rows_go_one_copy_at_a_time(site):
     table, view = built(site, [(1, 10), (1, 20), (1, 30), (1, 40)], "SELECT k FROM lake.db.t")
     delete(table, 10)
     delta_gives(view, [(1,)] * 3)
@@ -114,14 +133,14 @@ def test_identical_rows_go_one_copy_at_a_time(site):
     delta_gives(view, [(1,)])
 
 
-def test_row_inserted_and_updated_between_refreshes(site):
+def test_trap_36_row_inserted_and_updated_between_refreshes(site):
     table, view = built(site, [(1, 1)], "SELECT k, x FROM lake.db.t")
     append(table, [(2, 10)])
     changes.delete_positions(table, changes.where("x", 10), append=[(2, 11)])
     delta_gives(view, [(1, 1), (2, 11)])
 
 
-def test_commit_during_a_refresh_belongs_to_the_next(site):
+def test_trap_37_commit_during_a_refresh_belongs_to_the_next(site):
     table, view = built(site, [(1, 1)])
     append(table, [(1, 10)])
     site.server.arm("refresh.planned", "pause")
@@ -134,7 +153,7 @@ def test_commit_during_a_refresh_belongs_to_the_next(site):
     delta_gives(view, [(1, 111)])
 
 
-def test_each_append_is_read_once(site):
+def test_trap_38_each_append_is_read_once(site):
     table, view = built(site, [(1, 1)] * 3, "SELECT sum(x) AS s FROM lake.db.t")
     for total in (4, 5, 6):
         consumed = data_paths(table)
@@ -144,7 +163,7 @@ def test_each_append_is_read_once(site):
         site.server.restart()
 
 
-def test_compaction_changes_nothing_but_the_position(site):
+def test_trap_41_compaction_changes_nothing_but_the_position(site):
     table, view = built(site, [(1, 1), (2, 2)])
     for _ in range(2):
         changes.compact(table)
@@ -156,7 +175,7 @@ def test_compaction_changes_nothing_but_the_position(site):
     assert delta_gives(view, [(1, 11), (2, 2)]).extra["sourceRowsRead"] == 1
 
 
-def test_delta_outlives_the_expiry_of_its_starting_snapshot(site):
+def test_trap_42_delta_outlives_the_expiry_of_its_starting_snapshot(site):
     table, view = built(site, [(1, 1)])
     append(table, [(1, 10)])
     view.refresh()
@@ -166,7 +185,7 @@ def test_delta_outlives_the_expiry_of_its_starting_snapshot(site):
     delta_gives(view, [(1, 111)])
 
 
-def test_view_is_recomputed_when_removed_files_are_gone(site):
+def test_trap_42_view_is_recomputed_when_removed_files_are_gone(site):
     table, view = built(site, [(1, 1), (1, 2), (2, 3)])
     table.delete("x = 2")
     changes.expire(table)
@@ -176,7 +195,7 @@ def test_view_is_recomputed_when_removed_files_are_gone(site):
     delta_gives(view, [(1, 11), (2, 3)])
 
 
-def test_only_live_rows_are_retracted(site):
+def test_trap_44_only_live_rows_are_retracted(site):
     table, view = built(site, [(1, 1), (1, 2), (1, 4), (1, 8)])
     delete(table, 1)
     delta_gives(view, [(1, 14)])
@@ -196,7 +215,7 @@ def test_rollback_brings_deleted_rows_back(site):
     delta_gives(view, [(1, 1), (2, 2)])
 
 
-def test_count_excludes_deleted_positions(site):
+def test_trap_47_count_excludes_deleted_positions(site):
     table, view = built(site, [(1, 1), (1, 2), (1, 3)], COUNT)
     delete(table, 1)
     delta_gives(view, [(2,)])
@@ -204,14 +223,14 @@ def test_count_excludes_deleted_positions(site):
     assert view.rows() == [(2,)]
 
 
-def test_ordinals_mean_the_users_columns(site):
+def test_trap_50_ordinals_mean_the_users_columns(site):
     table, view = built(site, [(1, 5)], "SELECT sum(x) AS s, k + 1 AS j FROM lake.db.t GROUP BY 2")
     append(table, [(1, 6), (2, 7)])
     delta_gives(view, [(11, 2), (7, 3)])
     assert view.iceberg().schema().column_names == ["s", "j"]
 
 
-def test_source_created_again_under_its_name(site):
+def test_trap_40_source_created_again_under_its_name(site):
     _, view = built(site, [(1, 1)])
     site.lake.catalog.drop_table("db.t")
     with refused(r"\bt\b"):
@@ -221,7 +240,7 @@ def test_source_created_again_under_its_name(site):
     view.refresh_and_check("recompute")
 
 
-def test_unused_columns_may_come_and_go(site):
+def test_trap_53_unused_columns_may_come_and_go(site):
     schema = columns(unused=pa.int64(), k=pa.int32(), x=pa.int64())
     table, view = built(site, [(9, 1, 1)], schema=schema)
     table.update_schema().delete_column("unused").add_column("extra", LongType()).commit()
@@ -229,10 +248,52 @@ def test_unused_columns_may_come_and_go(site):
     delta_gives(view, [(1, 11)])
 
 
-def test_column_replaced_by_another_of_its_name(site):
+def test_trap_53_column_replaced_by_another_of_its_name(site):
     table, view = built(site, [(1, 1)])
     table.update_schema().delete_column("x").commit()
     table.update_schema().add_column("x", LongType()).commit()
     append(table, [(1, 10)])
     view.refresh()
     assert view.rows() == [(1, 10)]
+
+
+def test_trap_43_one_commit_that_does_not_fit_is_split(site):
+    table, view = built(site, [(0, 0)], "SELECT k, max(x) AS m FROM lake.db.t GROUP BY k")
+    append(table, [(k, k) for k in range(100)])
+    site.server.arm("work.unit", "out_of_memory 0 1")
+    assert delta_gives(view, [(k, k) for k in range(100)]).extra["unitsSplit"] >= 1
+
+
+def test_trap_45_equality_delete_spares_the_row_of_its_own_commit(site):
+    table, view = built(site, [(1, 1), (2, 2)])
+    keys = pa.table([[1]], schema=table.schema().select("k").as_arrow())
+    old = changes.write_keys(table, keys, [table.schema().find_field("k").field_id], Record())
+    new = changes.write_data_files(table, changes.to_arrow(table, [(1, 10)]))
+    commit(table, Operation.OVERWRITE, [old, *new])
+    delta_gives(view, [(1, 10), (2, 2)])
+
+
+def test_trap_48_commit_without_a_reply_counts_once(site):
+    table, view = built(site, [(1, 1)])
+    append(table, [(1, 10)])
+    site.server.arm("catalog.after_commit", "kill")
+    with pytest.raises(pymysql.OperationalError):
+        view.refresh()
+    site.server.wait()
+    site.server.disarm("catalog.after_commit")
+    site.server.start()
+    assert view.refresh().state == "SKIPPED"
+    append(table, [(1, 100)])
+    delta_gives(view, [(1, 111)])
+
+
+def test_trap_55_the_definition_is_stored_and_no_plan(site):
+    table, view = built(site, [(1, 1)])
+    site.server.stop()
+    with closing(sqlite3.connect(site.server.data_dir / "catalog.db")) as catalog:
+        [(stored,)] = catalog.execute("SELECT definition FROM tables WHERE name = 'v1'")
+    assert "sum(x) AS s" in stored and json.loads(stored)
+    assert "read_parquet" not in stored and "__freshet" not in stored
+    site.server.start()
+    append(table, [(1, 10)])
+    delta_gives(view, [(1, 11)])
