@@ -35,19 +35,27 @@ class Merge {
     std::vector<iceberg::DataFile> added;
     if (batches_.empty()) return added;
     FindNewState(share * 0.55);
+    if (CanGoStale(spec_) && merged_.MayHave("stale_id")) RecomputeStaleKeys();
     std::vector<work::Piece> writes;
     if (merged_.MayHave("row_id")) {
       writes = work::PiecesOf(batches_, [this](const auto& batch) { return WriteRows(batch); });
     }
     sink_.Describe(executor_.Run(std::move(writes), share * 0.4), iceberg::FileContent::kData,
                    added);
-    std::ranges::move(DeleteOldRows(share * 0.05), std::back_inserter(added));
+    added.append_range(DeleteStoredRows(sink_.table(), stored_, merged_, executor_, share * 0.05));
     return added;
   }
 
  private:
   // Steps 1 and 2.
   void FindNewState(double share) {
+    if (batches_.size() == 1 && CountSlices(change_rows_) == 1) {
+      const auto summarize = [&](scan::Reader& reader) {
+        return spec_.summarize(reader, batches_.front());
+      };
+      MergeSummaries(summarize, change_rows_, share);
+      return;
+    }
     Exchange summaries(executor_);
     const bool sort = IsWorthSorting(CountSlices(change_rows_));
     const auto summarize = [&](const scan::Batch& batch) {
@@ -57,28 +65,58 @@ class Merge {
           reader.Finish(sort ? Format("SELECT * FROM ({}) ORDER BY hi", summary) : summary));
     };
     summaries.Finish(executor_.Run(work::PiecesOf(batches_, summarize), share * 0.7));
+    MergeSummaries([&](scan::Reader&) { return summaries.Select(); }, summaries.Rows(),
+                   share * 0.3);
+  }
 
-    const int64_t slices = CountSlices(summaries.Rows());
+  void MergeSummaries(const std::function<std::string(scan::Reader&)>& summaries, int64_t keys,
+                      double share) {
+    const int64_t slices = CountSlices(keys);
     const SlicedRows stored(stored_, std::bind_front(&Merge::ReadStoredState, this), slices,
                             executor_);
-    const bool hold_stored = scan::Batch::All(stored_).Rows() < summaries.Rows();
-    const auto merge = [&](const Slice& slice) {
+    const bool hold_stored = scan::Batch::All(stored_).Rows() < keys;
+    const auto merge = [&](scan::Reader& reader, const Slice& slice) {
+      const std::string change = slice.Restrict(summaries(reader));
+      return SelectMerged(spec_, change, stored.Read(reader, slice), hold_stored);
+    };
+    merged_.Finish(executor_.Run(WriteMerged(slices, merge), share));
+  }
+
+  void RecomputeStaleKeys() {
+    const Recomputation fresh = spec_.recompute([this](const scan::Batch& batch) {
+      return Format("SELECT stale_id AS row_id FROM ({})", merged_.SelectBatch("stale_id", batch));
+    });
+    // An extreme takes memory for each key, and any other value may for each row.
+    const int64_t held = std::max(merged_.Rows(), spec_.recomputed_values > 0 ? fresh.rows : 0);
+    const int64_t slices = spec_.shape == MergeShape::kSingleRow ? 1 : CountSlices(held);
+    const Recomputation::Select select = fresh.prepare(slices);
+    const auto replace = [&](scan::Reader& reader, const Slice& slice) {
+      return SelectRecomputed(spec_, slice.Restrict(merged_.Select()), select(reader, slice));
+    };
+    std::vector<work::Piece> pieces = WriteMerged(slices, replace);
+    pieces.front().is_large = slices == 1 && fresh.rows > executor_.rows_per_unit();
+    merged_.Finish(executor_.Run(std::move(pieces)));
+  }
+
+  std::vector<work::Piece> WriteMerged(int64_t slices, const Recomputation::Select& select) const {
+    std::vector<work::Piece> pieces = PiecesOf(Slice().Cut(slices), [=, this](const Slice& slice) {
       scan::Reader reader;
-      const std::string merged = SelectMerged(spec_, slice.Restrict(summaries.Select()),
-                                              stored.Read(reader, slice), hold_stored);
+      const std::string merged = select(reader, slice);
       reader.AddSetup(engine::kKeepJoinOrder);
       return merged_.Write(
           reader.Finish(Format("SELECT * FROM ({}) ORDER BY row_id, stored_id", merged)));
-    };
-    merged_.Finish(executor_.Run(PiecesOf(Slice().Cut(slices), merge), share * 0.3));
+    });
+    if (spec_.shape == MergeShape::kSingleRow) {
+      for (work::Piece& piece : pieces) piece.split = nullptr;
+    }
+    return pieces;
   }
 
-  // Step 2 holds each key in a hash table twice over, so it takes half as many as a batch has rows.
+  // Few keys are shared out too if there are many stored rows to scan.
   int64_t CountSlices(int64_t keys) const {
-    const int64_t workers = executor_.workers();
-    const int64_t needed = keys * 2 / executor_.rows_per_unit() + 1;
-    if (needed == 1 && keys + scan::Batch::All(stored_).Rows() / 20 < kWorthwhileKeys) return 1;
-    return (needed + workers - 1) / workers * workers;
+    const bool is_worthwhile = keys + scan::Batch::All(stored_).Rows() / 20 >= kWorthwhileKeys;
+    return std::max<int64_t>(table::CountSlices(keys, executor_),
+                             is_worthwhile ? executor_.workers() : 1);
   }
 
   // The look-up of stored rows: a scan of their narrow columns.
@@ -87,6 +125,7 @@ class Merge {
     if (spec_.shape != MergeShape::kCopies) {
       for (const Counter& counter : spec_.counters) fields.push_back(counter.stored);
     }
+    for (const Extreme& extreme : spec_.extremes) fields.push_back(extreme.stored);
     for (iceberg::Field& field : fields) field.required = true;
     return SelectStoredState(spec_, reader.Read(sink_.table(), fields, batch));
   }
@@ -96,16 +135,6 @@ class Merge {
     std::string rows = spec_.build(reader, batch, merged_.SelectBatch("row_id", batch));
     reader.AddSetup(engine::kKeepJoinOrder);
     return sink_.WriteRows(reader.Finish(std::move(rows)), batch.Partition());
-  }
-
-  std::vector<iceberg::DataFile> DeleteOldRows(double share) const {
-    const auto old_rows = [this](scan::Reader&, const scan::Batch& batch) {
-      return Format("SELECT stored_id AS row_id FROM ({})",
-                    merged_.SelectBatch("stored_id", batch));
-    };
-    std::vector<scan::Batch> batches;
-    if (merged_.MayHave("stored_id")) batches = DeletionBatches(stored_, executor_);
-    return WritePositionDeletes(sink_.table(), stored_, batches, old_rows, executor_, share);
   }
 
   const MergeSpec& spec_;
@@ -120,6 +149,10 @@ class Merge {
 }  // namespace
 
 std::string CounterName(size_t index) { return Format("n{}", index); }
+
+std::string ExtremeName(size_t index) { return Format("e{}", index); }
+
+std::string RecomputedName(size_t index) { return Format("r{}", index); }
 
 std::vector<iceberg::DataFile> KeyedMerge(const MergeSpec& spec,
                                           std::span<const scan::Input> change,

@@ -9,6 +9,7 @@
 #include "iceberg/data_file.h"
 #include "scan/reader.h"
 #include "table/sink.h"
+#include "table/slices.h"
 #include "work/executor.h"
 
 // Applies a change to a table whose rows are found by fingerprint: it writes position deletes for
@@ -16,13 +17,15 @@
 //
 // However wide the key is, only narrow rows are ever grouped, joined or spilled:
 //
-//   1. summarize   each batch of the change  ->  fingerprint, one row id, counters
-//   2. merge       each range of fingerprints, with the stored counters  ->  new counters, old row
+//   1. summarize   each batch of the change  ->  fingerprint, one row id, changes to the state
+//   2. merge       each range of fingerprints, with the stored state  ->  new state, old row
+//      recompute   the state of the stale keys: those for which the change does not settle it
 //   3. write       each batch again, fetching the wide columns of the rows that step 2 kept
 //   4. delete      the old rows
 //
 // Steps 1 and 3 split by input files and rows, so a hot key is no harder than any other. Step 2
-// splits by fingerprint, and reads only its own range of step 1's sorted files.
+// splits by fingerprint, and reads only its own range of step 1's sorted files. For a small change
+// the first two steps are one unit.
 namespace freshet::table {
 
 // A quantity that adds up over the rows of a key. It is an exact number, or for VARBINARY an
@@ -35,6 +38,33 @@ struct Counter {
 // The counter's column in the SQL below: "n0". Counter 0 is the number of rows.
 std::string CounterName(size_t index);
 
+// The least or the greatest of a key's values. It makes the key stale if a retracted value equals
+// it, no inserted one is as good, and some of the old values remain.
+struct Extreme {
+  bool is_greatest = false;
+  size_t count = 0;       // The index of the counter of those values, which are never NULL.
+  iceberg::Field stored;  // All SQL below has the values in this field's type.
+};
+
+// The extreme's column: "e0". A summary has three in its place: "e0_in" and "e0_out", the extremes
+// of the inserted and of the retracted values, and "e0_arrivals", the number of inserted ones.
+std::string ExtremeName(size_t index);
+
+// The column of a value that cannot be merged, so that any change to a key makes it stale: "r0".
+std::string RecomputedName(size_t index);
+
+// The state of the stale keys, worked out from all their rows.
+struct Recomputation {
+  int64_t rows = 0;  // At most so many are read.
+  // Readies a SELECT for about so many slices. It has one row for each such key of a slice: `hi`,
+  // `lo`, the extremes and the recomputed values.
+  using Select = std::function<std::string(scan::Reader&, const Slice&)>;
+  std::function<Select(int64_t slices)> prepare;
+};
+
+// Gives a SELECT of the `row_id`s in a batch of the change that stand for stale keys, one for each.
+using StaleRows = std::function<std::string(const scan::Batch&)>;
+
 enum class MergeShape {
   kGroups,     // One stored row for each key whose row count is positive.
   kSingleRow,  // One key, whose row stays even when its count is zero.
@@ -46,18 +76,26 @@ struct MergeSpec {
   iceberg::Field fingerprint_hi, fingerprint_lo;
   std::vector<Counter> counters;
 
+  // With either of these, the change must have no two rows that are equal and of opposite sign.
+  std::vector<Extreme> extremes;
+  size_t recomputed_values = 0;
+
   // One row for each key of the batch: `hi`, `lo`, the `row_id` of any row with that key, and the
-  // change to each counter.
+  // change to each counter and extreme. With recomputed values also `touched`, which is false if
+  // the batch has no rows.
   std::function<std::string(scan::Reader&, const scan::Batch&)> summarize;
 
-  // The table's rows, as Sink::WriteRows takes them. `merged` is a SELECT with the same columns
-  // as a summary, but with the counters' new values. For kCopies, each is wanted `n0` times.
+  // Called at most once, and only if a key is stale.
+  std::function<Recomputation(const StaleRows&)> recompute;
+
+  // The table's rows, as Sink::WriteRows takes them. `merged` is a SELECT of `hi`, `lo`, `row_id`,
+  // and the new counters, extremes and recomputed values. For kCopies, each is wanted `n0` times.
   std::function<std::string(scan::Reader&, const scan::Batch&, const std::string& merged)> build;
 };
 
 // `stored` must hold every file that may have one of the change's keys, as ListPartitions gives
-// them. Returns the data files and
-// delete files to add. Fails if the change removes a row that is not there.
+// them. Returns the data files and delete files to add. Fails if the change removes a row that is
+// not there.
 std::vector<iceberg::DataFile> KeyedMerge(const MergeSpec& spec,
                                           std::span<const scan::Input> change,
                                           std::vector<scan::Input> stored, const Sink& sink,
