@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "plan/rewrite/builder.h"
 #include "plan/walk.h"
 
 namespace freshet::plan {
@@ -10,11 +11,7 @@ namespace {
 
 using Needed = std::set<ColumnId>;
 
-Needed AllColumns(const Node& node) {
-  Needed all;
-  for (const Column& column : node.columns) all.insert(column.id);
-  return all;
-}
+Needed AllColumns(const Node& node) { return IdsOf(node.columns); }
 
 // The items at the positions where `node` has a needed column.
 template <typename Item>
@@ -43,10 +40,8 @@ NodePtr NarrowSetOperation(const Node& node, const SetOperation& op, Needed need
   if (op.kind != SetKind::kUnion || !op.all) needed = AllColumns(node);
   std::vector<NodePtr> inputs;
   for (const NodePtr& input : node.inputs) {
-    Needed wanted;
-    for (const Column& column : AtNeeded(input->columns, node, needed)) wanted.insert(column.id);
-    // Inputs are Projects, so they narrow to exactly these columns.
-    inputs.push_back(Narrow(input, std::move(wanted)));
+    const std::vector<Column> wanted = AtNeeded(input->columns, node, needed);
+    inputs.push_back(Keep(Narrow(input, IdsOf(wanted)), wanted));
   }
   return MakeNode(op, std::move(inputs), AtNeeded(node.columns, node, needed));
 }

@@ -9,4 +9,8 @@ namespace freshet::plan {
 // group_concat. The result is one of those that `root` allows.
 NodePtr BreakTies(const NodePtr& root, ColumnMaker& maker);
 
+// Extends the order of each TopK by row_number until rows that tie are equal in every column, so
+// that partition and order identify a row. REQUIRES: ties are broken, so no choice changes.
+NodePtr IdentifyTopRows(const NodePtr& root);
+
 }  // namespace freshet::plan

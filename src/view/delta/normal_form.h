@@ -7,11 +7,13 @@ namespace freshet::view {
 // Rewrites a query into the few operators that have delta rules. It has the same columns, by
 // position and type, and the rows of plan::BreakTies(root). In the result:
 //
+// - The root is a Project.
 // - No node is shared, no expression has a subquery, and the inputs of a join have no id in common.
 // - There is no Sort and no right join, and the only SetOperation is UNION ALL.
 // - No aggregate call is DISTINCT, unless it is one that recomputes its group anyway.
-// - All calls of one Window have the same partition. A ranking that is only compared with an upper
-//   bound is a TopK, as is LIMIT.
+// - All calls of one Window have the same partition. A ranking with an upper bound is a TopK, as is
+//   LIMIT, unless other calls need all rows of its partitions.
+// - Under row_number, the partition and order of a TopK tell apart all rows that differ.
 // - Only a Filter or a Project reads the clock.
 // - Each condition is as low as it can go, and one between the inputs of an inner join is in that
 //   join. No Project that only passes columns on lies between two inner joins.

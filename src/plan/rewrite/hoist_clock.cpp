@@ -1,0 +1,65 @@
+// Q[e](R) = Q[c](Project[*, c := e](R)), for an expression e that reads the clock
+//
+// The largest such e is taken, so that a row changes only when the value that Q needs does.
+
+#include <algorithm>
+#include <utility>
+
+#include "plan/clock.h"
+#include "plan/rewrite/conditions.h"
+#include "plan/rewrite/rewrites.h"
+#include "plan/walk.h"
+
+namespace freshet::plan {
+namespace {
+
+// Values have no input, so each row becomes a Project over a row without columns.
+NodePtr ProjectRows(const Node& node, const Values& values, ColumnMaker& maker) {
+  std::vector<NodePtr> rows;
+  rows.reserve(values.rows.size());
+  for (const std::vector<ExprPtr>& row : values.rows) {
+    std::vector<NamedExpr> items;
+    items.reserve(row.size());
+    for (const ExprPtr& cell : row) items.push_back(maker.Name(cell));
+    rows.push_back(MakeProject(MakeNode(Values{{std::vector<ExprPtr>()}}, {}), std::move(items)));
+  }
+  return MakeUnionAll(std::move(rows), node.columns);
+}
+
+ExprPtr ColumnFor(const ExprPtr& expr, std::vector<NamedExpr>& items, ColumnMaker& maker) {
+  for (const NamedExpr& item : items) {
+    if (SameExpr(item.expr, expr)) return MakeColumn(item.column);
+  }
+  return MakeColumn(items.emplace_back(maker.Name(expr)).column);
+}
+
+NodePtr Hoist(const Node& node, ColumnMaker& maker) {
+  std::vector<std::vector<NamedExpr>> items(node.inputs.size());
+  const auto hoist = [&](const ExprPtr& part) -> ExprPtr {
+    if (!ReadsClock(part)) return part;
+    // A join evaluates its condition only for some rows.
+    if (node.As<Join>() && CanFail(part)) return nullptr;
+    for (size_t i = 0; i < items.size(); ++i) {
+      if (UsesOnly(part, IdsOf(node.inputs[i]->columns))) return ColumnFor(part, items[i], maker);
+    }
+    return nullptr;
+  };
+  Operator op = node.op;
+  ChangeExprs(op, [&](ExprPtr& expr) { expr = ReplaceExprs(expr, hoist); });
+  std::vector<NodePtr> inputs = node.inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = Extend(inputs[i], items[i]);
+  return Keep(MakeNode(std::move(op), std::move(inputs)), node.columns);
+}
+
+}  // namespace
+
+NodePtr HoistClock(const NodePtr& root, ColumnMaker& maker) {
+  return ReplaceNodes(root, [&](const NodePtr& node) {
+    if (node->As<Filter>() || node->As<Project>()) return node;
+    if (std::ranges::none_of(ExprsOf(*node), ReadsClock)) return node;
+    const auto* values = node->As<Values>();
+    return values ? ProjectRows(*node, *values, maker) : Hoist(*node, maker);
+  });
+}
+
+}  // namespace freshet::plan
