@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/ceiling.h"
+#include "base/idle_memory.h"
 #include "base/log.h"
 #include "base/machine.h"
 #include "base/stop.h"
@@ -24,6 +25,7 @@ constexpr int64_t kMegabyte = int64_t{1} << 20;
 
 // Grows after start-up outside any lease: library code paged in, stacks, plans and file lists.
 constexpr int64_t kLaterOverhead = 48 * kMegabyte;
+constexpr int64_t kMostIdleMemory = 64 * kMegabyte;
 constexpr int64_t kSmallestShortShare = 32 * kMegabyte;
 constexpr int64_t kSmallestHeavyShare = 64 * kMegabyte;
 constexpr auto kWatchInterval = std::chrono::milliseconds(5);
@@ -86,6 +88,7 @@ struct Budget::State {
       const GrantPtr largest = *std::ranges::max_element(granted, {}, &Lease::Grant::bytes);
       lock.unlock();
       if (resident > danger_bytes && !largest->revoke.stop_requested()) {
+        DropIdleMemory();
         ReleaseFreeMemory();
         if (ResidentBytes() > danger_bytes) {
           Log(LogLevel::kWarning, Format("{} is resident, near the memory limit: interrupting {}",
@@ -98,6 +101,18 @@ struct Budget::State {
     }
   }
 
+  // Trimming after each small unit would only make the next one fault the same pages in again.
+  void TrimIfGrown() {
+    const int64_t resident = ResidentBytes();
+    if (resident > trimmed_bytes + IdleMemoryAllowance() / 2) {
+      ReleaseFreeMemory();
+      trimmed_bytes = ResidentBytes();
+    } else if (resident < trimmed_bytes) {
+      trimmed_bytes = resident;
+    }
+  }
+
+  std::atomic<int64_t> trimmed_bytes = 0;  // The least resident size since the last trim.
   int64_t limit_bytes = 0, total_bytes = 0, heavy_bytes = 0;
   int threads = 1;
 
@@ -110,11 +125,12 @@ struct Budget::State {
 
 Budget::Budget(int64_t limit_bytes, int threads) : state_(std::make_unique<State>()) {
   TuneAllocator();
+  const int64_t idle = std::min(limit_bytes / 64, kMostIdleMemory);
   const int64_t overhead = ResidentBytes() + kLaterOverhead;
-  const int64_t total = limit_bytes - limit_bytes / 16 - overhead;
+  const int64_t total = limit_bytes - limit_bytes / 16 - idle - overhead;
   const int64_t heavy = total - std::max(kSmallestShortShare, total / 8);
   if (heavy < kSmallestHeavyShare) {
-    const int64_t needed = (overhead + kSmallestShortShare + kSmallestHeavyShare) * 16 / 15;
+    const int64_t needed = (overhead + kSmallestShortShare + kSmallestHeavyShare) * 64 / 59;
     Fail(ErrorKind::kInvalid, "A memory limit of {} is too small: Freshet needs at least {}",
          FormatBytes(limit_bytes), FormatBytes(needed + kMegabyte));
   }
@@ -123,6 +139,7 @@ Budget::Budget(int64_t limit_bytes, int threads) : state_(std::make_unique<State
   state_->heavy_bytes = heavy;
   state_->threads = std::max(threads, 1);
   SetResidentCeiling(limit_bytes - limit_bytes / 20);
+  SetIdleMemoryAllowance(idle);
   state_->watchdog = std::jthread([this](const std::stop_token& stop) { state_->Watch(stop); });
 }
 
@@ -130,6 +147,8 @@ Budget::~Budget() {
   state_->watchdog.request_stop();
   state_->watchdog.join();
   SetResidentCeiling(0);
+  SetIdleMemoryAllowance(0);
+  DropIdleMemory();
 }
 
 Lease Budget::Acquire(const LeaseRequest& request) {
@@ -173,7 +192,7 @@ Lease::Lease(Lease&& other) noexcept : budget_(other.budget_), grant_(std::move(
 
 Lease::~Lease() {
   if (!grant_) return;
-  if (!grant_->is_short) ReleaseFreeMemory();
+  if (!grant_->is_short) budget_->state_->TrimIfGrown();
   const std::scoped_lock lock(budget_->state_->mutex);
   budget_->state_->granted.remove(grant_);
   budget_->state_->changed.notify_all();

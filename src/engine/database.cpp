@@ -11,6 +11,7 @@
 #include "engine/errors.h"
 #include "engine/functions/functions.h"
 #include "engine/handle.h"
+#include "engine/instance.h"
 #include "engine/overrides.h"
 #include "engine/vector.h"
 
@@ -19,8 +20,6 @@ namespace {
 
 // DuckDB's resident size overshoots its own limit by about a third.
 int64_t MemoryLimit(int64_t lease_bytes) { return lease_bytes * 7 / 10; }
-
-void DestroyAppender(duckdb_appender* appender) { duckdb_appender_destroy(appender); }
 
 // Calls `visit(key, vector of values, index of the value)` for each entry of one map.
 template <typename Visit>
@@ -75,102 +74,78 @@ class Interrupter {
 
 }  // namespace
 
-class Database::Instance {
+// One lease's use of an instance. Its connection is new, and takes its own settings with it.
+class Database::Session {
  public:
-  Instance(const Lease& lease, const std::string& spill_folder, const std::stop_token& stop,
-           int64_t reserved_bytes)
+  Session(const Lease& lease, const std::string& spill_folder, const std::stop_token& stop,
+          int64_t reserved_bytes)
       : lease_bytes_(lease.bytes() - reserved_bytes),
-        spill_folder_(spill_folder),
         stop_(stop),
-        revoked_(lease.revoked()) {
-    Open(lease.threads());
-    RegisterFunctions(connection_.get(), functions_);
+        revoked_(lease.revoked()),
+        settings_{lease.threads(), MemoryLimit(lease_bytes_), spill_folder},
+        instance_(Instance::Take(settings_)),
+        connection_(instance_->Connect()) {
     interrupter_.emplace(connection_.get());
     on_stop_.emplace(stop_, [this] { interrupter_->Trigger(); });
     on_revoke_.emplace(revoked_, [this] { interrupter_->Trigger(); });
-    Run("SET TimeZone = 'UTC'", {});
+    ThrowIfInterrupted();
+  }
+
+  ~Session() {
+    on_stop_.reset();
+    on_revoke_.reset();
+    interrupter_.reset();
+    duckdb_disconnect(connection_.address());
+    if (is_reusable_ && !revoked_.stop_requested()) Instance::GiveBack(std::move(instance_));
   }
 
   void Prepare(const Query& query, SourceOpener open) {
     files_ = query.files;
+    instance_->tables() = query.tables;
     for (const std::string& description : query.sources) {
       Ensure(open != nullptr, "a query's sources can be opened");
-      functions_.sources.push_back(open(description, lease_bytes_ / 2, spill_folder_));
+      functions().sources.push_back(open(description, lease_bytes_ / 2, settings_.spill_folder));
     }
     // DuckDB does not count strings when it buffers a result, and a source's rows may be wide.
-    if (!query.sources.empty()) Run("SET streaming_buffer_size = '16B'", {});
-    for (const TextTable& table : query.tables) Load(table);
-    for (const std::string& statement : query.setup) Run(statement, {});
+    if (!query.sources.empty()) Run("SET SESSION streaming_buffer_size = '16B'", {});
+    for (const std::string& statement : query.setup) Execute(statement);
     // Row masks live outside DuckDB's accounting, so they come out of its limit.
-    if (const int64_t masks = functions_.masks.bytes(); masks > lease_bytes_ / 100) {
+    if (const int64_t masks = functions().masks.bytes(); masks > lease_bytes_ / 100) {
       if (masks > lease_bytes_ / 2) {
         Fail(ErrorKind::kOutOfMemory, "Out of memory: the deleted rows' positions take {}",
              FormatBytes(masks));
       }
-      Run(Format("SET memory_limit = '{}B'", MemoryLimit(lease_bytes_ - masks)), {});
+      settings_.memory_bytes = MemoryLimit(lease_bytes_ - masks);
     }
+  }
+
+  void Execute(const std::string& sql) {
+    if (sql == kKeepJoinOrder) {
+      settings_.keeps_join_order = true;
+      return;
+    }
+    // Any other statement may leave something that the next user would see.
+    if (!sql.starts_with("SELECT ")) is_reusable_ = false;
+    Run(sql, {});
   }
 
   void Run(const std::string& sql, const std::function<void(duckdb_data_chunk)>& consume) {
-    std::optional<Error> error = TryRun(sql, consume);
-    if (!error) return;
-    ThrowIfInterrupted();
-    if (std::optional<Error> raised = functions_.TakeFailure()) throw Error(*raised);
-    if (error->kind() == ErrorKind::kCorrupt) BlameDamagedFile(*error);
-    throw Error(*error);
+    const bool was_reusable = std::exchange(is_reusable_, false);
+    const std::string changes = instance_->ChangeSettings(settings_);
+    std::optional<Error> error = changes.empty() ? std::nullopt : TryRun(changes, {});
+    if (!error) error = TryRun(sql, consume);
+    if (error) Raise(*error);
+    is_reusable_ = was_reusable;
   }
 
-  FunctionState& functions() { return functions_; }
+  FunctionState& functions() { return instance_->functions(); }
 
  private:
-  void Open(int threads) {
-    Handle<duckdb_config, duckdb_destroy_config> config;
-    duckdb_create_config(config.address());
-    const std::initializer_list<std::pair<const char*, std::string>> settings = {
-        {"threads", std::to_string(threads)},
-        {"memory_limit", Format("{}B", MemoryLimit(lease_bytes_))},
-        {"temp_directory", spill_folder_},
-        {"preserve_insertion_order", "false"},
-        {"enable_external_file_cache", "false"},
-        {"autoinstall_known_extensions", "false"},
-        {"autoload_known_extensions", "false"}};
-    for (const auto& [name, value] : settings) {
-      Ensure(duckdb_set_config(config.get(), name, value.c_str()) == DuckDBSuccess,
-             "DuckDB accepts our settings");
-    }
-    char* problem = nullptr;
-    if (duckdb_open_ext(nullptr, database_.address(), config.get(), &problem) != DuckDBSuccess) {
-      const std::string message = problem ? problem : "";
-      duckdb_free(problem);
-      Fail(ErrorKind::kInternal, "Cannot start DuckDB: {}", message);
-    }
-    Ensure(duckdb_connect(database_.get(), connection_.address()) == DuckDBSuccess,
-           "DuckDB accepts a connection");
-  }
-
-  void Load(const TextTable& table) {
-    std::vector<std::string> columns(table.width);
-    for (size_t i = 0; i < table.width; ++i) columns[i] = Format("t{} VARCHAR", i);
-    Run(Format("CREATE TABLE {} ({})", table.name, Join(columns, ", ")), {});
-
-    Handle<duckdb_appender, DestroyAppender> appender;
-    const auto check = [&](duckdb_state state) {
-      if (state == DuckDBSuccess) return;
-      ThrowIfInterrupted();
-      Handle<duckdb_error_data, duckdb_destroy_error_data> error(
-          duckdb_appender_error_data(appender.get()));
-      throw TranslateError(duckdb_error_data_error_type(error.get()),
-                           duckdb_error_data_message(error.get()));
-    };
-    check(
-        duckdb_appender_create(connection_.get(), nullptr, table.name.c_str(), appender.address()));
-    for (size_t i = 0; i < table.cells.size(); ++i) {
-      const std::optional<std::string>& cell = table.cells[i];
-      check(cell ? duckdb_append_varchar_length(appender.get(), cell->data(), cell->size())
-                 : duckdb_append_null(appender.get()));
-      if ((i + 1) % table.width == 0) check(duckdb_appender_end_row(appender.get()));
-    }
-    check(duckdb_appender_flush(appender.get()));
+  [[noreturn]] void Raise(const Error& error) {
+    ThrowIfInterrupted();
+    if (std::optional<Error> raised = functions().TakeFailure()) throw Error(*raised);
+    if (error.kind() == ErrorKind::kCorrupt) BlameDamagedFile(error);
+    throw Error(error);
   }
 
   void ThrowIfInterrupted() const {
@@ -184,7 +159,7 @@ class Database::Instance {
   std::optional<Error> TryRun(const std::string& sql,
                               const std::function<void(duckdb_data_chunk)>& consume) {
     ThrowIfInterrupted();
-    const KeepChunksSmall small(!functions_.sources.empty());
+    const KeepChunksSmall small(!functions().sources.empty());
     Result result;
     if (!consume) {
       duckdb_query(connection_.get(), sql.c_str(), result.address());
@@ -234,29 +209,29 @@ class Database::Instance {
   using StopCallback = std::stop_callback<std::function<void()>>;
 
   const int64_t lease_bytes_;
-  const std::string spill_folder_;
   const std::stop_token stop_, revoked_;
+  InstanceSettings settings_;  // Those that the next statement wants.
   std::vector<std::string> files_;
-  FunctionState functions_;
-  Handle<duckdb_database, duckdb_close> database_;
-  Handle<duckdb_connection, duckdb_disconnect> connection_;
+  bool is_reusable_ = true;
+  std::unique_ptr<Instance> instance_;
+  Connection connection_;
   std::optional<Interrupter> interrupter_;
   std::optional<StopCallback> on_stop_, on_revoke_;
 };
 
 Database::Database(const Lease& lease, const std::string& spill_folder, const std::stop_token& stop,
                    int64_t reserved_bytes)
-    : instance_(std::make_unique<Instance>(lease, spill_folder, stop, reserved_bytes)) {}
+    : session_(std::make_unique<Session>(lease, spill_folder, stop, reserved_bytes)) {}
 
 Database::~Database() = default;
 
-void Database::Prepare(const Query& query, SourceOpener open) { instance_->Prepare(query, open); }
+void Database::Prepare(const Query& query, SourceOpener open) { session_->Prepare(query, open); }
 
-void Database::Execute(const std::string& sql) { instance_->Run(sql, {}); }
+void Database::Execute(const std::string& sql) { session_->Execute(sql); }
 
 void Database::Stream(const std::string& sql, const std::function<void(const Row&)>& consume) {
   Row values;
-  instance_->Run(sql, [&](duckdb_data_chunk chunk) {
+  session_->Run(sql, [&](duckdb_data_chunk chunk) {
     values.resize(duckdb_data_chunk_get_column_count(chunk));
     std::vector<VectorReader> columns;
     columns.reserve(values.size());
@@ -278,19 +253,19 @@ std::vector<Row> Database::Collect(const std::string& sql) {
 
 void Database::Drain(const std::string& select, bool in_order, const ChunkConsumer& consume) {
   if (in_order) {
-    instance_->Run(select, [&](duckdb_data_chunk chunk) { HandOver(chunk, consume); });
+    session_->Run(select, [&](duckdb_data_chunk chunk) { HandOver(chunk, consume); });
     return;
   }
-  instance_->functions().consumer = &consume;
-  instance_->Run(Format("SELECT bool_and(freshet_emit(*COLUMNS(*))) FROM ({})", select), {});
+  session_->functions().consumer = &consume;
+  session_->Run(Format("SELECT bool_and(freshet_emit(*COLUMNS(*))) FROM ({})", select), {});
 }
 
-Notes Database::TakeNotes() { return std::exchange(instance_->functions().notes, {}); }
+Notes Database::TakeNotes() { return std::exchange(session_->functions().notes, {}); }
 
 std::vector<CopiedFile> Database::Copy(const std::string& select, const std::string& path,
                                        const std::string& options) {
   std::vector<CopiedFile> files;
-  instance_->Run(
+  session_->Run(
       Format("COPY ({}) TO {} (FORMAT parquet, RETURN_STATS, {})", select, Quote(path), options),
       [&](duckdb_data_chunk chunk) {
         for (idx_t row = 0; row < duckdb_data_chunk_get_size(chunk); ++row) {

@@ -25,8 +25,9 @@ struct CopiedFile {
   std::set<std::string> null_columns;  // Those known to be NULL throughout.
 };
 
-// A private in-memory DuckDB instance that lives within one lease. It has Freshet's own functions
-// (see functions/functions.h), loads no extension and stores nothing that lasts.
+// An in-memory DuckDB instance that is private for the time of one lease, and shows nothing of
+// earlier ones. It has Freshet's own functions (see functions/functions.h), loads no extension and
+// stores nothing that lasts.
 //
 // Every call throws kOutOfMemory if the lease is too small or is revoked, and kCancelled once
 // `stop` is requested. One thread at a time may use it.
@@ -39,7 +40,7 @@ class Database {
   ~Database();
 
   // Runs the query's setup, after which its `select` can be used in the calls below. A query with
-  // `sources` needs `open`.
+  // `sources` needs `open`. The query must outlive those calls.
   void Prepare(const Query& query, SourceOpener open = nullptr);
 
   void Execute(const std::string& sql);
@@ -60,8 +61,8 @@ class Database {
                                const std::string& options);
 
  private:
-  class Instance;
-  std::unique_ptr<Instance> instance_;
+  class Session;
+  std::unique_ptr<Session> session_;
 };
 
 }  // namespace freshet::engine

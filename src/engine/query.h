@@ -6,9 +6,9 @@
 
 namespace freshet::engine {
 
-// A small table that travels with a query. Its columns are VARCHAR, named t0, t1 and so on.
+// A small table that travels with a query. In SQL it is `freshet_texts(n)`, where n is an index
+// into Query::tables. Its columns are VARCHAR, named t0, t1 and so on.
 struct TextTable {
-  std::string name;
   size_t width = 1;
   std::vector<std::optional<std::string>> cells;  // Row by row.
 };

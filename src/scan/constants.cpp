@@ -11,8 +11,7 @@ namespace freshet::scan {
 
 std::string AddConstants(engine::Query& query, std::span<const Type> types,
                          std::span<const Row> rows) {
-  engine::TextTable& table = query.tables.emplace_back(Format("constants{}", query.tables.size()),
-                                                       std::max<size_t>(types.size(), 1));
+  engine::TextTable& table = query.tables.emplace_back(std::max<size_t>(types.size(), 1));
   for (const Row& row : rows) {
     if (types.empty()) table.cells.emplace_back();
     for (size_t i = 0; i < types.size(); ++i) {
@@ -28,7 +27,8 @@ std::string AddConstants(engine::Query& query, std::span<const Type> types,
                           ? Format("unhex(t{0}) AS v{0}", i)
                           : Format("t{0}::{1} AS v{0}", i, plan::PrintType(types[i])));
   }
-  return Format("SELECT {} FROM {}", types.empty() ? "1" : Join(columns, ", "), table.name);
+  return Format("SELECT {} FROM freshet_texts({})", types.empty() ? "1" : Join(columns, ", "),
+                query.tables.size() - 1);
 }
 
 }  // namespace freshet::scan

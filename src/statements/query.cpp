@@ -54,7 +54,7 @@ void Stream(const Context& context, const plan::Node& root, const std::stop_toke
            .is_short = bytes == kShortLease,
            .holder = Format("the query of connection {}", context.session.connection_id()),
            .stop = stop});
-      engine::Database database(lease, scratch.path(), stop);
+      engine::Database database(lease, scratch.path() + "/spill", stop);
       database.Prepare(planned.query, scan::OpenSource);
       database.Stream(planned.query.select, [&](const Row& row) {
         if (!std::exchange(has_rows, true)) lease.MarkStreaming();

@@ -1,0 +1,140 @@
+#include "engine/instance.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "base/format.h"
+#include "base/idle_memory.h"
+#include "base/machine.h"
+#include "engine/query.h"
+
+namespace freshet::engine {
+namespace {
+
+constexpr int64_t kIdleInstanceBytes = int64_t{3} << 20;
+
+class Pool {
+ public:
+  static Pool& Get() {
+    static Pool pool;
+    return pool;
+  }
+
+  // Changing the number of threads would start and join some.
+  std::unique_ptr<Instance> Take(int threads) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = std::ranges::find(
+        idle_, threads, [](const auto& instance) { return instance->settings().threads; });
+    if (found == idle_.end()) return nullptr;
+    std::unique_ptr<Instance> instance = std::move(*found);
+    idle_.erase(found);
+    return instance;
+  }
+
+  void Keep(std::unique_ptr<Instance> instance) {
+    std::unique_ptr<Instance> oldest;  // Closed once the lock is gone.
+    const std::scoped_lock lock(mutex_);
+    idle_.insert(idle_.begin(), std::move(instance));
+    if (std::ssize(idle_) * kIdleInstanceBytes > IdleMemoryAllowance()) {
+      oldest = std::move(idle_.back());
+      idle_.pop_back();
+    }
+  }
+
+  void Clear() {
+    std::vector<std::unique_ptr<Instance>> all;
+    const std::scoped_lock lock(mutex_);
+    all.swap(idle_);
+  }
+
+ private:
+  Pool() {
+    SetIdleMemoryDropper([] { Get().Clear(); });
+  }
+
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Instance>> idle_;  // The most recently used first.
+};
+
+}  // namespace
+
+std::unique_ptr<Instance> Instance::Take(const InstanceSettings& settings) {
+  std::unique_ptr<Instance> instance = Pool::Get().Take(settings.threads);
+  if (!instance) return std::make_unique<Instance>(settings);
+  instance->least_resident_bytes_ = std::min(instance->least_resident_bytes_, ResidentBytes());
+  return instance;
+}
+
+void Instance::GiveBack(std::unique_ptr<Instance> instance) {
+  // DuckDB stays with a spill folder once it has used it, and its allocator hands freed pages back
+  // at once only when an instance closes.
+  std::error_code error;
+  if (std::filesystem::exists(instance->settings_.spill_folder, error) || error) return;
+  if (ResidentBytes() - instance->least_resident_bytes_ > IdleMemoryAllowance()) return;
+  instance->functions_.emplace();
+  instance->tables_ = {};
+  Pool::Get().Keep(std::move(instance));
+}
+
+Instance::Instance(const InstanceSettings& settings)
+    : settings_{settings.threads, settings.memory_bytes, settings.spill_folder},
+      functions_(std::in_place) {
+  Open();
+  const Connection connection = Connect();
+  RegisterFunctions(connection.get(), *functions_);
+  RegisterTextTables(connection.get(), tables_);
+  Ensure(duckdb_query(connection.get(), "SET GLOBAL TimeZone = 'UTC'", nullptr) == DuckDBSuccess,
+         "DuckDB accepts our time zone");
+  least_resident_bytes_ = ResidentBytes();
+}
+
+void Instance::Open() {
+  Handle<duckdb_config, duckdb_destroy_config> config;
+  duckdb_create_config(config.address());
+  const std::initializer_list<std::pair<const char*, std::string>> settings = {
+      {"threads", std::to_string(settings_.threads)},
+      {"memory_limit", Format("{}B", settings_.memory_bytes)},
+      {"temp_directory", settings_.spill_folder},
+      {"preserve_insertion_order", "false"},
+      {"enable_external_file_cache", "false"},
+      {"autoinstall_known_extensions", "false"},
+      {"autoload_known_extensions", "false"}};
+  for (const auto& [name, value] : settings) {
+    Ensure(duckdb_set_config(config.get(), name, value.c_str()) == DuckDBSuccess,
+           "DuckDB accepts our settings");
+  }
+  char* problem = nullptr;
+  if (duckdb_open_ext(nullptr, database_.address(), config.get(), &problem) != DuckDBSuccess) {
+    const std::string message = problem ? problem : "";
+    duckdb_free(problem);
+    Fail(ErrorKind::kInternal, "Cannot start DuckDB: {}", message);
+  }
+}
+
+Connection Instance::Connect() {
+  Connection connection;
+  Ensure(duckdb_connect(database_.get(), connection.address()) == DuckDBSuccess,
+         "DuckDB accepts a connection");
+  return connection;
+}
+
+std::string Instance::ChangeSettings(const InstanceSettings& wanted) {
+  Ensure(wanted.threads == settings_.threads, "an instance keeps its threads");
+  std::string statements;
+  if (wanted.memory_bytes != settings_.memory_bytes) {
+    statements += Format("SET memory_limit = '{}B';", wanted.memory_bytes);
+  }
+  if (wanted.spill_folder != settings_.spill_folder) {
+    statements += Format("SET temp_directory = {};", Quote(wanted.spill_folder));
+  }
+  if (wanted.keeps_join_order != settings_.keeps_join_order) {
+    statements += wanted.keeps_join_order ? kKeepJoinOrder : "RESET disabled_optimizers";
+  }
+  settings_ = wanted;
+  return statements;
+}
+
+}  // namespace freshet::engine

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/functions/functions.h"
+#include "engine/handle.h"
+#include "engine/text_tables.h"
+
+namespace freshet::engine {
+
+using Connection = Handle<duckdb_connection, duckdb_disconnect>;
+
+// What DuckDB sets for a whole instance, and not for one connection.
+struct InstanceSettings {
+  int threads = 1;
+  int64_t memory_bytes = 0;
+  std::string spill_folder;
+  bool keeps_join_order = false;
+};
+
+// An in-memory DuckDB instance with Freshet's functions. Opening one takes about 10 ms, far more
+// than a small query, so a few idle ones are kept, within base/idle_memory.h's allowance.
+class Instance {
+ public:
+  // An idle one if there is any. Its settings are then still those of its last user.
+  static std::unique_ptr<Instance> Take(const InstanceSettings& settings);
+
+  // Keeps it for another user, or closes it if its work was not small.
+  // REQUIRES: it has no connection, no statement of it failed, and none changed its catalog or a
+  // setting that InstanceSettings lacks.
+  static void GiveBack(std::unique_ptr<Instance> instance);
+
+  explicit Instance(const InstanceSettings& settings);
+
+  Connection Connect();
+
+  // The statements that lead to `wanted`, perhaps none. The caller must run them.
+  std::string ChangeSettings(const InstanceSettings& wanted);
+
+  const InstanceSettings& settings() const { return settings_; }
+  FunctionState& functions() { return *functions_; }
+  TextTables& tables() { return tables_; }
+
+ private:
+  void Open();
+
+  InstanceSettings settings_;
+  int64_t least_resident_bytes_ = 0;        // Of the process, whenever this instance was taken.
+  std::optional<FunctionState> functions_;  // Made anew for each user, at the same address.
+  TextTables tables_;
+  Handle<duckdb_database, duckdb_close> database_;
+};
+
+}  // namespace freshet::engine
