@@ -47,3 +47,4 @@ dependencies:
   - pip
   - pip:
       - pyiceberg-core==0.11.0  # PyIceberg needs it to write through partition transforms
+      - tpchgen-cli==4.0.0  # the data of `./dev bench tpch`

@@ -5,11 +5,13 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import commits, copy, deletes, files, load, rollup
+from bench import commits, copy, deletes, files, gold, load, rollup, tpch
 from bench.report import Options, Report
 
 WORKLOADS: dict[str, Callable[[Options], Report]] = {
     "rollup": rollup.run,
+    "gold": gold.run,
+    "tpch": tpch.run,
     "deletes": deletes.run,
     "files": files.run,
     "copy": copy.run,
@@ -32,6 +34,13 @@ def main() -> int:
     )
     parser.add_argument("--commits", type=positive, help="commits to the source")
     parser.add_argument("--runs", type=positive, default=3, help="runs to take the median of")
+    parser.add_argument("--scale", type=float, help="for `tpch`, the scale factor")
+    parser.add_argument(
+        "--queries", type=int, nargs="+", choices=range(1, 23), metavar="N", help="for `tpch`"
+    )
+    parser.add_argument(
+        "--refresh-mode", choices=["AUTO", "INCREMENTAL"], default="AUTO", help="for `tpch`"
+    )
     parser.add_argument(
         "--dir",
         type=Path,
@@ -39,7 +48,15 @@ def main() -> int:
         help="where data is cached and results are written",
     )
     args = parser.parse_args()
-    options = Options(args.dir.resolve(), args.runs, args.rows, args.commits)
+    options = Options(
+        args.dir.resolve(),
+        args.runs,
+        args.rows,
+        args.commits,
+        args.scale,
+        tuple(args.queries or ()),
+        args.refresh_mode,
+    )
 
     failures = []
     for name in [args.workload] if args.workload else WORKLOADS:

@@ -15,6 +15,7 @@ def main() -> None:
     request = json.load(sys.stdin)
     connection = duckdb.connect(config=request["config"])
     connection.execute("SET enable_progress_bar = false")
+    connection.execute(request["setup"])
     start = time.perf_counter()
     connection.execute(request["statement"])
     seconds = time.perf_counter() - start

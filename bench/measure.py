@@ -58,8 +58,8 @@ class FolderSampler:
             self.peak_bytes = max(self.peak_bytes, size)
 
 
-def measure_baseline(statement: str, spill_folder: Path) -> Measurement:
-    """Runs one statement in plain DuckDB, in a process of its own."""
+def measure_baseline(statement: str, spill_folder: Path, setup: str = "") -> Measurement:
+    """Runs one statement in plain DuckDB, in a process of its own. `setup` is not timed."""
     config = {
         "threads": THREADS,
         "memory_limit": MEMORY_LIMIT,
@@ -70,7 +70,7 @@ def measure_baseline(statement: str, spill_folder: Path) -> Measurement:
     with FolderSampler(spill_folder) as spill:
         output = subprocess.check_output(
             [sys.executable, "-P", Path(__file__).with_name("baseline.py")],
-            input=json.dumps({"config": config, "statement": statement}),
+            input=json.dumps({"config": config, "setup": setup, "statement": statement}),
             text=True,
         )
     return Measurement(**json.loads(output), sampled_spill_bytes=spill.peak_bytes)

@@ -14,6 +14,10 @@ class Options:
     runs: int
     rows: int | None  # None means the workload's full size.
     commits: int | None
+    # For TPC-H alone.
+    scale: float | None = None
+    queries: tuple[int, ...] = ()
+    refresh_mode: str = "AUTO"
 
 
 @dataclass(frozen=True)
