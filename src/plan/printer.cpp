@@ -291,8 +291,8 @@ class Printer {
 
   std::string Select(const TopK& top, const Node& node) {
     return Format("SELECT {} FROM {} QUALIFY {}(){} <= {}", ColumnsOf(node), From(node),
-                  top.ranking->names.front(), Over({.partition = top.partition, .order = top.order}),
-                  top.count);
+                  top.ranking->names.front(),
+                  Over({.partition = top.partition, .order = top.order}), top.count);
   }
 
   const ScanPrinter& print_scan_;

@@ -4,9 +4,11 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "plan/clock.h"
 #include "plan/printer.h"
 #include "plan/walk.h"
 #include "scan/pruning.h"
+#include "view/delta/stage.h"
 #include "view/key_trace.h"
 #include "view/lifetime.h"
 #include "view/meaning.h"
@@ -41,17 +43,6 @@ void CheckNames(const char* property, const std::vector<std::string>& names,
   }
 }
 
-std::optional<ScanKeys> TracePartitionKey(const plan::Node& root,
-                                          const iceberg::TableMetadata& table) {
-  std::vector<plan::ExprPtr> key;
-  for (const iceberg::PartitionField& field : table.DefaultSpec().fields) {
-    const std::vector<iceberg::Field>& fields = table.CurrentSchema().fields;
-    key.push_back(
-        plan::MakeColumn(root.columns.at(table.FindField(field.source_id) - fields.data())));
-  }
-  return key.empty() ? std::nullopt : TraceKey(root, std::move(key));
-}
-
 std::string ConditionOn(const plan::Node& root, const plan::Node& scan) {
   const auto is_own = [&](plan::ColumnId id) {
     return std::ranges::contains(scan.columns, id, &plan::Column::id);
@@ -60,13 +51,73 @@ std::string ConditionOn(const plan::Node& root, const plan::Node& scan) {
   plan::VisitNodes(root, [&](const plan::Node& node) {
     if (!node.As<plan::Filter>() || node.inputs.front().get() != &scan) return;
     for (const plan::ExprPtr& term : plan::Conjuncts(node.As<plan::Filter>()->condition)) {
-      if (!plan::HasSubquery(term) && !plan::IsVolatile(term) &&
+      if (!plan::HasSubquery(term) && !plan::IsVolatile(term) && !plan::ReadsClock(term) &&
           std::ranges::all_of(plan::ColumnsUsed(term), is_own)) {
         terms.push_back(plan::PrintExpr(term));
       }
     }
   });
   return Join(terms, " AND ");
+}
+
+void AddScans(const plan::NodePtr& root, const std::optional<ScanKeys>& keys,
+              std::vector<ViewScan>& scans) {
+  plan::VisitNodes(*root, [&](const plan::Node& node) {
+    const auto* op = node.As<plan::Scan>();
+    if (!op || dynamic_cast<const StageSource*>(op->source.get())) return;
+    ViewScan& scan = scans.emplace_back(plan::NodePtr(root, &node),
+                                        &dynamic_cast<const scan::IcebergSource&>(*op->source),
+                                        scan::PruningFilter(*root, node), ConditionOn(*root, node));
+    if (!keys) {
+      scan.key.emplace();
+    } else if (keys->contains(&node)) {
+      scan.key = keys->at(&node);
+    }
+  });
+}
+
+int CountScans(const plan::Node& root) {
+  int scans = 0;
+  plan::VisitNodes(root,
+                   [&](const plan::Node& node) { scans += node.As<plan::Scan>() != nullptr; });
+  return scans;
+}
+
+// A view that only recomputes has a delta plan too if its state costs next to nothing, since a
+// stage takes less memory than the query as written.
+std::expected<std::shared_ptr<const DeltaPlan>, std::string> ChooseDeltaPlan(
+    const CompiledView& view) {
+  if (!view.bound.with_clock) return std::unexpected(view.bound.unrepeatable);
+  auto plan =
+      DeltaPlan::Make(view.bound.with_clock, *view.table, view.view.definition.fingerprint_seed);
+  if (!plan) return plan;
+  const bool reads_one_table = CountScans(*(*plan)->root) == 1;
+  if (reads_one_table && (*plan)->stages.size() == 1) return plan;
+  const Options& options = view.options;
+  if (options.mode == RefreshMode::kPct || options.mode == RefreshMode::kFull) {
+    return std::unexpected(Format("refresh_mode {}", RefreshModeName(options.mode)));
+  }
+  // A change would be joined with rows other than those that the view was computed from.
+  if (!reads_one_table && !options.sources.excluded_from_refresh.empty()) {
+    return std::unexpected("several tables together with excluded_refresh_tables");
+  }
+  if (options.partitions != PartitionOptions() && !(*plan)->is_partitioned &&
+      TracePartitionKey(*view.bound.query.root, *view.table)) {
+    return std::unexpected("state that spans partitions together with a limit on partitions");
+  }
+  return plan;
+}
+
+// Its operators, and all that its stages store.
+std::string DescribeLayout(const DeltaPlan& plan) {
+  std::string layout = "; operators";
+  plan::VisitNodes(*plan.root,
+                   [&](const plan::Node& node) { layout += Format(" {}", node.op.index()); });
+  for (const auto& stage : plan.stages) {
+    layout += Format("; state {} / {}", Join(stage->schema().fields, " ", DescribeField),
+                     Join(stage->hidden(), " ", DescribeField));
+  }
+  return layout;
 }
 
 }  // namespace
@@ -91,28 +142,23 @@ CompiledView::CompiledView(View described, std::shared_ptr<const iceberg::TableM
         iceberg::EvolveSchema(*table, schema_change->schema));
   }
 
-  const std::optional<ScanKeys> keys = TracePartitionKey(*root, *table);
-  single_position = !keys;
-  plan::VisitNodes(*root, [&](const plan::Node& node) {
-    if (!node.As<plan::Scan>()) return;
-    ViewScan& scan = scans.emplace_back(
-        plan::NodePtr(root, &node),
-        &dynamic_cast<const scan::IcebergSource&>(*node.As<plan::Scan>()->source),
-        scan::PruningFilter(*root, node), ConditionOn(*root, node));
-    if (single_position) {
-      scan.key.emplace();
-    } else if (keys->contains(&node)) {
-      scan.key = keys->at(&node);
-    }
-  });
-
-  auto plan =
-      DeltaPlan::Make(bound.query, table->CurrentSchema(), view.definition.fingerprint_seed);
+  auto plan = ChooseDeltaPlan(*this);
   if (plan) {
     delta = std::move(*plan);
   } else {
     no_delta_because = std::move(plan.error());
   }
+
+  std::optional<ScanKeys> keys;
+  if (!delta || delta->is_partitioned)
+    keys = TracePartitionKey(delta ? *delta->root : *root, *table);
+  single_position = !keys;
+  if (!delta) {
+    AddScans(root, keys, scans);
+    return;
+  }
+  // A stage keeps state for rows that later ones may drop, so only what lies below it can prune.
+  for (const auto& stage : delta->stages) AddScans(stage->input(), keys, scans);
 }
 
 void CompiledView::CheckOptions() const {
@@ -132,6 +178,17 @@ bool CompiledView::AppliesDeltas() const {
   return delta && (options.mode == RefreshMode::kAuto || options.mode == RefreshMode::kIncremental);
 }
 
+std::string CompiledView::WhyNoDeltas() const {
+  if (options.mode == RefreshMode::kPct || options.mode == RefreshMode::kFull) {
+    return Format("refresh_mode is {}", RefreshModeName(options.mode));
+  }
+  return "there is no delta rule for " + no_delta_because;
+}
+
+std::span<const iceberg::Field> CompiledView::HiddenFields() const {
+  return delta ? std::span(delta->stages.back()->hidden()) : std::span<const iceberg::Field>();
+}
+
 std::vector<work::Term> CompiledView::PartitionTerms(const ViewScan& scan) const {
   std::vector<work::Term> terms;
   for (const plan::ExprPtr& part : *scan.key) {
@@ -147,7 +204,7 @@ std::vector<work::Term> CompiledView::PartitionTerms(const ViewScan& scan) const
 std::string CompiledView::Signature() const {
   std::string signature = single_position ? "whole" : "partitions";
   signature += "; stores " + Join(table->CurrentSchema().fields, " ", DescribeField);
-  if (delta) signature += "; state " + Join(delta->hidden(), " ", DescribeField);
+  if (delta) signature += DescribeLayout(*delta);
   for (const ViewScan& scan : scans) {
     signature += NamesTable(options.sources.excluded_from_refresh, scan.source->FullName())
                      ? "; ignores "
@@ -158,8 +215,14 @@ std::string CompiledView::Signature() const {
   return signature;
 }
 
-Position CompiledView::CurrentPosition(int64_t now) const {
-  Position position{.clock = now,
+plan::Environment CompiledView::EnvironmentAt(int64_t clock) const {
+  plan::Environment environment = bound.environment;
+  environment.now = clock;
+  return environment;
+}
+
+Position CompiledView::CurrentPosition() const {
+  Position position{.clock = bound.environment.now,
                     .signature = Signature(),
                     .indirect = bound.indirect,
                     .meaning = MeaningOf(*bound.query.root)};

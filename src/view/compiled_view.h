@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "view/properties.h"
 #include "view/schema.h"
 #include "view/views.h"
+#include "work/unit.h"
 
 namespace freshet::view {
 
@@ -40,6 +42,10 @@ struct CompiledView {
   void CheckOptions() const;
 
   bool AppliesDeltas() const;
+  std::string WhyNoDeltas() const;  // REQUIRES: it applies none.
+
+  // What the view's own files hold beside its columns.
+  std::span<const iceberg::Field> HiddenFields() const;
 
   // If so, the whole view has to be rewritten in one commit.
   bool ReplacesColumns() const { return schema_change && schema_change->replaces_columns; }
@@ -51,7 +57,9 @@ struct CompiledView {
   std::string Signature() const;
 
   // The position of whatever is computed from the sources as they are bound.
-  Position CurrentPosition(int64_t now) const;
+  Position CurrentPosition() const;
+
+  plan::Environment EnvironmentAt(int64_t clock) const;
 
   View view;
   Options options;
@@ -59,14 +67,14 @@ struct CompiledView {
   std::shared_ptr<const iceberg::TableMetadata> table;
   std::optional<SchemaChange> schema_change;
   BoundView bound;
-  std::vector<ViewScan> scans;
+  std::vector<ViewScan> scans;  // Of the delta plan if there is one, else of the bound query.
 
   // The view is refreshed as one partition, the empty tuple, and every scan has the empty key. So
   // it is when unpartitioned, and when its partition key does not reach every stateful operator.
   bool single_position = true;
 
-  std::shared_ptr<const DeltaPlan> delta;  // Null if there is none. Else there is one scan.
-  std::string no_delta_because;            // The operator without a rule.
+  std::shared_ptr<const DeltaPlan> delta;  // Null if there is none.
+  std::string no_delta_because;            // What in the query or its properties rules one out.
 };
 
 }  // namespace freshet::view

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "plan/clock.h"
 #include "plan/walk.h"
 #include "view/delta/linear.h"
 
@@ -33,7 +34,8 @@ std::optional<ScanKeys> TraceInto(const plan::Node& input, Key key,
     const auto is_known = [&](plan::ColumnId id) { return replacements.contains(id); };
     if (!std::ranges::all_of(plan::ColumnsUsed(part), is_known)) return std::nullopt;
     part = plan::SubstituteColumns(part, replacements);
-    if (plan::HasSubquery(part) || plan::IsVolatile(part)) return std::nullopt;
+    if (plan::HasSubquery(part) || plan::IsVolatile(part) || plan::ReadsClock(part))
+      return std::nullopt;
   }
   return TraceKey(input, std::move(key));
 }
@@ -51,12 +53,12 @@ std::optional<ScanKeys> TraceJoin(const plan::Node& node, plan::JoinKind kind, c
 }
 
 // Rows of one window partition must all have the same key.
-bool StaysInPartitions(const plan::WindowCall& call, const ExprPtr& part) {
+bool StaysInPartitions(const Key& partition, const ExprPtr& part) {
   const auto same = [&](const ExprPtr& expr) { return plan::SameExpr(expr, part); };
-  if (std::ranges::any_of(call.partition, same)) return true;
+  if (std::ranges::any_of(partition, same)) return true;
   return part->kind != plan::ExprKind::kColumn &&
          std::ranges::all_of(part->args,
-                             [&](const auto& arg) { return StaysInPartitions(call, arg); });
+                             [&](const auto& arg) { return StaysInPartitions(partition, arg); });
 }
 
 std::optional<ScanKeys> TraceSet(const plan::Node& node, const Key& key) {
@@ -73,6 +75,26 @@ std::optional<ScanKeys> TraceSet(const plan::Node& node, const Key& key) {
   return keys;
 }
 
+// Through an operator that works on groups of rows, each of which must have one value of the key.
+std::optional<ScanKeys> TraceGroups(const plan::Node& node, const Key& key) {
+  const plan::Node& input = *node.inputs.front();
+  if (const auto* aggregate = node.As<plan::Aggregate>()) {
+    if (aggregate->keys.empty()) return std::nullopt;
+    return TraceInto(input, key, Definitions(aggregate->keys));
+  }
+  const auto keeps_key = [&](const Key& partition) {
+    return std::ranges::all_of(
+        key, [&](const auto& part) { return StaysInPartitions(partition, part); });
+  };
+  const auto* top = node.As<plan::TopK>();
+  if (top ? !keeps_key(top->partition)
+          : !std::ranges::all_of(node.As<plan::Window>()->calls, keeps_key,
+                                 &plan::WindowCall::partition)) {
+    return std::nullopt;
+  }
+  return TraceInto(input, key, Identity(input));
+}
+
 }  // namespace
 
 std::optional<ScanKeys> TraceKey(const plan::Node& node, Key key) {
@@ -85,19 +107,25 @@ std::optional<ScanKeys> TraceKey(const plan::Node& node, Key key) {
   if (const auto* project = node.As<plan::Project>()) {
     return TraceInto(input, std::move(key), Definitions(project->items));
   }
-  if (const auto* aggregate = node.As<plan::Aggregate>()) {
-    if (aggregate->keys.empty()) return std::nullopt;
-    return TraceInto(input, std::move(key), Definitions(aggregate->keys));
-  }
-  if (const auto* window = node.As<plan::Window>()) {
-    for (const plan::WindowCall& call : window->calls) {
-      const auto stays = [&](const ExprPtr& part) { return StaysInPartitions(call, part); };
-      if (!std::ranges::all_of(key, stays)) return std::nullopt;
-    }
+  if (node.As<plan::Aggregate>() || node.As<plan::Window>() || node.As<plan::TopK>()) {
+    std::optional<ScanKeys> keys = TraceGroups(node, key);
+    if (keys) keys->emplace(&node, std::move(key));
+    return keys;
   }
   const auto* sort = node.As<plan::Sort>();
   if (sort && (sort->limit || sort->offset > 0)) return std::nullopt;
   return TraceInto(input, std::move(key), Identity(input));
+}
+
+std::optional<ScanKeys> TracePartitionKey(const plan::Node& root,
+                                          const iceberg::TableMetadata& view) {
+  Key key;
+  for (const iceberg::PartitionField& field : view.DefaultSpec().fields) {
+    const std::vector<iceberg::Field>& fields = view.CurrentSchema().fields;
+    key.push_back(
+        plan::MakeColumn(root.columns.at(view.FindField(field.source_id) - fields.data())));
+  }
+  return key.empty() ? std::nullopt : TraceKey(root, std::move(key));
 }
 
 std::optional<ScanKeys> FindSlicingKey(const plan::Node& root) {

@@ -4,11 +4,13 @@
 #include <optional>
 #include <vector>
 
+#include "iceberg/metadata.h"
 #include "plan/node.h"
 
 namespace freshet::view {
 
-// For some scans of a tree, a key in terms of that scan's own columns.
+// For some scans of a tree, and the aggregates, windows and rankings above them, a key in terms of
+// that node's own columns.
 using ScanKeys = std::map<const plan::Node*, std::vector<plan::ExprPtr>>;
 
 // Follows `key`, which is over the columns of `node`, down to the scans that supply it. Keeping
@@ -17,6 +19,10 @@ using ScanKeys = std::map<const plan::Node*, std::vector<plan::ExprPtr>>;
 //
 // Gives nothing if an operator on the way mixes rows of different keys.
 std::optional<ScanKeys> TraceKey(const plan::Node& node, std::vector<plan::ExprPtr> key);
+
+// The same for the columns by which the view is partitioned. Nothing if there are none.
+std::optional<ScanKeys> TracePartitionKey(const plan::Node& root,
+                                          const iceberg::TableMetadata& view);
 
 // A key by which the topmost GROUP BY or window can be computed in independent slices, if any.
 std::optional<ScanKeys> FindSlicingKey(const plan::Node& root);

@@ -94,7 +94,8 @@ std::string Position::BreakSince(const Position& old) const {
                   NameDifferences(old.indirect, indirect));
   }
   if (signature == old.signature) return "";
-  return "a column was replaced or has a new type, or excluded_refresh_tables changed";
+  return "a column was replaced or has a new type, or refresh_mode or excluded_refresh_tables "
+         "changed";
 }
 
 std::vector<catalog::SnapshotHold> HoldsOf(const Positions& positions) {
@@ -127,7 +128,8 @@ Positions LoadPositions(const iceberg::TableMetadata& view) {
     if (stored.at("view_manifest_list") != snapshot->manifest_list) return Unknown(altered);
     const std::vector<Type> types = table::PartitionTypes(view);
     Positions positions{.head = stored.at("head"),
-                        .retired = PartitionsFromJson(stored.at("retired"), types)};
+                        .retired = PartitionsFromJson(stored.at("retired"), types),
+                        .side_tables = stored.value("side_tables", std::vector<std::string>())};
     for (const json& group : stored.at("lagging")) {
       positions.lagging.push_back(
           {group.at("position"), PartitionsFromJson(group.at("partitions"), types)});
@@ -157,7 +159,8 @@ iceberg::TableMetadata WithPositions(const iceberg::TableMetadata& view,
   const json stored = {{"view_manifest_list", next.CurrentSnapshot()->manifest_list},
                        {"head", positions.head},
                        {"lagging", std::move(groups)},
-                       {"retired", PartitionsToJson(positions.retired, types)}};
+                       {"retired", PartitionsToJson(positions.retired, types)},
+                       {"side_tables", positions.side_tables}};
   storage::WriteFile(file, stored.dump(-1, ' ', false, json::error_handler_t::replace));
   return next;
 }

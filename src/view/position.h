@@ -45,6 +45,8 @@ struct Positions {
   std::vector<Lagging> lagging;
   // Outside the view's retention, and so without a position: any rows they still have are to go.
   table::PartitionSet retired;
+  // Their metadata files. Each holds the state of every partition at that partition's position.
+  std::vector<std::string> side_tables;
 };
 
 // The snapshots of built-in tables that the positions name.

@@ -1,6 +1,7 @@
 #include "view/refresh.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/clock.h"
@@ -9,24 +10,24 @@
 #include "base/machine.h"
 #include "base/strings.h"
 #include "storage/files.h"
+#include "view/plan_report.h"
 #include "view/step.h"
 #include "view/upkeep.h"
+#include "view/upstream.h"
 
 namespace freshet::view {
 namespace {
 
-CompiledView Compile(catalog::Catalogs& catalogs, const catalog::Table& table, int64_t now) {
+CompiledView Compile(catalog::Catalogs& catalogs, const catalog::Table& table, int64_t now,
+                     const PinnedTables& pins) {
   View view{table.id, table.database, table.name, ParseDefinition(table.definition)};
-  BoundView bound = RebindView(catalogs, view.definition, now);
+  BoundView bound = RebindView(catalogs, view.definition, now, pins);
+  RequireOneState(catalogs, view, bound.sources, pins);
   return {std::move(view), table.metadata, std::move(bound)};
 }
 
-std::string SnapshotText(const SourceState* state) {
-  return state && state->snapshot_id ? std::to_string(*state->snapshot_id) : "MIN";
-}
-
-bool ForcesAll(const RefreshRequest& request) {
-  return request.force && std::holds_alternative<std::monostate>(request.partitions);
+bool Mentions(const Error& error, const std::string& location) {
+  return std::string_view(error.what()).contains(storage::LocalPath(location));
 }
 
 class Refresh {
@@ -38,8 +39,8 @@ class Refresh {
         observer_(observer),
         now_(NowMicros()),
         table_(catalog_.LoadTable(id)),
-        view_(Compile(catalogs, *table_, now_)),
-        sink_(*view_.table, view_.delta ? view_.delta->hidden() : std::vector<iceberg::Field>()),
+        view_(Compile(catalogs, *table_, now_, request.pins)),
+        sink_(*view_.table, view_.HiddenFields()),
         executor_(budget, spill_folder,
                   {.name = "the refresh of " + view_.view.FullName(),
                    .stop = observer.stop(),
@@ -50,24 +51,17 @@ class Refresh {
                        }}),
         report_{.request = request, .start_time_ms = now_ / 1000} {}
 
-  // Gives false if another attempt would do better: one that recomputes around an old source file,
-  // which is added to `unreadable`, or one that reads a newer snapshot than the one that has
-  // expired under this refresh.
-  bool TryRun(std::set<std::string>& unreadable, bool may_restart) {
+  // Gives false if another attempt would do better: one that works around what this adds to
+  // `setbacks`, or one that reads a newer snapshot than the one that has expired under this
+  // refresh.
+  bool TryRun(Setbacks& setbacks, bool may_restart) {
     try {
-      Run(unreadable);
+      Run(setbacks);
       return true;
     } catch (const Error& error) {
-      const size_t known = unreadable.size();
-      for (const std::vector<LocatedFile>& files : plan_.changes) {
-        for (const LocatedFile& file : files) {
-          for (const iceberg::DataFilePtr& old : OldFiles(file.change)) {
-            if (std::string_view(error.what()).contains(storage::LocalPath(old->path)))
-              unreadable.insert(old->path);
-          }
-        }
-      }
-      if (unreadable.size() == known &&
+      const Setbacks known = setbacks;
+      Learn(error, setbacks);
+      if (setbacks == known &&
           !(may_restart && error.kind() == ErrorKind::kMissingFile && SourceMoved()))
         throw;
       return false;
@@ -91,7 +85,26 @@ class Refresh {
   }
 
  private:
+  void Learn(const Error& error, Setbacks& setbacks) const {
+    for (const SourceChanges& changes : plan_.changes) {
+      for (const LocatedFile& file : changes.files | std::views::join) {
+        for (const iceberg::DataFilePtr& old : OldFiles(file.change)) {
+          if (Mentions(error, old->path)) setbacks.unreadable.insert(old->path);
+        }
+      }
+    }
+    const ErrorKind kind = error.kind();
+    setbacks.has_lost_state |= (kind == ErrorKind::kMissingFile || kind == ErrorKind::kCorrupt) &&
+                               Mentions(error, SideTablesFolder(*view_.table));
+    // The terms of a join's delta pair rows that never met, on which an expression may fail.
+    if ((kind == ErrorKind::kOverflow || kind == ErrorKind::kInvalid) && view_.scans.size() > 1 &&
+        !plan_.changes.empty() && setbacks.delta_error.empty()) {
+      setbacks.delta_error = error.what();
+    }
+  }
+
   bool SourceMoved() const {
+    if (!report_.request.pins.empty()) return false;
     return std::ranges::any_of(view_.bound.sources, [&](const auto& source) {
       const catalog::TablePtr latest =
           catalogs_.Get(source->catalog)->LoadTable(source->database, source->name);
@@ -99,88 +112,26 @@ class Refresh {
     });
   }
 
-  void Run(const std::set<std::string>& unreadable) {
+  void Run(const Setbacks& setbacks) {
     view_.CheckOptions();
-    Plan(unreadable);
+    plan_ = PlanRefresh(view_, {report_.request, setbacks}, executor_, report_.reads);
+    DescribePlan(view_, plan_, report_);
+    Publish();
     FaultPoint("refresh.planned", executor_.stop());
     if (plan_.work.empty()) {
       if (plan_.positions_moved || view_.schema_change) Commit({}, {}, false);
       observer_.OnNothingToDo();
       return;
     }
-    const table::PartitionedFiles stored =
-        table::ListPartitions(*view_.table, Touched(), executor_.stop());
+    table::PartitionSet touched;
+    for (const PartitionPlan& work : plan_.work) touched.insert(work.partition);
+    const table::PartitionedFiles stored = table::ListPartitions(
+        *view_.table, view_.single_position ? nullptr : &touched, executor_.stop());
     const std::vector<Step> steps = MakeSteps(view_, plan_);
     for (const Step& step : steps) {
-      iceberg::SnapshotChange change =
-          RunStep(view_, plan_, step, stored, sink_, executor_, report_.reads);
-      Commit(step, std::move(change), &step == &steps.back());
+      Commit(step, RunStep(view_, plan_, step, stored, sink_, executor_, report_),
+             &step == &steps.back());
     }
-  }
-
-  void Plan(const std::set<std::string>& unreadable) {
-    const RefreshRequest& request = report_.request;
-    PartitionFilter chosen =
-        ReadPartitionChoice(request.partitions, view_.view.definition.partition_by, *view_.table);
-    const bool names_partitions = !std::holds_alternative<std::monostate>(request.partitions);
-    if ((view_.single_position || view_.ReplacesColumns()) && names_partitions) {
-      chosen = [](const Row&) { return true; };
-      report_.note = "the whole view was refreshed, as its partitions cannot be computed apart";
-    }
-    Positions before = LoadPositions(*view_.table);
-    // Forcing everything needs nothing from the past, which may be what is broken.
-    if (ForcesAll(request) && before.head.rebuild_reason.empty())
-      before = {{.rebuild_reason = "FORCE"}};
-    // A new meaning of a logical view can leave the partitions no way to be refreshed apart.
-    if (view_.single_position) {
-      std::erase_if(before.lagging,
-                    [](const Lagging& group) { return !group.partitions.contains(Row()); });
-    }
-    plan_ = PlanRefresh(view_, before, {chosen, request.force, request.is_manual, now_, unreadable},
-                        executor_, report_.reads);
-
-    for (const SourceState& source : plan_.positions.head.sources) {
-      report_.versions[source.name] = {SnapshotText(before.head.FindSource(source.name)),
-                                       SnapshotText(&source)};
-    }
-    if (plan_.work.empty()) {
-      const bool any_stale = std::ranges::any_of(
-          plan_.positions.lagging, [](const Lagging& group) { return !group.partitions.empty(); });
-      report_.note = "nothing that the view reads has changed";
-      if (plan_.skipped_compactions > 0) report_.note = "the only changes were compactions";
-      if (names_partitions || any_stale)
-        report_.note = "no partition that this refresh covers is stale";
-    }
-    report_.skipped_compactions = plan_.skipped_compactions;
-    DescribeWork();
-    Publish();
-  }
-
-  void DescribeWork() {
-    for (const PartitionPlan& work : plan_.work) {
-      const std::string name = NameOf(work);
-      auto choice = std::ranges::find(report_.choices, work.reason, &Report::Choice::reason);
-      if (choice == report_.choices.end()) {
-        choice = report_.choices.insert(choice, {work.Strategy(), work.reason});
-      }
-      choice->partitions.push_back(name);
-      report_.partitions.push_back(name);
-      report_.pending.push_back(name);
-      touched_.insert(work.partition);
-    }
-    const bool only_deltas =
-        std::ranges::all_of(plan_.work, [](const auto& work) { return work.delta || work.drops; });
-    RefreshMode mode = RefreshMode::kPct;
-    if (view_.single_position || view_.options.mode == RefreshMode::kFull)
-      mode = RefreshMode::kFull;
-    if (view_.AppliesDeltas() && only_deltas) mode = RefreshMode::kIncremental;
-    report_.mode = RefreshModeName(mode);
-  }
-
-  const table::PartitionSet* Touched() const { return view_.single_position ? nullptr : &touched_; }
-
-  std::string NameOf(const PartitionPlan& work) const {
-    return view_.single_position ? view_.view.name : PartitionName(*view_.table, work.partition);
   }
 
   // The step's rows, the new positions and the run's record take effect together.
@@ -188,17 +139,16 @@ class Refresh {
     Report after = report_;
     after.usage = executor_.usage();
     ++after.commits;
-    for (const iceberg::DataFile& file : change.added) {
-      (file.content == iceberg::FileContent::kData ? after.rows_written : after.rows_deleted) +=
-          file.record_count;
-    }
+    after.rows_written += CountRows(change.added, iceberg::FileContent::kData);
+    after.rows_deleted += CountRows(change.added, iceberg::FileContent::kPositionDeletes);
     std::set<std::string> done;
     for (const PartitionPlan* work : step) {
       for (Lagging& lagging : plan_.positions.lagging) lagging.partitions.erase(work->partition);
-      done.insert(NameOf(*work));
+      done.insert(NameOf(view_, *work));
     }
     std::erase_if(after.pending, [&](const std::string& name) { return done.contains(name); });
 
+    plan_.positions.side_tables = SaveSideTables(plan_.side_tables);
     // Only the first commit can change the schema.
     const iceberg::TableMetadata& base = report_.commits == 0 ? *view_.table : *table_->metadata;
     iceberg::TableMetadata next = WithPositions(base, std::move(change), plan_.positions);
@@ -226,7 +176,6 @@ class Refresh {
   work::Executor executor_;
   Report report_;
   RefreshPlan plan_;
-  table::PartitionSet touched_;
 };
 
 }  // namespace
@@ -237,11 +186,11 @@ std::vector<SourceBinding> RunRefresh(catalog::Catalogs& catalogs, Budget& budge
                                       table::Keeper& keeper) {
   if (ForcesAll(request)) ResetIfUnreadable(catalogs.builtin(), view_id, observer.stop());
   constexpr int kMostRestarts = 3;
-  std::set<std::string> unreadable;
+  Setbacks setbacks;
   for (int attempt = 0;; ++attempt) {
     Refresh refresh(catalogs, budget, spill_folder, view_id, request, observer);
     try {
-      if (!refresh.TryRun(unreadable, attempt < kMostRestarts)) continue;
+      if (!refresh.TryRun(setbacks, attempt < kMostRestarts)) continue;
     } catch (const Error& error) {
       refresh.Publish();
       keeper.SweepLeftovers(/*is_outcome_known=*/error.kind() != ErrorKind::kIo &&

@@ -52,8 +52,16 @@ void SourceReads::Add(const scan::IcebergSource& source, std::span<const scan::I
   }
 }
 
+int64_t CountRows(std::span<const iceberg::DataFile> files, iceberg::FileContent content) {
+  int64_t rows = 0;
+  for (const iceberg::DataFile& file : files)
+    rows += file.content == content ? file.record_count : 0;
+  return rows;
+}
+
 std::string Report::ToJson() const {
   std::vector<std::string> reasons;
+  if (!request.note.empty()) reasons.push_back(request.note);
   if (!note.empty()) reasons.push_back(note);
   Json strategies = Json::array(), base_partitions = Json::object(),
        version_ranges = Json::object();
@@ -64,19 +72,25 @@ std::string Report::ToJson() const {
                           {"partitionCount", choice.partitions.size()},
                           {"partitions", FirstNames(choice.partitions)}});
   }
+  if (!whole_reads.empty()) {
+    reasons.push_back("that amounted to recomputing, as " +
+                      Join(whole_reads, " and ", std::identity()));
+  }
   for (const auto& [source, names] : reads.partitions) base_partitions[source] = FirstNames(names);
   for (const auto& [source, range] : versions) {
     version_ranges[source] = {{"start", range.start}, {"end", range.end}};
   }
   const auto* range = std::get_if<sql::PartitionRange>(&request.partitions);
   const Json json = {
-      {"refreshMode", mode.empty() ? Json() : Json(mode)},
+      {"refreshMode",
+       mode.empty() ? Json() : Json(whole_reads.empty() ? mode : mode_of_recomputing)},
       {"reason", Join(reasons, "; ")},
       {"strategies", strategies},
       {"sourceRowsRead", reads.rows},
       {"bytesRead", reads.bytes},
       {"rowsWritten", rows_written},
       {"rowsDeleted", rows_deleted},
+      {"stateRowsWritten", state_rows_written},
       {"spillBytes", usage.peak_spill_bytes},
       {"peakMemoryBytes", usage.peak_resident_bytes},
       {"units", usage.units},

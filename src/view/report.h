@@ -27,6 +27,8 @@ class SourceReads {
   std::unordered_set<std::string> seen_;
 };
 
+int64_t CountRows(std::span<const iceberg::DataFile> files, iceberg::FileContent content);
+
 // What a refresh did and why. As JSON it is a run's EXTRA_MESSAGE.
 struct Report {
   // Partitions that were treated alike for the same reason.
@@ -43,12 +45,16 @@ struct Report {
   RefreshRequest request;
   int64_t start_time_ms = 0;
   std::string mode;  // Empty until the refresh is planned.
+  // Why deltas amounted to recomputing, and the mode to report in that case.
+  std::set<std::string> whole_reads;
+  std::string mode_of_recomputing;
   std::string note;  // Leads the reason.
   std::vector<Choice> choices;
   std::vector<std::string> partitions, pending;  // Both newest first.
   std::map<std::string, VersionRange> versions;  // By source.
   SourceReads reads;
   int64_t rows_written = 0, rows_deleted = 0, commits = 0, skipped_compactions = 0;
+  int64_t state_rows_written = 0;  // To side tables.
   work::Usage usage;
   std::string upkeep;
 };

@@ -5,7 +5,7 @@
 
 #include "base/strings.h"
 #include "view/binding.h"
-#include "view/delta/delta_plan.h"
+#include "view/delta/stage.h"
 
 namespace freshet::view {
 namespace {

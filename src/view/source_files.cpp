@@ -1,5 +1,7 @@
 #include "view/source_files.h"
 
+#include <algorithm>
+
 #include "iceberg/pruning.h"
 #include "plan/calls.h"
 #include "scan/pruning.h"
@@ -30,8 +32,28 @@ iceberg::Filter Covering(const CompiledView& view, const ViewScan& scan,
 
 }  // namespace
 
-SourceFiles::SourceFiles(const CompiledView& view, work::Executor& executor, SourceReads& reads)
-    : view_(view), stop_(executor.stop()), saved_(*view.table), locator_(view, executor, reads) {}
+TableSize SizeOfTable(const iceberg::ManifestSet& state) {
+  // A manifest that does not count its entries is taken to have plenty.
+  constexpr int64_t kUncounted = 1'000'000;
+  TableSize size;
+  for (const iceberg::ManifestFile& manifest : state.manifests) {
+    const int64_t rows =
+        manifest.added_rows.value_or(kUncounted) + manifest.existing_rows.value_or(0);
+    const bool is_data = manifest.content == iceberg::ManifestContent::kData;
+    size.rows += is_data ? rows : -rows;
+    if (is_data) size.files += manifest.LiveFiles().value_or(kUncounted);
+  }
+  size.rows = std::max<int64_t>(size.rows, 0);
+  return size;
+}
+
+SourceFiles::SourceFiles(const CompiledView& view, SideTables side_tables, work::Executor& executor,
+                         SourceReads& reads)
+    : view_(view),
+      side_tables_(std::move(side_tables)),
+      stop_(executor.stop()),
+      saved_(*view.table),
+      locator_(view, executor, reads) {}
 
 const iceberg::ManifestSet& SourceFiles::Manifests(const scan::IcebergSource& source) {
   if (!manifests_.contains(&source)) {
@@ -64,14 +86,20 @@ std::shared_ptr<const table::PartitionSet> SourceFiles::MayFeed(
 const table::PartitionSet& SourceFiles::StoredPartitions() {
   if (stored_) return *stored_;
   table::PartitionSet stored;
-  for (const auto& [partition, files] : table::ListPartitions(*view_.table, nullptr, stop_))
-    stored.insert(partition);
+  const auto add = [&](const iceberg::TableMetadata& table) {
+    for (const auto& [partition, files] : table::ListPartitions(table, nullptr, stop_))
+      stored.insert(partition);
+  };
+  add(*view_.table);
+  if (!view_.single_position) std::ranges::for_each(side_tables_, add);
   return stored_.emplace(std::move(stored));
 }
 
 std::vector<LocatedFile> SourceFiles::Current(const ViewScan& scan,
-                                              const table::PartitionSet* partitions) {
+                                              const table::PartitionSet* partitions,
+                                              const iceberg::Filter& filter) {
   iceberg::ScanOptions options = OptionsFor(scan);
+  options.filter = iceberg::Filter::And({options.filter, filter});
   if (partitions && scan.key) {
     options.filter = iceberg::Filter::And({options.filter, Covering(view_, scan, *partitions)});
   }
@@ -83,8 +111,9 @@ std::vector<LocatedFile> SourceFiles::Current(const ViewScan& scan,
   return locator_.Infer(scan, std::move(files));
 }
 
-table::PartitionSet SourceFiles::AllPartitions() {
-  if (view_.single_position) return {Row()};
+const table::PartitionSet& SourceFiles::AllPartitions() {
+  if (all_) return *all_;
+  if (view_.single_position) return all_.emplace(table::PartitionSet{Row()});
   table::PartitionSet all = StoredPartitions();
   for (const ViewScan& scan : view_.scans) {
     if (!scan.key) continue;
@@ -93,7 +122,7 @@ table::PartitionSet SourceFiles::AllPartitions() {
     for (const LocatedFile& file : files)
       all.insert(file.partitions->begin(), file.partitions->end());
   }
-  return all;
+  return all_.emplace(std::move(all));
 }
 
 void SourceFiles::SaveManifests(const Positions& committed) {

@@ -7,13 +7,28 @@
 #include "view/locator.h"
 #include "view/position.h"
 #include "view/saved_manifests.h"
+#include "view/side_tables.h"
 
 namespace freshet::view {
+
+// What has happened since one position.
+struct SourceChanges {
+  int64_t clock = 0;                            // That of the position.
+  std::vector<std::vector<LocatedFile>> files;  // For each scan.
+};
+
+struct TableSize {
+  int64_t rows = 0, files = 0;
+};
+
+// From the manifest list alone, so only roughly.
+TableSize SizeOfTable(const iceberg::ManifestSet& state);
 
 // The files of a view's sources, as one refresh pinned them.
 class SourceFiles {
  public:
-  SourceFiles(const CompiledView& view, work::Executor& executor, SourceReads& reads);
+  SourceFiles(const CompiledView& view, SideTables side_tables, work::Executor& executor,
+              SourceReads& reads);
 
   // The files that differ since `old`. Throws kMissingFile or kCorrupt if either state is
   // unreadable.
@@ -21,32 +36,36 @@ class SourceFiles {
 
   Locator& locator() { return locator_; }
 
-  // The live files that may feed these partitions, or any for null. Opens no data file.
-  std::vector<LocatedFile> Current(const ViewScan& scan, const table::PartitionSet* partitions);
+  const iceberg::ManifestSet& Manifests(const scan::IcebergSource& source);
+
+  // The live files that may feed these partitions, or any for null, and may have a row that meets
+  // `filter`. Opens no data file.
+  std::vector<LocatedFile> Current(const ViewScan& scan, const table::PartitionSet* partitions,
+                                   const iceberg::Filter& filter = {});
 
   // Those of `candidates` that the file's statistics do not rule out.
   std::shared_ptr<const table::PartitionSet> MayFeed(const ViewScan& scan,
                                                      const iceberg::DataFile& file,
                                                      const table::PartitionSet& candidates) const;
 
-  // The partitions that have files in the view.
+  // The partitions that have files in the view or its side tables.
   const table::PartitionSet& StoredPartitions();
 
   // Every partition that has rows in the view, or may get some from the sources.
-  table::PartitionSet AllPartitions();
+  const table::PartitionSet& AllPartitions();
 
   void SaveManifests(const Positions& committed);
 
  private:
-  const iceberg::ManifestSet& Manifests(const scan::IcebergSource& source);
   iceberg::ScanOptions OptionsFor(const ViewScan& scan) const;
 
   const CompiledView& view_;
+  const SideTables side_tables_;
   const std::stop_token stop_;
   const SavedManifests saved_;
   Locator locator_;
   std::map<const scan::IcebergSource*, iceberg::ManifestSet> manifests_;
-  std::optional<table::PartitionSet> stored_;
+  std::optional<table::PartitionSet> stored_, all_;
 };
 
 }  // namespace freshet::view

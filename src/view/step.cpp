@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "view/delta/stage.h"
 #include "view/recompute.h"
 #include "view/selection.h"
+#include "view/step_tables.h"
 
 namespace freshet::view {
 namespace {
@@ -29,27 +31,6 @@ PartitionSet Neighbours(const RefreshPlan& plan, const Step& seeds) {
   return neighbours;
 }
 
-std::vector<const table::PartitionFiles*> StoredIn(const CompiledView& view,
-                                                   const table::PartitionedFiles& stored,
-                                                   const PartitionSet& partitions) {
-  std::vector<const table::PartitionFiles*> found;
-  for (const auto& [partition, files] : stored) {
-    if (partitions.contains(view.single_position ? Row() : partition)) found.push_back(&files);
-  }
-  return found;
-}
-
-std::vector<iceberg::DataFile> Merge(const CompiledView& view, std::span<const LocatedFile> files,
-                                     const PartitionSet& partitions,
-                                     std::vector<scan::Input> stored, const table::Sink& sink,
-                                     work::Executor& executor, double share) {
-  const Selection selection(view, view.scans.front(), files, partitions);
-  const auto read = [&](scan::Reader& reader, const scan::Batch& batch) {
-    return selection.Read(reader, batch);
-  };
-  return view.delta->Apply(read, selection.inputs(), std::move(stored), sink, executor, share);
-}
-
 std::string Label(const iceberg::SnapshotChange& change) {
   const auto is_data = [](const iceberg::DataFile& file) {
     return file.content == iceberg::FileContent::kData;
@@ -57,6 +38,125 @@ std::string Label(const iceberg::SnapshotChange& change) {
   if (change.removed.empty() && std::ranges::all_of(change.added, is_data)) return "append";
   return std::ranges::any_of(change.added, is_data) ? "overwrite" : "delete";
 }
+
+class StepRun {
+ public:
+  StepRun(const CompiledView& view, RefreshPlan& plan, const table::PartitionedFiles& stored,
+          const table::Sink& sink, work::Executor& executor, Report& report)
+      : view_(view),
+        plan_(plan),
+        stored_(stored),
+        sink_(sink),
+        executor_(executor),
+        report_(report) {}
+
+  iceberg::SnapshotChange Run(const Step& step) {
+    std::map<std::optional<size_t>, PartitionSet> by_delta;
+    PartitionSet replaced;
+    for (const PartitionPlan* work : step) {
+      if (!work->drops) by_delta[work->delta].insert(work->partition);
+      if (!work->delta) replaced.insert(work->partition);
+    }
+    iceberg::SnapshotChange change{.removed = FilesIn(stored_, replaced)};
+    if (!replaced.empty()) ClearSideTables(replaced);
+    for (const auto& [delta, partitions] : by_delta) {
+      const double share =
+          static_cast<double>(partitions.size()) / static_cast<double>(plan_.work.size());
+      change.added.append_range(
+          view_.delta ? RunStages(delta ? &plan_.changes[*delta] : nullptr, partitions, share)
+                      : Recompute(partitions, share));
+    }
+    change.operation = Label(change);
+    return change;
+  }
+
+ private:
+  bool IsIn(const Row& partition, const PartitionSet& partitions) const {
+    return partitions.contains(view_.single_position ? Row() : partition);
+  }
+
+  std::vector<iceberg::DataFile> FilesIn(const table::PartitionedFiles& stored,
+                                         const PartitionSet& partitions) const {
+    std::vector<iceberg::DataFile> found;
+    for (const auto& [partition, files] : stored) {
+      if (!IsIn(partition, partitions)) continue;
+      for (const scan::Input& input : files.data) found.push_back(input.file());
+      for (const iceberg::DataFilePtr& file : files.deletes) found.push_back(*file);
+    }
+    return found;
+  }
+
+  std::vector<scan::Input> RowsIn(const table::PartitionedFiles& stored,
+                                  const PartitionSet& partitions) const {
+    std::vector<scan::Input> found;
+    for (const auto& [partition, files] : stored) {
+      if (IsIn(partition, partitions)) found.append_range(files.data);
+    }
+    return found;
+  }
+
+  table::PartitionedFiles List(const iceberg::TableMetadata& side, const PartitionSet& partitions) {
+    return table::ListPartitions(side, view_.single_position ? nullptr : &partitions,
+                                 executor_.stop());
+  }
+
+  void ClearSideTables(const PartitionSet& partitions) {
+    for (iceberg::TableMetadata& side : plan_.side_tables) {
+      const iceberg::SnapshotChange change{
+          "delete", {}, FilesIn(List(side, partitions), partitions)};
+      if (!change.removed.empty()) side = ChangeSideTable(side, change);
+    }
+  }
+
+  std::vector<iceberg::DataFile> Recompute(const PartitionSet& partitions, double share) {
+    for (size_t i = 0; i < view_.scans.size(); ++i) {
+      const Selection selection(view_, view_.scans[i], plan_.current[i], partitions);
+      report_.reads.Add(*view_.scans[i].source, selection.inputs());
+    }
+    return RecomputeQuery(view_, plan_, partitions, sink_, executor_, share);
+  }
+
+  // Applies the changes to each stage in turn, or for null builds them. Gives the view's new files.
+  std::vector<iceberg::DataFile> RunStages(const SourceChanges* changes,
+                                           const PartitionSet& partitions, double share) {
+    const DeltaPlan& delta = *view_.delta;
+    StepTables tables(view_, plan_, changes, partitions, report_.reads);
+    Workspace workspace(tables, executor_, delta.first_unused_id);
+    const plan::Environment& now = view_.bound.environment;
+    Evaluator evaluator(workspace, changes ? view_.EnvironmentAt(changes->clock) : now, now);
+    const auto apply = [&](const Stage& stage, const table::Sink& sink, const auto& stored) {
+      const Feed change =
+          changes ? evaluator.ChangeFeed(stage.input()) : evaluator.PresentFeed(stage.input());
+      if (changes && change.empty()) return std::vector<iceberg::DataFile>();
+      return stage.Apply({evaluator, change, !changes,
+                          changes ? RowsIn(stored(), partitions) : std::vector<scan::Input>(), sink,
+                          share / static_cast<double>(delta.stages.size())});
+    };
+    for (size_t i = 0; i < plan_.side_tables.size(); ++i) {
+      iceberg::TableMetadata& side = plan_.side_tables[i];
+      const Stage& stage = *delta.stages[i];
+      iceberg::SnapshotChange change{.added = apply(stage, table::Sink(side, stage.hidden()),
+                                                    [&] { return List(side, partitions); })};
+      if (change.added.empty()) continue;
+      change.operation = Label(change);
+      report_.state_rows_written += CountRows(change.added, iceberg::FileContent::kData);
+      iceberg::TableMetadata next = ChangeSideTable(side, change);
+      tables.Advance(i, next);
+      side = std::move(next);
+    }
+    std::vector<iceberg::DataFile> added =
+        apply(*delta.stages.back(), sink_, [&]() -> const auto& { return stored_; });
+    if (changes) report_.whole_reads.insert_range(evaluator.whole_reads());
+    return added;
+  }
+
+  const CompiledView& view_;
+  RefreshPlan& plan_;
+  const table::PartitionedFiles& stored_;
+  const table::Sink& sink_;
+  work::Executor& executor_;
+  Report& report_;
+};
 
 }  // namespace
 
@@ -85,43 +185,10 @@ std::vector<Step> MakeSteps(const CompiledView& view, const RefreshPlan& plan) {
   return steps;
 }
 
-iceberg::SnapshotChange RunStep(const CompiledView& view, const RefreshPlan& plan, const Step& step,
+iceberg::SnapshotChange RunStep(const CompiledView& view, RefreshPlan& plan, const Step& step,
                                 const table::PartitionedFiles& stored, const table::Sink& sink,
-                                work::Executor& executor, SourceReads& reads) {
-  std::map<std::optional<size_t>, PartitionSet> by_delta;
-  PartitionSet replaced;
-  for (const PartitionPlan* work : step) {
-    if (!work->drops) by_delta[work->delta].insert(work->partition);
-    if (!work->delta) replaced.insert(work->partition);
-  }
-
-  iceberg::SnapshotChange change;
-  for (const table::PartitionFiles* files : StoredIn(view, stored, replaced)) {
-    for (const scan::Input& input : files->data) change.removed.push_back(input.file());
-    for (const iceberg::DataFilePtr& file : files->deletes) change.removed.push_back(*file);
-  }
-  for (const auto& [delta, partitions] : by_delta) {
-    std::vector<scan::Input> to_merge;
-    for (const table::PartitionFiles* files :
-         StoredIn(view, stored, delta ? partitions : PartitionSet())) {
-      to_merge.insert(to_merge.end(), files->data.begin(), files->data.end());
-    }
-    const auto files_of = [&](size_t scan) -> const auto& {
-      return delta ? plan.changes[*delta] : plan.current[scan];
-    };
-    for (size_t i = 0; i < view.scans.size(); ++i) {
-      reads.Add(*view.scans[i].source,
-                Selection(view, view.scans[i], files_of(i), partitions).inputs());
-    }
-    const double share =
-        static_cast<double>(partitions.size()) / static_cast<double>(plan.work.size());
-    std::ranges::move(view.delta ? Merge(view, files_of(0), partitions, std::move(to_merge), sink,
-                                         executor, share)
-                                 : RecomputeQuery(view, plan, partitions, sink, executor, share),
-                      std::back_inserter(change.added));
-  }
-  change.operation = Label(change);
-  return change;
+                                work::Executor& executor, Report& report) {
+  return StepRun(view, plan, stored, sink, executor, report).Run(step);
 }
 
 }  // namespace freshet::view

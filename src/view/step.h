@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "iceberg/snapshot_builder.h"
+#include "table/sink.h"
 #include "view/planner.h"
 
 // A refresh commits in one or more steps, each of which brings some partitions up to date.
@@ -13,10 +14,10 @@ using Step = std::vector<const PartitionPlan*>;
 // One step, except for a first build and under `partition_refresh_number`. Newest first.
 std::vector<Step> MakeSteps(const CompiledView& view, const RefreshPlan& plan);
 
-// Writes the step's files, and gives the change to commit. `stored` has the view's files in the
-// step's partitions, and may have others.
-iceberg::SnapshotChange RunStep(const CompiledView& view, const RefreshPlan& plan, const Step& step,
+// Writes the step's files, advances the plan's side tables, and gives the change to commit.
+// `stored` has the view's files in the step's partitions, and may have others.
+iceberg::SnapshotChange RunStep(const CompiledView& view, RefreshPlan& plan, const Step& step,
                                 const table::PartitionedFiles& stored, const table::Sink& sink,
-                                work::Executor& executor, SourceReads& reads);
+                                work::Executor& executor, Report& report);
 
 }  // namespace freshet::view

@@ -8,6 +8,7 @@
 #include "view/position.h"
 #include "view/properties.h"
 #include "view/saved_manifests.h"
+#include "view/side_tables.h"
 
 namespace freshet::view {
 namespace {
@@ -25,7 +26,20 @@ table::PartitionSet AwaitingRebuild(const Positions& positions) {
   return partitions;
 }
 
-class ViewSubject final : public table::Subject {
+// `table` is the view or one of its side tables.
+table::Layout LayoutAt(const iceberg::TableMetadata& table, const Positions& positions) {
+  const auto fields = table.properties.find(kStateFieldsKey);
+  if (fields == table.properties.end() || !positions.head.rebuild_reason.empty()) {
+    return {.is_exempt = [](const Row&) { return true; }};
+  }
+  // The empty tuple stands for all partitions in a view with a single position.
+  return {iceberg::ParseSchema(iceberg::ParseJson(fields->second)).fields,
+          [exempt = AwaitingRebuild(positions)](const Row& partition) {
+            return exempt.contains(partition) || exempt.contains(Row());
+          }};
+}
+
+class ViewSubject : public table::Subject {
  public:
   ViewSubject(catalog::BuiltinCatalog& catalog, int64_t id) : catalog_(catalog), id_(id) {}
 
@@ -36,21 +50,16 @@ class ViewSubject final : public table::Subject {
   }
 
   table::Layout LayoutOf(const catalog::Table& view) override {
-    const Positions positions = LoadPositions(*view.metadata);
-    const auto fields = view.metadata->properties.find(kStateFieldsKey);
-    if (fields == view.metadata->properties.end() || !positions.head.rebuild_reason.empty()) {
-      return {.is_exempt = [](const Row&) { return true; }};
-    }
-    // The empty tuple stands for all partitions in a view with a single position.
-    return {iceberg::ParseSchema(iceberg::ParseJson(fields->second)).fields,
-            [exempt = AwaitingRebuild(positions)](const Row& partition) {
-              return exempt.contains(partition) || exempt.contains(Row());
-            }};
+    return LayoutAt(*view.metadata, LoadPositions(*view.metadata));
   }
+
+  std::vector<std::unique_ptr<table::Subject>> Parts() override;
 
   std::unordered_set<std::string> OtherFiles(const catalog::Table& view) override {
     const iceberg::TableMetadata& table = *view.metadata;
-    std::unordered_set<std::string> files = SavedManifests(table).FilesOf(LoadPositions(table));
+    const Positions positions = LoadPositions(table);
+    std::unordered_set<std::string> files = SavedManifests(table).FilesOf(positions);
+    files.merge(SideTableFiles(positions.side_tables));
     files.insert(PositionFile(table));
     return files;
   }
@@ -78,10 +87,54 @@ class ViewSubject final : public table::Subject {
     catalog_.CommitTable(*base, std::move(*next), stop);
   }
 
- private:
+ protected:
   catalog::BuiltinCatalog& catalog_;
   const int64_t id_;
 };
+
+// Only for compacting. Its new version takes effect by a commit to the view that changes no row.
+class SideTableSubject final : public ViewSubject {
+ public:
+  SideTableSubject(catalog::BuiltinCatalog& catalog, int64_t id, size_t index)
+      : ViewSubject(catalog, id), index_(index) {}
+
+  catalog::TablePtr Load() override {
+    view_ = ViewSubject::Load();
+    positions_ = LoadPositions(*view_->metadata);
+    const std::string& file = positions_.side_tables.at(index_);
+    return std::make_shared<catalog::Table>(catalog::Table{
+        .metadata_location = file,
+        .metadata = std::make_shared<iceberg::TableMetadata>(iceberg::ReadMetadata(file))});
+  }
+
+  table::Layout LayoutOf(const catalog::Table& side) override {
+    return LayoutAt(*side.metadata, positions_);
+  }
+
+  void Commit(const catalog::TablePtr& base, const table::Rewrite& rewrite,
+              work::Executor& executor) override {
+    SideTables next = {
+        ChangeSideTable(*base->metadata, {"replace", rewrite.added, rewrite.removed})};
+    positions_.side_tables[index_] = SaveSideTables(next).front();
+    catalog_.CommitTable(*view_,
+                         WithPositions(*view_->metadata, {.operation = "replace"}, positions_),
+                         executor.stop());
+  }
+
+ private:
+  const size_t index_;
+  // As of the last Load.
+  catalog::TablePtr view_;
+  Positions positions_;
+};
+
+std::vector<std::unique_ptr<table::Subject>> ViewSubject::Parts() {
+  std::vector<std::unique_ptr<table::Subject>> parts(
+      LoadPositions(*Load()->metadata).side_tables.size());
+  for (size_t i = 0; i < parts.size(); ++i)
+    parts[i] = std::make_unique<SideTableSubject>(catalog_, id_, i);
+  return parts;
+}
 
 }  // namespace
 

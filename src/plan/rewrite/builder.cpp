@@ -52,7 +52,9 @@ NodePtr MakeUnionAll(std::vector<NodePtr> inputs, std::vector<Column> columns) {
   return MakeNode(SetOperation{SetKind::kUnion, true}, std::move(inputs), std::move(columns));
 }
 
-NodePtr MakeEmpty(std::vector<Column> columns) { return MakeNode(Values(), {}, std::move(columns)); }
+NodePtr MakeEmpty(std::vector<Column> columns) {
+  return MakeNode(Values(), {}, std::move(columns));
+}
 
 bool IsEmpty(const Node& node) { return node.As<Values>() && node.As<Values>()->rows.empty(); }
 

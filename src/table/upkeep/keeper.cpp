@@ -21,6 +21,17 @@ constexpr int kPortionsPerTurn = 16;
 constexpr int kMostDoublings = 9;
 constexpr int64_t kGraceMs = 600'000;
 
+void AddPart(const Compacted& part, Compacted& whole) {
+  if (part.effect.detail.empty()) return;
+  Effect& effect = whole.effect;
+  effect.detail +=
+      Format("{}in a side table, {}", effect.detail.empty() ? "" : "; ", part.effect.detail);
+  effect.files_removed += part.effect.files_removed;
+  effect.files_added += part.effect.files_added;
+  effect.rows_written += part.effect.rows_written;
+  if (whole.end == Compacted::End::kDone) whole.end = part.end;
+}
+
 }  // namespace
 
 Keeper::Keeper(Tables& tables, Journal& journal, int64_t id, bool is_view,
@@ -112,9 +123,11 @@ Effect Keeper::Retire(work::Executor& executor) {
 
 Effect Keeper::CompactFiles(const Backlog::Due& due, work::Executor& executor) {
   const std::unique_ptr<Subject> subject = NewSubject();
-  const Compacted compacted =
-      Compact(*subject, {.quiet_since = due.settling ? reviewed_sequence_ : -1}, kPortionsPerTurn,
-              executor);
+  Compacted compacted = Compact(*subject, {.quiet_since = due.settling ? reviewed_sequence_ : -1},
+                                kPortionsPerTurn, executor);
+  for (const std::unique_ptr<Subject>& part : subject->Parts()) {
+    AddPart(Compact(*part, {}, kPortionsPerTurn, executor), compacted);
+  }
   const catalog::TablePtr table = subject->Load();
   if (compacted.end == Compacted::End::kStoodBack) {
     PutOff();

@@ -33,6 +33,9 @@ class Subject {
   // The files in its folder that it needs and no snapshot names.
   virtual std::unordered_set<std::string> OtherFiles(const catalog::Table& table) = 0;
 
+  // Tables of its own, in its folder, whose files are compacted with it.
+  virtual std::vector<std::unique_ptr<Subject>> Parts() { return {}; }
+
   // The locks under which its files may be rewritten, which are none where upkeep has no rival.
   // Nothing if that would fail an open transaction.
   virtual std::optional<std::vector<TableLock>> LockFiles(const std::stop_token& stop) = 0;

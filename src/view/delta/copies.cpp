@@ -6,65 +6,76 @@
 namespace freshet::view {
 namespace {
 
-class CopiesPlan final : public DeltaPlan {
+class CopiesStage final : public Stage {
  public:
-  CopiesPlan(const plan::BoundQuery& query, const iceberg::Schema& schema, int64_t seed)
-      : DeltaPlan(query, schema, seed) {}
+  explicit CopiesStage(Shape shape) : Stage(std::move(shape)) {}
 
-  std::vector<iceberg::DataFile> Apply(const ChangeReader& read,
-                                       std::span<const scan::Input> change,
-                                       std::vector<scan::Input> stored, const table::Sink& sink,
-                                       work::Executor& executor, double share) const override {
-    if (scan::Batch::All(change).OnlyAdds()) return Append(read, change, sink, executor, share);
+  const plan::NodePtr& input() const override { return top_; }
+
+  std::string Describe() const override {
+    return "rows: adds and removes copies, found by a fingerprint of the whole row";
+  }
+
+  std::vector<iceberg::DataFile> Apply(const Run& run) const override {
+    const Feed& change = run.change;
+    if (!change.retracts) return Append(run);
 
     table::MergeSpec spec = NewSpec(table::MergeShape::kCopies);
     spec.counters = {{kBigInt}};
     spec.summarize = [&](scan::Reader& reader, const scan::Batch& batch) {
       return Format(
-          "SELECT hi, lo, min(row_id) AS row_id, freshet_sum(1, weight) AS n0 FROM ({}) GROUP BY "
-          "hi, "
-          "lo",
-          Fingerprinted(read(reader, batch)));
+          "SELECT hi, lo, min(row_id) AS row_id, freshet_sum(1, weight) AS n0 FROM ({}) "
+          "GROUP BY hi, lo",
+          Fingerprinted(change.read(reader, batch)));
     };
     spec.build = [&](scan::Reader& reader, const scan::Batch& batch, const std::string& merged) {
-      return Format("SELECT {}, unnest(range(n0)) FROM ({}) JOIN ({}) USING (row_id)",
-                    StoredColumns(), ChangeOf(*query_.root, read(reader, batch)), merged);
+      return Format("SELECT {} FROM ({})", StoredColumns(),
+                    Repeated(Format("SELECT * FROM ({}) JOIN ({}) USING (row_id)",
+                                    change.read(reader, batch), merged),
+                             "n0"));
     };
-    return table::KeyedMerge(spec, change, std::move(stored), sink, executor, share);
+    return table::KeyedMerge(spec, change.inputs(), run.stored, run.sink, run.executor(),
+                             run.share);
   }
 
  private:
-  std::string Fingerprinted(const std::string& scan_change) const {
+  std::string Fingerprinted(const std::string& rows) const {
     std::vector<std::string> columns;
-    for (const plan::Column& column : query_.root->columns)
-      columns.push_back(plan::ColumnName(column.id));
-    return WithFingerprint(columns, ChangeOf(*query_.root, scan_change));
+    columns.reserve(top_->columns.size());
+    for (const plan::Column& column : top_->columns) columns.push_back(plan::ColumnName(column.id));
+    return WithFingerprint(columns, rows);
   }
 
   // With nothing to cancel or delete, no stored row matters.
-  std::vector<iceberg::DataFile> Append(const ChangeReader& read,
-                                        std::span<const scan::Input> change,
-                                        const table::Sink& sink, work::Executor& executor,
-                                        double share) const {
+  std::vector<iceberg::DataFile> Append(const Run& run) const {
     const auto write = [&](const scan::Batch& batch) {
       scan::Reader reader;
-      std::string rows =
-          Format("SELECT {} FROM ({})", StoredColumns(), Fingerprinted(read(reader, batch)));
-      return sink.WriteRows(reader.Finish(std::move(rows)), batch.Partition());
+      std::string rows = Fingerprinted(run.change.read(reader, batch));
+      if (!batch.OnlyAdds()) rows = Repeated(rows, "weight");
+      return run.sink.WriteRows(reader.Finish(Format("SELECT {} FROM ({})", StoredColumns(), rows)),
+                                batch.Partition());
     };
+    work::Executor& executor = run.executor();
     std::vector<iceberg::DataFile> added;
-    sink.Describe(executor.Run(work::PiecesOf(executor.Batches(change), write), share),
-                  iceberg::FileContent::kData, added);
+    run.sink.Describe(
+        executor.Run(work::PiecesOf(executor.Batches(run.change.inputs()), write), run.share),
+        iceberg::FileContent::kData, added);
     return added;
+  }
+
+  // In two steps, so that no list of copies is long.
+  static std::string Repeated(const std::string& rows, const char* count) {
+    return Format(
+        "SELECT *, unnest(range(first_copy, least(first_copy + 256, {1}))) "
+        "FROM (SELECT *, unnest(range(0, {1}, 256)) AS first_copy FROM ({0}))",
+        rows, count);
   }
 };
 
 }  // namespace
 
-std::shared_ptr<const DeltaPlan> MakeCopiesPlan(const plan::BoundQuery& query,
-                                                const iceberg::Schema& schema,
-                                                int64_t fingerprint_seed) {
-  return std::make_shared<CopiesPlan>(query, schema, fingerprint_seed);
+std::shared_ptr<const Stage> MakeCopiesStage(Stage::Shape shape) {
+  return std::make_shared<CopiesStage>(std::move(shape));
 }
 
 }  // namespace freshet::view

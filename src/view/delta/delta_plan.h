@@ -32,6 +32,8 @@ struct DeltaPlan {
   // The view's partition key reaches every stage, so each side table is partitioned as the view is,
   // by its last columns.
   bool is_partitioned = false;
+
+  plan::ColumnId first_unused_id = 0;
 };
 
 }  // namespace freshet::view

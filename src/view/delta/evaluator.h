@@ -36,8 +36,8 @@ class Evaluator {
   Feed PresentFeed(const plan::NodePtr& node);
 
   // The present rows, all of weight 1, whose `key` is among `keys`: a feed with one column for each
-  // part of it, in which weights and repeats do not count. NULL equals NULL here. The keys prune the
-  // files that are read. `what` names the operator, in case this amounts to reading everything.
+  // part of it, in which weights and repeats do not count. NULL equals NULL here. The keys prune
+  // the files that are read. `what` names the operator, in case this amounts to reading everything.
   Feed RowsWithKeys(const plan::NodePtr& node, std::span<const plan::ExprPtr> key, const Feed& keys,
                     const std::string& what);
 

@@ -44,8 +44,8 @@ const plan::Node& BelowLinear(const plan::Node& node) {
   return *below;
 }
 
-std::string ApplyLinear(const plan::Node& top, plan::ColumnId first_unused_id,
-                        const std::string& rows, std::span<const Rider> riders) {
+std::string ApplyLinear(const plan::Node& top, const std::string& rows,
+                        std::span<const Rider> riders) {
   const auto rename = [&](const plan::Node& node, bool to_ids, const std::string& select) {
     const auto pair = [&](const plan::Column& rider) {
       const std::string id = plan::ColumnName(rider.id);
@@ -54,7 +54,8 @@ std::string ApplyLinear(const plan::Node& top, plan::ColumnId first_unused_id,
     return Format("SELECT * RENAME ({}) FROM ({})",
                   Join(std::span(node.columns).last(riders.size()), ", ", pair), select);
   };
-  const plan::NodePtr root = Carry(top, riders, first_unused_id);
+  plan::ColumnId next_id = plan::FirstUnusedId(top);
+  const plan::NodePtr root = Carry(top, riders, next_id);
   return rename(*root, false, plan::PrintQuery(*root, [&](const plan::Node& leaf) {
     return rename(leaf, true, rows);
   }));

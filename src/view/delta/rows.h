@@ -11,6 +11,7 @@ namespace freshet::view {
 
 struct Rows {
   bool empty() const { return plan::IsEmpty(*node); }
+  bool AreOnes() const;  // Every weight is known to be 1.
 
   plan::NodePtr node;
   // A BIGINT over the node's columns, among which some may be there only for its sake.

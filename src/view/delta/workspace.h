@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,7 +23,7 @@ class Tables {
   virtual Feed Current(const plan::Node& root, const plan::Node& scan) = 0;
 
   struct Size {
-    int64_t rows = 0, files = 0;
+    int64_t rows = 0, files = 0;  // Without rows that are deleted, as far as metadata tells.
   };
   virtual Size SizeOf(const plan::Node& scan) = 0;
 
@@ -52,13 +53,17 @@ class Workspace {
   // Runs the rows, and keeps these columns of them. Rows that are just a feed are not run.
   Feed Store(const Rows& rows, std::span<const plan::Column> columns);
 
-  // The same, but equal rows become one, with the sum of their weights, or go if that is 0.
+  // The same, but equal rows become one, with the sum of their weights, or go if that is 0. A feed
+  // that `is_net` stays as it is.
   Feed Net(const Rows& rows, std::span<const plan::Column> columns);
   Feed Net(const Feed& feed);
 
-  // The result of a query over the rows of `tree`, which must be small. `%rows` in `sql` stands for
-  // them.
-  std::vector<Row> Ask(const plan::NodePtr& tree, const std::string& sql);
+  // Nets the rows if some may cancel, and otherwise only stores them.
+  Feed Settle(const Rows& rows, std::span<const plan::Column> columns);
+
+  // The result, which must be small, of the query that `select` makes of the rows of `tree`.
+  std::vector<Row> Ask(const plan::NodePtr& tree,
+                       const std::function<std::string(const std::string& rows)>& select);
 
  private:
   Tables& tables_;

@@ -1,0 +1,131 @@
+#include "view/delta/evaluator.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "plan/clock.h"
+#include "plan/walk.h"
+#include "view/delta/clock.h"
+#include "view/delta/inner_join.h"
+#include "view/delta/linear.h"
+#include "view/delta/outer_join.h"
+#include "view/delta/semi_join.h"
+
+namespace freshet::view {
+namespace {
+
+using plan::NodePtr;
+
+// Reading most of fewer rows than this is not worth a remark.
+constexpr int64_t kNoteworthyRows = 10'000;
+
+NodePtr SharedBelowLinear(const NodePtr& node) { return {node, &BelowLinear(*node)}; }
+
+// The linear operators from `top` down, over a feed of the rows below them.
+Feed Through(const NodePtr& top, Feed below) {
+  if (&BelowLinear(*top) == top.get()) return below;
+  below.columns = top->columns;
+  below.is_net = !below.retracts;
+  below.read = [top, read = std::move(below.read)](scan::Reader& reader, const scan::Batch& batch) {
+    const std::vector<Rider> riders = {{"row_id", kBigInt}, {"weight", kBigInt}};
+    return ApplyLinear(*top, read(reader, batch), riders);
+  };
+  return below;
+}
+
+// d(A + B) = dA + dB
+Rows UnionChange(Evaluator& evaluator, const plan::Node& node) {
+  plan::ColumnMaker& maker = evaluator.workspace().maker();
+  std::vector<Rows> terms;
+  terms.reserve(node.inputs.size());
+  for (const NodePtr& input : node.inputs) {
+    plan::Project renaming;
+    for (size_t i = 0; i < node.columns.size(); ++i) {
+      renaming.items.push_back({node.columns[i], plan::MakeColumn(input->columns[i])});
+    }
+    terms.push_back(Apply(renaming, evaluator.Change(input), maker));
+  }
+  return Sum(node.columns, terms, maker);
+}
+
+// What lies above a join never sees the pairs that its terms make up and cancel.
+Rows JoinChange(Evaluator& evaluator, const NodePtr& node) {
+  using enum plan::JoinKind;
+  const auto& [kind, condition] = *node->As<plan::Join>();
+  if (kind == kInner) return InnerJoinChange(evaluator, node);
+  const Rows terms =
+      kind == kSemi || kind == kAnti
+          ? SemiJoinChange(evaluator, kind, {node->inputs[0], node->inputs[1], condition})
+          : OuterJoinChange(evaluator, *node);
+  return evaluator.workspace().Read(evaluator.workspace().Settle(terms, node->columns));
+}
+
+}  // namespace
+
+Rows Evaluator::Change(const NodePtr& node) {
+  if (node->As<plan::Scan>()) return workspace_.Read(workspace_.tables().Change(*node));
+  if (node->As<plan::Values>()) return {plan::MakeEmpty(node->columns)};
+  if (node->As<plan::SetOperation>()) return UnionChange(*this, *node);
+  if (node->As<plan::Join>()) return JoinChange(*this, node);
+  Ensure(node->As<plan::Filter>() || node->As<plan::Project>() || node->As<plan::Unnest>(),
+         "only linear operators and joins lie between stages");
+  if (std::ranges::any_of(plan::ExprsOf(*node), plan::ReadsClock)) return ClockChange(*this, *node);
+  return Apply(node->op, Change(node->inputs.front()), workspace_.maker());
+}
+
+const Feed& Evaluator::NetChange(const NodePtr& node) {
+  if (!net_changes_.contains(node.get())) {
+    Feed net = workspace_.Settle(Change(node), node->columns);
+    net_changes_.emplace(node.get(), std::move(net));
+  }
+  return net_changes_.at(node.get());
+}
+
+Rows Evaluator::Present(const NodePtr& node) { return {plan::AtTime(node, now_)}; }
+
+Feed Evaluator::ChangeFeed(const NodePtr& node) {
+  if (ClockMatters(*node, before_, now_)) return NetChange(node);
+  const NodePtr below = SharedBelowLinear(node);
+  Feed feed = below->As<plan::Scan>() ? workspace_.tables().Change(*below) : NetChange(below);
+  return Through(Present(node).node, std::move(feed));
+}
+
+Feed Evaluator::PresentFeed(const NodePtr& node) {
+  const Rows present = Present(node);
+  const NodePtr below = SharedBelowLinear(present.node);
+  if (!below->As<plan::Scan>()) return workspace_.Store(present, node->columns);
+  return Through(present.node, workspace_.tables().Current(*present.node, *below));
+}
+
+Feed Evaluator::RowsWithKeys(const NodePtr& node, std::span<const plan::ExprPtr> key,
+                             const Feed& keys, const std::string& what) {
+  if (key.empty() && !keys.empty()) {
+    NoteWholeRead(*node, what + " has no key to narrow it down");
+    return PresentFeed(node);
+  }
+  // The keys may go by the ids of the node's own columns.
+  plan::Project renaming;
+  std::vector<Equality> equalities;
+  Known known;
+  for (size_t i = 0; i < key.size(); ++i) {
+    renaming.items.push_back(workspace_.maker().Name(plan::MakeColumn(keys.columns[i])));
+    known.columns.push_back(renaming.items.back().column);
+    equalities.push_back({plan::MakeColumn(known.columns.back()), key[i], true});
+  }
+  known.rows = Apply(renaming, {workspace_.Read(keys).node}, workspace_.maker());
+  const Rows near = Near(*this, node, known, equalities);
+  if (near.empty()) return workspace_.Store(near, node->columns);
+  Feed rows = workspace_.Store(Matching(near, known.rows, equalities), node->columns);
+  if (rows.Rows() > std::max(kNoteworthyRows, SizeBelow(workspace_.tables(), *node).rows * 2 / 3)) {
+    NoteWholeRead(*node, "the keys that " + what + " had to recompute hold most of the rows");
+  }
+  return rows;
+}
+
+void Evaluator::NoteWholeRead(const plan::Node& node, const std::string& because) {
+  plan::VisitNodes(node, [&](const plan::Node& below) {
+    if (below.As<plan::Scan>() && workspace_.tables().IsSource(below)) whole_reads_.insert(because);
+  });
+}
+
+}  // namespace freshet::view

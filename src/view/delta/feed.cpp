@@ -1,0 +1,90 @@
+#include "view/delta/feed.h"
+
+#include "base/format.h"
+#include "base/strings.h"
+#include "plan/printer.h"
+
+namespace freshet::view {
+namespace {
+
+// Parquet has no 128-bit integer, and DuckDB would write a DOUBLE.
+std::string SpooledType(Type type) {
+  std::string name = plan::PrintType(type);
+  constexpr std::string_view kWide = "HUGEINT";
+  for (size_t at = name.find(kWide); at != std::string::npos; at = name.find(kWide)) {
+    name.replace(at, kWide.size(), "VARCHAR");
+  }
+  return name;
+}
+
+std::string ReadSpooled(std::span<const plan::Column> columns, const scan::Batch& batch) {
+  const std::string list = Join(columns, "", [&](const plan::Column& column) {
+    const std::string name = plan::ColumnName(column.id);
+    return Format("CAST({} AS {}) AS {}, ", batch.inputs.empty() ? "NULL" : name,
+                  plan::PrintType(column.type), name);
+  });
+  if (batch.inputs.empty()) {
+    return Format("SELECT {}0::BIGINT AS row_id, 0::BIGINT AS weight WHERE false", list);
+  }
+  std::vector<std::string> paths;
+  paths.reserve(batch.inputs.size());
+  for (const scan::Input& input : batch.inputs) paths.push_back(input.file().path);
+  const int64_t first_id = batch.first_file() << scan::kPositionBits;
+  const std::string range = batch.IsPartOfFile()
+                                ? Format(" WHERE file_row_number >= {} AND file_row_number < {}",
+                                         batch.begin - first_id, batch.end - first_id)
+                                : "";
+  return Format(
+      "SELECT {}{} + file_index::BIGINT * {} + file_row_number AS row_id, weight "
+      "FROM read_parquet({}, hive_partitioning = false, file_row_number = true){}",
+      list, first_id, int64_t{1} << scan::kPositionBits, engine::FileList(paths), range);
+}
+
+}  // namespace
+
+std::span<const scan::Input> Feed::inputs() const {
+  return files ? std::span(*files) : std::span<const scan::Input>();
+}
+
+int64_t Feed::Rows() const { return scan::Batch::All(inputs()).Rows(); }
+
+std::string Feed::ReadAll(scan::Reader& reader) const {
+  return read(reader, scan::Batch::All(inputs()));
+}
+
+Spool::Spool(const work::Executor& executor, std::vector<plan::Column> columns)
+    : folder_(std::make_shared<work::Scratch>(executor.scratch().path())),
+      columns_(std::move(columns)) {}
+
+// The last two columns are there for their statistics, which tell what kind of weights a file has.
+work::Unit Spool::Write(engine::Query rows) const {
+  const std::string list = Join(columns_, "", [](const plan::Column& column) {
+    return Format("CAST({0} AS {1}) AS {0}, ", plan::ColumnName(column.id),
+                  SpooledType(column.type));
+  });
+  rows.select = Format(
+      "SELECT {}weight::BIGINT AS weight, CASE WHEN weight < 0 THEN true END AS is_negative, "
+      "CASE WHEN weight <> 1 THEN true END AS is_not_one FROM ({})",
+      list, rows.select);
+  return {std::move(rows), work::ExchangeOutput{folder_->path()}};
+}
+
+Feed Spool::Finish(const work::Outcome& outcome) const {
+  auto files = std::make_shared<std::vector<scan::Input>>();
+  bool retracts = false;
+  for (const work::WrittenFile& written : outcome.files) {
+    if (written.rows == 0) continue;
+    retracts |= !written.null_columns.contains("is_negative");
+    iceberg::FileChange& change = files->emplace_back().change;
+    change.file = std::make_shared<iceberg::DataFile>(iceberg::DataFile{
+        .path = written.path, .record_count = written.rows, .size_bytes = written.bytes});
+    change.after.emplace();
+    if (!written.null_columns.contains("is_not_one")) change.before.emplace();
+  }
+  const auto read = [spool = *this](scan::Reader&, const scan::Batch& batch) {
+    return ReadSpooled(spool.columns_, batch);
+  };
+  return {columns_, std::move(files), read, retracts, !retracts};
+}
+
+}  // namespace freshet::view
