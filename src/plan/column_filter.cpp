@@ -1,6 +1,7 @@
 #include "plan/column_filter.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <optional>
 #include <utility>
 
@@ -9,6 +10,8 @@
 #include "plan/calls.h"
 #include "plan/coercion.h"
 #include "plan/constants.h"
+#include "plan/functions/templates.h"
+#include "plan/functions/time_units.h"
 
 namespace freshet::plan {
 namespace {
@@ -104,6 +107,37 @@ Test ThroughTruncation(const ExprPtr& time, std::string_view unit, Type result, 
   return Test::Or(std::move(ranges));
 }
 
+// A test of date_add or date_sub, as a test of the time that is moved. Months differ in length.
+Test ThroughShift(const Expr& call, Test test) {
+  if (!IsConstant(call.args[1]) || test.op == kIsNull) return Test::True();
+  const TimeUnit& unit = FindTimeUnit(StringArgument(call, 2));
+  const int64_t count = std::max(IntegerArgument(call, 1), -INT64_MAX);
+  if (unit.months != 0) return Test::True();
+  for (Value& value : test.values) {
+    const std::optional<int64_t> time =
+        Shift(std::get<int64_t>(value), IsCall(call, "date_add") ? -count : count, unit);
+    if (!time) return Test::True();
+    value = *time;
+  }
+  return Constrain(call.args[0], test);
+}
+
+// A test of the days between a time and a constant, as a test of that time.
+Test ThroughDayDifference(const Expr& call, Test test) {
+  constexpr int64_t kMostDays = 4'000'000;
+  const size_t fixed = IsConstant(call.args[0]) ? 0 : 1;
+  if (!IsConstant(call.args[fixed]) || test.op == kIsNull) return Test::True();
+  const int64_t day = FloorDivide(IntegerArgument(call, fixed), kMicrosPerDay);
+  for (Value& value : test.values) {
+    const int64_t days = std::get<int64_t>(value);
+    if (std::abs(days) > kMostDays) return Test::True();
+    value = fixed == 0 ? day - days : day + days;
+  }
+  const auto* comparator = std::ranges::find(kComparators, test.op, &Comparator::op);
+  if (fixed == 0 && comparator != std::end(kComparators)) test.op = comparator->mirrored;
+  return Constrain(MakeCast(call.args[1 - fixed], kDate), test);
+}
+
 Test FromComparison(const Expr& call, const Comparator& comparator, bool negated) {
   const bool is_mirrored = call.args[0]->IsLiteral();
   const ExprPtr& tested = call.args[is_mirrored ? 1 : 0];
@@ -190,6 +224,8 @@ iceberg::Filter Constrain(const ExprPtr& expr, const iceberg::Filter& test) {
       return ThroughTruncation(arg, "day", kDate, test);
     }
   }
+  if (IsCall(*expr, "date_add") || IsCall(*expr, "date_sub")) return ThroughShift(*expr, test);
+  if (IsCall(*expr, "datediff")) return ThroughDayDifference(*expr, test);
   if (IsCall(*expr, "date_trunc") && expr->args[1]->type.IsTemporal()) {
     if (const auto* unit = std::get_if<std::string>(&expr->args[0]->value)) {
       return ThroughTruncation(expr->args[1], ToLower(*unit), expr->type, test);

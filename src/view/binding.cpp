@@ -1,9 +1,9 @@
 #include "view/binding.h"
 
-#include <algorithm>
+#include <utility>
 
 #include "base/error.h"
-#include "plan/walk.h"
+#include "plan/clock.h"
 #include "sql/parser.h"
 #include "sql/quote.h"
 #include "view/source_resolver.h"
@@ -11,19 +11,28 @@
 namespace freshet::view {
 namespace {
 
-// Whether the result depends on any of the query's volatile calls. One may sit in a column of a
-// logical view that is never used.
-bool UsesVolatileCall(const sql::Query& query, plan::BindContext context) {
+// Binds the query again with its volatile calls kept, to learn which the result depends on. One may
+// sit in a column of a logical view that is never used.
+void FindVolatileCalls(const sql::Query& query, plan::BindContext context, BoundView& view) {
   context.keeps_volatile_calls = true;
   context.on_table = nullptr;
+  std::string& function = view.query.volatile_function;
+  plan::NodePtr kept;
   try {
-    bool found = false;
-    plan::VisitNodes(*plan::Bind(query, context).root, [&](const plan::Node& node) {
-      found |= std::ranges::any_of(plan::ExprsOf(node), plan::IsVolatile);
-    });
-    return found;
+    kept = plan::Bind(query, context).root;
   } catch (const Error&) {
-    return true;  // The call stands where only a constant may.
+    view.with_clock = nullptr;
+    view.unrepeatable = Format("{}() where only a constant may stand", function);
+    return;
+  }
+  if (std::string name = plan::FindUnrepeatableCall(*kept); !name.empty()) {
+    view.with_clock = nullptr;
+    view.unrepeatable = Format("{}(), whose value cannot be had again", name);
+    function = std::move(name);
+  } else if (plan::ClockTerms(*kept).empty()) {
+    function.clear();
+  } else {
+    view.with_clock = std::move(kept);
   }
 }
 
@@ -42,11 +51,11 @@ BoundView BindWith(SourceResolver& resolver, const Definition& definition, const
     names.clear();
     bound = plan::Bind(query, context);
   }
-  if (!bound.volatile_function.empty() && !UsesVolatileCall(query, context)) {
-    bound.volatile_function.clear();
-  }
   const SourceResolver::Found& found = resolver.found();
-  return {std::move(bound), found.sources, found.bindings, std::move(names), found.indirect};
+  BoundView view{bound,          found.sources,       found.bindings, std::move(names),
+                 found.indirect, context.environment, bound.root};
+  if (!bound.volatile_function.empty()) FindVolatileCalls(query, context, view);
+  return view;
 }
 
 }  // namespace
@@ -57,8 +66,9 @@ BoundView BindView(catalog::Catalogs& catalogs, const Definition& definition,
   return BindWith(resolver, definition, query, now);
 }
 
-BoundView RebindView(catalog::Catalogs& catalogs, const Definition& definition, int64_t now) {
-  SourceResolver resolver(catalogs, definition);
+BoundView RebindView(catalog::Catalogs& catalogs, const Definition& definition, int64_t now,
+                     const PinnedTables& pins) {
+  SourceResolver resolver(catalogs, definition, pins);
   try {
     return BindWith(resolver, definition, *sql::ParseQuery(definition.query), now);
   } catch (const Error& error) {

@@ -11,6 +11,7 @@
 #include "scan/sources.h"
 #include "sql/ast.h"
 #include "view/definition.h"
+#include "view/pins.h"
 
 namespace freshet::view {
 
@@ -29,6 +30,12 @@ struct BoundView {
   // What the query's meaning rests on, apart from its own text and bindings: a digest of each
   // logical view and of the column names of the tables behind them, by a phrase that names it.
   std::map<std::string, std::string> indirect;
+  plan::Environment environment;  // What `query` was bound in.
+  // The query with its calls of the clock kept (see plan/clock.h), which is `query.root` itself if
+  // it has none. Null exactly if `unrepeatable` is not empty.
+  plan::NodePtr with_clock;
+  // A phrase for what keeps the result from following from the tables and a time, or empty.
+  std::string unrepeatable;
 };
 
 // Binds `query`, which is the definition's, against the latest version of each source. A source
@@ -37,7 +44,8 @@ BoundView BindView(catalog::Catalogs& catalogs, const Definition& definition,
                    const sql::Query& query, int64_t now);
 
 // The same for the stored query. Throws BrokenView, unless the trouble may pass by itself.
-BoundView RebindView(catalog::Catalogs& catalogs, const Definition& definition, int64_t now);
+BoundView RebindView(catalog::Catalogs& catalogs, const Definition& definition, int64_t now,
+                     const PinnedTables& pins = {});
 
 // The query with each table's name in full, so that it means the same anywhere. `names` are those
 // that the binder reports for just this text.

@@ -92,6 +92,16 @@ TEST(Pruning, TurnsTruncatedTimesIntoRanges) {
   EXPECT_EQ(Where("ts >= now() - INTERVAL 1 DAY"), "ts >= 2026-05-03 10:30:00");
 }
 
+TEST(Pruning, UndoesShiftsAndDayDifferences) {
+  EXPECT_EQ(Where("ts + INTERVAL 2 HOUR > now()"), "ts > 2026-05-04 08:30:00");
+  EXPECT_EQ(Where("date_sub(d, 1) <= current_date"), "d <= 2026-05-05");
+  EXPECT_EQ(Where("ts + INTERVAL 1 MONTH > now()"), "true");
+  EXPECT_EQ(Where("ts + INTERVAL 1 DAY IS NULL"), "true");
+  EXPECT_EQ(Where("datediff(now(), ts) < 3"), "ts >= 2026-05-02 00:00:00");
+  EXPECT_EQ(Where("datediff(d, now()) < 3"), "d < 2026-05-07");
+  EXPECT_EQ(Where("datediff(now(), ts) < 2000000000"), "true");
+}
+
 TEST(Pruning, PassesOnlyKeysThroughGroupsAndWindows) {
   EXPECT_EQ(Filters("SELECT k FROM t GROUP BY k HAVING k = 1 AND max(x) = 2"), "k = 1");
   EXPECT_EQ(Filters("SELECT * FROM (SELECT x AS k FROM t) q WHERE k = 1"), "x = 1");
