@@ -3,8 +3,34 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/strings.h"
+#include "plan/printer.h"
 
 namespace freshet::table {
+namespace {
+
+std::string CastItem(plan::ColumnId column, Type type) {
+  return Format("CAST({0} AS {1}) AS {0}, ", plan::ColumnName(column), plan::PrintType(type));
+}
+
+}  // namespace
+
+Type SpooledType(Type type) {
+  if (!type.IsNested()) return type == kLargeInt ? kVarchar : type;
+  std::vector<Type> members;
+  members.reserve(type.Members().size());
+  for (const Member& member : type.Members()) members.push_back(SpooledType(member.type));
+  return type.WithMemberTypes(members);
+}
+
+std::string ToSpooled(std::span<const plan::Column> columns) {
+  return Join(columns, "",
+              [](const plan::Column& c) { return CastItem(c.id, SpooledType(c.type)); });
+}
+
+std::string FromSpooled(std::span<const plan::Column> columns) {
+  return Join(columns, "", [](const plan::Column& c) { return CastItem(c.id, c.type); });
+}
 
 int64_t Exchange::Rows() const {
   int64_t rows = 0;

@@ -1,13 +1,23 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "plan/expr.h"
 #include "scan/batch.h"
 #include "work/executor.h"
 
 namespace freshet::table {
+
+// The type that carries a value through a temporary file. No number there holds every LARGEINT, so
+// that is text.
+Type SpooledType(Type type);
+
+// The columns as items of a SELECT, each followed by a comma, cast to such types and back.
+std::string ToSpooled(std::span<const plan::Column> columns);
+std::string FromSpooled(std::span<const plan::Column> columns);
 
 // Temporary files that one step of a job writes and a later one reads. They go with the object.
 class Exchange {

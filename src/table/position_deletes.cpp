@@ -64,4 +64,16 @@ std::vector<iceberg::DataFile> WritePositionDeletes(const iceberg::TableMetadata
   return deletes;
 }
 
+std::vector<iceberg::DataFile> DeleteStoredRows(const iceberg::TableMetadata& table,
+                                                std::span<const scan::Input> files,
+                                                const Exchange& chosen, work::Executor& executor,
+                                                double share) {
+  const auto choose = [&](scan::Reader&, const scan::Batch& batch) {
+    return Format("SELECT stored_id AS row_id FROM ({})", chosen.SelectBatch("stored_id", batch));
+  };
+  std::vector<scan::Batch> batches;
+  if (chosen.MayHave("stored_id")) batches = DeletionBatches(files, executor);
+  return WritePositionDeletes(table, files, batches, choose, executor, share);
+}
+
 }  // namespace freshet::table

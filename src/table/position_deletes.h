@@ -19,4 +19,10 @@ std::vector<iceberg::DataFile> WritePositionDeletes(const iceberg::TableMetadata
                                                     const BatchSelect& choose,
                                                     work::Executor& executor, double share = 0);
 
+// The same for the rows of `files` whose ids are in the column `stored_id` of `chosen`.
+std::vector<iceberg::DataFile> DeleteStoredRows(const iceberg::TableMetadata& table,
+                                                std::span<const scan::Input> files,
+                                                const Exchange& chosen, work::Executor& executor,
+                                                double share);
+
 }  // namespace freshet::table

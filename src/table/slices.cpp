@@ -20,6 +20,12 @@ std::string Slice::Restrict(const std::string& select) const {
                 last);
 }
 
+int64_t CountSlices(int64_t rows, const work::Executor& executor) {
+  const int64_t workers = executor.workers();
+  const int64_t needed = rows * 2 / executor.rows_per_unit() + 1;
+  return needed == 1 ? 1 : (needed + workers - 1) / workers * workers;
+}
+
 bool IsWorthSorting(int64_t slices) { return slices > 4; }
 
 std::vector<work::Piece> PiecesOf(const std::vector<Slice>& slices,
@@ -48,6 +54,10 @@ SlicedRows::SlicedRows(std::span<const scan::Input> files, BatchSelect select, i
 std::string SlicedRows::Read(scan::Reader& reader, const Slice& slice) const {
   return slice.Restrict(sorted_.empty() ? select_(reader, scan::Batch::All(files_))
                                         : sorted_.Select());
+}
+
+int64_t SlicedRows::Rows() const {
+  return sorted_.empty() ? scan::Batch::All(files_).Rows() : sorted_.Rows();
 }
 
 }  // namespace freshet::table

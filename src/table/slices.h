@@ -24,6 +24,9 @@ struct Slice {
   bool operator==(const Slice&) const = default;
 };
 
+// How many slices so many rows take, if each is held twice over: one, or some for each worker.
+int64_t CountSlices(int64_t rows, const work::Executor& executor);
+
 // Whether sorting rows by `hi` once costs less than scanning them for each of so many slices.
 bool IsWorthSorting(int64_t slices);
 
@@ -42,6 +45,9 @@ class SlicedRows {
              work::Executor& executor);
 
   std::string Read(scan::Reader& reader, const Slice& slice) const;
+
+  // At most so many, if `select` gives no more rows than it reads.
+  int64_t Rows() const;
 
  private:
   std::span<const scan::Input> files_;

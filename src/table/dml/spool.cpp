@@ -6,21 +6,11 @@
 #include "base/strings.h"
 #include "plan/printer.h"
 #include "scan/snapshot_query.h"
+#include "table/exchange.h"
 #include "table/sink.h"
 #include "table/write/query_piece.h"
 
 namespace freshet::table {
-namespace {
-
-// No Iceberg number holds every LARGEINT.
-Type SpooledType(Type type) {
-  if (!type.IsNested()) return type == kLargeInt ? kVarchar : type;
-  std::vector<Type> members;
-  for (const Member& member : type.Members()) members.push_back(SpooledType(member.type));
-  return type.WithMemberTypes(members);
-}
-
-}  // namespace
 
 Spool::Spool(const plan::Node& root, work::Executor& executor)
     : folder_(executor.scratch().path()),

@@ -1,0 +1,109 @@
+#include "view/delta/per_key.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "plan/printer.h"
+#include "table/position_deletes.h"
+#include "view/delta/linear.h"
+
+namespace freshet::view {
+namespace {
+
+// Holding fewer rows, or scanning twenty times as many, is no work for a second thread.
+constexpr int64_t kWorthwhileRows = 50'000;
+
+}  // namespace
+
+PerKeyStage::PerKeyStage(Shape shape, std::vector<plan::ExprPtr> key, std::string name)
+    : Stage(std::move(shape)),
+      node_(BelowLinear(*top_)),
+      key_(std::move(key)),
+      name_(std::move(name)) {}
+
+std::string PerKeyStage::WithKey(const std::string& rows) const {
+  std::vector<std::string> terms(key_.size());
+  std::ranges::transform(key_, terms.begin(), plan::PrintExpr);
+  return WithFingerprint(terms, rows);
+}
+
+Feed PerKeyStage::NetChange(const Run& run) {
+  if (!run.change.retracts || run.change.is_net) return run.change;
+  return run.evaluator.workspace().Net(run.change);
+}
+
+Feed PerKeyStage::RowsWithKeysOf(const Run& run, const Feed& changed) const {
+  Feed keys{.files = changed.files, .retracts = changed.retracts};
+  std::string parts;
+  for (const plan::ExprPtr& part : key_) {
+    keys.columns.push_back(run.evaluator.workspace().maker().Make(part->type));
+    parts += Format("{} AS {}, ", plan::PrintExpr(part), plan::ColumnName(keys.columns.back().id));
+  }
+  keys.read = [parts, read = changed.read](scan::Reader& reader, const scan::Batch& batch) {
+    return Format("SELECT {}row_id, weight FROM ({})", parts, read(reader, batch));
+  };
+  return run.evaluator.RowsWithKeys(input(), key_, keys, name_);
+}
+
+table::BatchSelect PerKeyStage::ReadStored(const Run& run, std::span<const iceberg::Field> fields,
+                                           const std::string& prefix) const {
+  std::vector<iceberg::Field> read = {hi(), lo()};
+  std::string columns = Format("{} AS hi, {} AS lo, row_id AS stored_id", scan::FieldName(hi().id),
+                               scan::FieldName(lo().id));
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (!std::ranges::contains(read, fields[i].id, &iceberg::Field::id)) read.push_back(fields[i]);
+    columns += Format(", {} AS {}{}", scan::FieldName(fields[i].id), prefix, i);
+  }
+  return [&table = run.sink.table(), read, columns](scan::Reader& reader, const auto& batch) {
+    return Format("SELECT {} FROM ({})", columns, reader.Read(table, read, batch));
+  };
+}
+
+std::vector<work::Piece> PerKeyStage::Slices(
+    const Run& run, int64_t rows, int64_t stored_rows,
+    const std::function<work::Unit(const table::Slice&)>& unit) const {
+  const int64_t count = key_.empty() ? 1 : table::CountSlices(rows, run.executor());
+  std::vector<work::Piece> pieces = table::PiecesOf(table::Slice().Cut(count), unit);
+  // Threads share one scan of the stored rows, whereas slices would each repeat it.
+  if (count == 1) pieces.front().is_large = rows + stored_rows / 20 >= kWorthwhileRows;
+  if (key_.empty()) pieces.front().split = nullptr;
+  return pieces;
+}
+
+void PerKeyStage::Decide(const Run& run, int64_t rows, int64_t stored_rows,
+                         const SliceSelect& select, table::Exchange& verdicts, double share) const {
+  const auto decide = [&](const table::Slice& slice) {
+    scan::Reader reader;
+    std::string sorted =
+        Format("SELECT * FROM ({}) ORDER BY row_id, stored_id", select(reader, slice));
+    reader.AddSetup(engine::kKeepJoinOrder);
+    return verdicts.Write(reader.Finish(std::move(sorted)));
+  };
+  verdicts.Finish(run.executor().Run(Slices(run, rows, stored_rows, decide), share));
+}
+
+std::vector<iceberg::DataFile> PerKeyStage::CarryOut(
+    const Run& run, const table::Exchange& verdicts, const Feed& feed,
+    const std::function<std::string(const std::string& rows)>& finish, double share) {
+  const auto write = [&](const scan::Batch& batch) {
+    scan::Reader reader;
+    const std::string wanted =
+        Format("SELECT row_id, unnest(range(n0)) FROM ({})", verdicts.SelectBatch("row_id", batch));
+    std::string rows = finish(
+        Format("SELECT * FROM ({}) JOIN ({}) USING (row_id)", feed.read(reader, batch), wanted));
+    reader.AddSetup(engine::kKeepJoinOrder);
+    return run.sink.WriteRows(reader.Finish(std::move(rows)), batch.Partition());
+  };
+  work::Executor& executor = run.executor();
+  std::vector<scan::Batch> batches;
+  if (verdicts.MayHave("row_id")) batches = executor.Batches(feed.inputs());
+  std::vector<iceberg::DataFile> added;
+  run.sink.Describe(executor.Run(work::PiecesOf(batches, write), share * 0.9),
+                    iceberg::FileContent::kData, added);
+  std::ranges::move(
+      table::DeleteStoredRows(run.sink.table(), run.stored, verdicts, executor, share * 0.1),
+      std::back_inserter(added));
+  return added;
+}
+
+}  // namespace freshet::view

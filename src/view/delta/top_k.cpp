@@ -1,0 +1,215 @@
+#include "view/delta/top_k.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "plan/calls.h"
+#include "plan/printer.h"
+#include "view/delta/linear.h"
+#include "view/delta/per_key.h"
+
+// Only narrow rows are ranked: `hi`, `lo`, the order's values as `o0`, `o1` and so on, a `weight`
+// and an id. Rows of one key with the same such values are all stored or all not, except under
+// row_number, where they are copies of one row. So those values tell whether a row is stored.
+namespace freshet::view {
+namespace {
+
+using iceberg::DataFile;
+using table::Slice;
+
+// Fewer rows are not worth ranking twice.
+constexpr int64_t kWorthReducing = 100'000;
+
+class TopKStage final : public PerKeyStage {
+ public:
+  TopKStage(const plan::TopK& top_k, Shape shape)
+      : PerKeyStage(std::move(shape), top_k.partition, Format("the top {}", top_k.count)),
+        top_k_(top_k),
+        ranking_(plan::FunctionName(top_k_.ranking)) {
+    for (const plan::SortKey& key : top_k_.order) AddOrder(key);
+  }
+
+  std::string Describe() const override {
+    return Format(
+        "top {} by {}(){}: new rows are ranked against the stored ones, and {} read again only "
+        "if a stored row is removed",
+        top_k_.count, ranking_, key_.empty() ? "" : " for each key",
+        key_.empty() ? "the input is" : "a key is");
+  }
+
+  std::vector<DataFile> Apply(const Run& run) const override {
+    const Feed change = NetChange(run);
+    if (change.empty()) return {};
+    const table::SlicedRows stored(run.stored, ReadStored(run, order_fields_, "o"),
+                                   CountSlices(run, change), run.executor());
+    table::Exchange lost(run.executor());
+    if (change.retracts && !run.stored.empty()) FindLostKeys(run, change, stored, lost);
+    const table::SlicedRows* rivals = run.stored.empty() ? nullptr : &stored;
+    if (lost.Rows() == 0) return Admit(run, change, rivals, nullptr, run.share);
+
+    std::vector<DataFile> added = Admit(run, change, rivals, &lost, run.share / 2);
+    const Feed present = RowsWithKeysOf(run, Named(change, lost));
+    if (present.empty()) return added;
+    std::ranges::move(Admit(run, present, nullptr, nullptr, run.share / 2),
+                      std::back_inserter(added));
+    return added;
+  }
+
+ private:
+  // Values are ranked as they are stored, so that new and stored ones compare alike.
+  void AddOrder(const plan::SortKey& key) {
+    const std::string name = Format("o{}", order_fields_.size());
+    const iceberg::Field* shown =
+        key.expr->kind == plan::ExprKind::kColumn ? ShownAs(key.expr->column) : nullptr;
+    const iceberg::Field& field = order_fields_.emplace_back(
+        shown ? *shown : AddHidden(name, key.expr->type, /*required=*/false));
+    const Type type = *iceberg::SqlType(field);
+    order_values_ +=
+        Format(", CAST({} AS {}) AS {}", plan::PrintExpr(key.expr), plan::PrintType(type), name);
+    order_by_ += Format("{}{} {} NULLS {}", order_by_.empty() ? "" : ", ", name,
+                        key.descending ? "DESC" : "ASC", key.nulls_first ? "FIRST" : "LAST");
+    same_order_ += Format(" AND s.{0} IS NOT DISTINCT FROM r.{0}", name);
+    if (shown) return;
+    riders_.push_back({name, type});
+    hidden_columns_ += Format(", {} AS {}", name, scan::FieldName(field.id));
+  }
+
+  static int64_t CountSlices(const Run& run, const Feed& feed) {
+    return table::CountSlices(feed.Rows(), run.executor());
+  }
+
+  // `last` settles ties, and may be empty.
+  std::string OrderBy(const std::string& last = {}) const {
+    const std::string keys = order_by_ + (order_by_.empty() || last.empty() ? "" : ", ") + last;
+    return keys.empty() ? "" : " ORDER BY " + keys;
+  }
+
+  // How many copies of a narrow row are among the top of its key. Of equal rows, stored ones stay.
+  std::string KeptCopies() const {
+    const bool numbers_rows = ranking_ == "row_number";
+    const std::string window =
+        "PARTITION BY hi, lo" + OrderBy(numbers_rows ? "stored_id NULLS LAST" : "");
+    if (ranking_ == "dense_rank" || top_k_.count == 1) {
+      return Format("CASE WHEN {}() OVER ({}) <= {} THEN {} ELSE 0 END", ranking_, window,
+                    top_k_.count, numbers_rows ? "1" : "weight");
+    }
+    if (numbers_rows) {
+      return Format(
+          "least(weight, greatest(0, {} + weight::HUGEINT - sum(weight) OVER ({} ROWS UNBOUNDED "
+          "PRECEDING)))::BIGINT",
+          top_k_.count, window);
+    }
+    return Format(
+        "CASE WHEN sum(weight) OVER ({0}) - sum(weight) OVER ({0} RANGE CURRENT ROW) < {1} "
+        "THEN weight ELSE 0 END",
+        window, top_k_.count);
+  }
+
+  // The first rows of each key if each counted once, which include the first by any weights.
+  std::string Best(const std::string& ranking, int64_t count, const std::string& narrow) const {
+    if (key_.empty() && ranking == "row_number") {
+      return Format("SELECT * FROM ({}){} LIMIT {}", narrow, OrderBy(), count);
+    }
+    // The cast keeps DuckDB from giving each key a heap, which it could not spill.
+    return Format("SELECT * FROM ({}) QUALIFY {}() OVER (PARTITION BY hi, lo{})::HUGEINT <= {}",
+                  narrow, ranking, OrderBy(), count);
+  }
+
+  // The narrow form of the feed's rows that meet `condition`, less some that cannot be among the
+  // first `count`. A large feed is reduced batch by batch, so that no key is left with many rows.
+  table::SlicedRows Candidates(const Run& run, const Feed& feed, const char* condition,
+                               const std::string& ranking, int64_t count) const {
+    const auto select = [=, this, &feed](scan::Reader& reader, const scan::Batch& batch) {
+      const std::string narrow =
+          Format("SELECT hi, lo{}, weight, row_id FROM ({}) WHERE {}", order_values_,
+                 WithKey(feed.read(reader, batch)), condition);
+      const bool reduces = batch.Rows() > std::max(kWorthReducing, count);
+      return reduces ? Best(ranking, count, narrow) : narrow;
+    };
+    return {feed.inputs(), select, CountSlices(run, feed), run.executor()};
+  }
+
+  // Finds the keys that lose a stored row: those whose best retracted row is stored. Gives each
+  // stored row of theirs as `hi`, `lo` and `stored_id`, with the `row_id` of that retraction.
+  void FindLostKeys(const Run& run, const Feed& change, const table::SlicedRows& stored,
+                    table::Exchange& lost) const {
+    const table::SlicedRows retracted = Candidates(run, change, "weight < 0", "row_number", 1);
+    const auto select = [&](scan::Reader& reader, const Slice& slice) {
+      return Format(
+          "SELECT s.hi, s.lo, stored_id, row_id FROM ({}) s JOIN ({}) r "
+          "ON s.hi = r.hi AND s.lo = r.lo QUALIFY bool_or(true{}) OVER (PARTITION BY s.hi, s.lo)",
+          stored.Read(reader, slice), Best("row_number", 1, retracted.Read(reader, slice)),
+          same_order_);
+    };
+    Decide(run, retracted.Rows(), stored.Rows(), select, lost, 0);
+  }
+
+  // The rows of the feed whose `row_id` is in `ids`.
+  static Feed Named(const Feed& feed, const table::Exchange& ids) {
+    Feed named = feed;
+    named.read = [read = feed.read, all = ids.Select()](scan::Reader& reader, const auto& batch) {
+      return Format(
+          "SELECT * FROM ({}) SEMI JOIN (SELECT row_id FROM ({}) WHERE row_id >= {} AND "
+          "row_id < {}) USING (row_id)",
+          read(reader, batch), all, batch.begin, batch.end);
+    };
+    return named;
+  }
+
+  // Ranks the rows that the feed adds against the `stored` ones, and writes the outcome. Keys that
+  // are `lost` get no rows, and their stored ones are deleted. Either may be null.
+  std::vector<DataFile> Admit(const Run& run, const Feed& feed, const table::SlicedRows* stored,
+                              const table::Exchange* lost, double share) const {
+    const table::SlicedRows added = Candidates(run, feed, "weight > 0", ranking_, top_k_.count);
+    const auto select = [&](scan::Reader& reader, const Slice& slice) {
+      const std::string rivals = stored ? stored->Read(reader, slice) : "";
+      if (!lost) return Verdicts(added.Read(reader, slice), rivals);
+      const std::string gone = slice.Restrict(lost->Select());
+      const std::string rest = Format("SELECT * FROM ({}) ANTI JOIN ({}) USING (hi, lo)",
+                                      added.Read(reader, slice), gone);
+      return Format("({}) UNION ALL SELECT NULL, stored_id, 0 FROM ({})", Verdicts(rest, rivals),
+                    gone);
+    };
+    table::Exchange verdicts(run.executor());
+    Decide(run, added.Rows(), stored ? stored->Rows() : 0, select, verdicts, share * 0.6);
+    const auto finish = [this](const std::string& rows) {
+      const std::string ordered = Format("SELECT *{} FROM ({})", order_values_, WithKey(rows));
+      return Format("SELECT {}{} FROM ({})", StoredColumns(), hidden_columns_,
+                    ApplyLinear(*top_, ordered, riders_));
+    };
+    return CarryOut(run, verdicts, feed, finish, share * 0.4);
+  }
+
+  // The added rows that win, and the stored ones that lose. `stored` may be empty. An inner join
+  // probes a third faster than a semi join.
+  std::string Verdicts(const std::string& added, const std::string& stored) const {
+    const std::string rows =
+        stored.empty()
+            ? Format("SELECT *, NULL::BIGINT AS stored_id FROM ({})", added)
+            : Format(
+                  "WITH added AS MATERIALIZED ({}) SELECT * FROM added UNION ALL BY NAME "
+                  "SELECT *, 1::BIGINT AS weight FROM ({}) "
+                  "JOIN (SELECT DISTINCT hi, lo FROM added) USING (hi, lo)",
+                  added, stored);
+    return Format(
+        "SELECT * FROM (SELECT row_id, stored_id, {} AS n0 FROM ({})) "
+        "WHERE (n0 > 0) = (stored_id IS NULL)",
+        KeptCopies(), rows);
+  }
+
+  const plan::TopK& top_k_;
+  const std::string ranking_;
+  std::vector<iceberg::Field> order_fields_;
+  std::vector<Rider> riders_ = {{"hi", kBigInt}, {"lo", kBigInt}};
+  // Pieces of SQL, each with a part for each value of the order, or for each hidden one.
+  std::string order_values_, order_by_, same_order_, hidden_columns_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Stage> MakeTopKStage(Stage::Shape shape) {
+  const plan::TopK& top_k = *BelowLinear(*shape.top).As<plan::TopK>();
+  return std::make_shared<TopKStage>(top_k, std::move(shape));
+}
+
+}  // namespace freshet::view
