@@ -107,6 +107,8 @@ bool DependsOnTies(const WindowCall& window) {
 void Impose(WindowCall& window, const std::vector<SortKey>& total) {
   using enum FrameBound::Kind;
   AggregateCall& call = window.call;
+  // These ignore their frame, and one with RANGE offsets would allow no second sort key.
+  if (IsOneOf(call, kByPosition)) window.frame.reset();
   if (IsOneOf(call, kFromFrame) && SpansPartition(window)) {
     window.frame = Frame{true, {kUnboundedPreceding}, {kUnboundedFollowing}};
     window.order = total;
