@@ -21,6 +21,9 @@ using iceberg::DeleteFiles;
 
 constexpr std::array kSides = {&iceberg::FileChange::before, &iceberg::FileChange::after};
 
+// Fewer rows are read sooner than their changed positions are found.
+constexpr int64_t kRowsWorthSkipping = 20'000;
+
 // Delete files that one join applies: all those of positions, or all with one equality key.
 struct DeleteSet {
   void Add(const iceberg::DataFilePtr& file, size_t side, int64_t input) {
@@ -75,7 +78,7 @@ class Marker {
     }
     if (!positions.files.empty()) MarkPositions(positions);
     for (const auto& [ids, deletes] : by_key) MarkEqualRows(ids, deletes);
-    return {IsLive(0), IsLive(1)};
+    return {IsLive(0), IsLive(1), MayChange()};
   }
 
  private:
@@ -166,6 +169,23 @@ class Marker {
     std::string condition = PerFile(present, "file_index");
     if (dead_[side] == 0) return condition;
     return Format("({} AND NOT freshet_marked({}, row_id))", condition, dead_[side]);
+  }
+
+  // The bounds skip whole row groups by their footer. Between them, a row group without a marked
+  // position is at most read for the query's own filters.
+  std::string MayChange() {
+    int64_t rows = 0;
+    for (const Input& input : batch_.inputs) {
+      if (input.change.before && input.change.after) rows += input.file().record_count;
+    }
+    if (rows < kRowsWorthSkipping) return "";
+    const int mask = ++masks_;
+    query_.setup.push_back(Format("SELECT freshet_mark_differences({}, {}, {}, {})", mask, dead_[0],
+                                  dead_[1], int64_t{1} << kPositionBits));
+    return Format(
+        "file_row_number BETWEEN freshet_mask_bound({0}, false) AND freshet_mask_bound({0}, true) "
+        "AND freshet_marked({0}, file_row_number)",
+        mask);
   }
 
   engine::Query& query_;

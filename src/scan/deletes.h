@@ -13,6 +13,9 @@ namespace freshet::scan {
 struct Liveness {
   std::string before;  // The row was live before the change.
   std::string after;
+  // Over `file_row_number` alone, so that DuckDB skips what fails it. In a file that is there both
+  // before and after, it holds for each row that changes. Empty if such files have few rows.
+  std::string may_change;
 };
 
 // Adds the setup that marks the deleted rows in row masks. `masks` counts those that are in use.

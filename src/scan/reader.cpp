@@ -11,6 +11,29 @@ namespace freshet::scan {
 
 using iceberg::Field;
 
+namespace {
+
+// Every row of the files that come or go, and of the others those that `may_change`.
+std::string ReadCandidates(engine::Query& query, const iceberg::TableMetadata& table,
+                           std::span<const Field> fields, const Batch& batch,
+                           const std::string& may_change) {
+  std::vector<NumberedFile> whole, partly;
+  for (int64_t i = 0; i < std::ssize(batch.inputs); ++i) {
+    const iceberg::FileChange& change = batch.inputs[i].change;
+    const bool skips = !may_change.empty() && change.before && change.after;
+    (skips ? partly : whole).push_back({change.file.get(), i});
+  }
+  std::vector<std::string> selects;
+  if (!whole.empty()) selects.push_back(ReadBatchRows(query, table, fields, batch, whole));
+  if (!partly.empty()) {
+    selects.push_back(Format("SELECT * FROM ({}) WHERE {}",
+                             ReadBatchRows(query, table, fields, batch, partly), may_change));
+  }
+  return Join(selects, " UNION ALL ");
+}
+
+}  // namespace
+
 std::string Reader::Read(const iceberg::TableMetadata& table, std::span<const Field> fields,
                          const Batch& batch) {
   if (batch.inputs.empty()) {
@@ -20,11 +43,8 @@ std::string Reader::Read(const iceberg::TableMetadata& table, std::span<const Fi
     return Format("SELECT {}0::BIGINT AS row_id, 0::BIGINT AS weight WHERE false", nulls);
   }
 
-  std::vector<NumberedFile> files;
-  files.reserve(batch.inputs.size());
-  for (const Input& input : batch.inputs) files.push_back({&input.file(), std::ssize(files)});
-  const std::string rows = ReadBatchRows(query_, table, fields, batch, files);
   const Liveness live = ApplyDeletes(query_, masks_, table, batch);
+  const std::string rows = ReadCandidates(query_, table, fields, batch, live.may_change);
   const std::string columns =
       Join(fields, "", [](const Field& field) { return FieldName(field.id) + ", "; });
   if (batch.OnlyAdds()) {

@@ -18,12 +18,18 @@
 //   freshet_fingerprint(seed, values...)  -> {hi, lo}; see fingerprint.cpp
 //   freshet_mark(mask, row_id)            adds a row to a mask; see row_masks.h
 //   freshet_mark_bitmap(mask, first, count, bytes)  adds a bitmap's rows; false if it is damaged
+//   freshet_mark_differences(mask, a, b, modulus)   see RowMasks::AddDifferences
+//   freshet_mask_bound(mask, is_greatest) see RowMasks::Bound; a constant to DuckDB's planner
 //   freshet_marked(mask, row_id)          whether the mask holds the row
 //   freshet_sum(x, weight)                aggregate: a BIGINT sum, 0 for no rows; throws kOverflow
 //   freshet_exact_sum(x, weight)          aggregate: the exact sum of doubles, as a state
+//   freshet_exact_square_sum(x, weight)   aggregate: the same of their squares
+//   freshet_exact_product_sum(x, y)       aggregate: the same of x * y
 //   freshet_exact_merge(state)            aggregate: the sum of states
 //   freshet_exact_add(state, state)       the same for two; NULL counts as zero
 //   freshet_exact_value(state)            the sum, rounded once
+//   freshet_exact_variance(count, sum, squares, is_sample)  rounded once; NULL for too few values
+//   freshet_exact_covariance(count, x_sum, y_sum, products, is_sample)  likewise
 //   freshet_rows(source, columns)         a table; see row_source.h
 //   freshet_emit(values...)               hands the rows to Database::Drain's consumer
 //   freshet_note(category, place, text)   see notes.h

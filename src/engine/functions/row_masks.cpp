@@ -55,6 +55,20 @@ void MarkBitmap(FunctionState& state, duckdb_data_chunk input, duckdb_vector out
   }
 }
 
+// Called for one row.
+void MarkDifferences(FunctionState& state, duckdb_data_chunk input, duckdb_vector output) {
+  state.masks.AddDifferences(MaskNumber(input), VectorReader(input, 1).At<int32_t>(0),
+                             VectorReader(input, 2).At<int32_t>(0),
+                             VectorReader(input, 3).At<uint64_t>(0));
+  *Flags(output) = true;
+}
+
+void MaskBound(FunctionState& state, duckdb_data_chunk input, duckdb_vector output) {
+  std::fill_n(static_cast<int64_t*>(duckdb_vector_get_data(output)),
+              duckdb_data_chunk_get_size(input),
+              state.masks.Bound(MaskNumber(input), VectorReader(input, 1).At<bool>(0)));
+}
+
 void Marked(FunctionState& state, duckdb_data_chunk input, duckdb_vector output) {
   state.masks.Contains(MaskNumber(input), RowIds(input), Flags(output));
 }
@@ -86,6 +100,25 @@ bool RowMasks::AddBitmap(int mask, uint64_t first, uint64_t count, std::string_v
   const std::scoped_lock lock(mutex_);
   roaring64_bitmap_or_inplace(Find(mask), rows.get());
   return true;
+}
+
+void RowMasks::AddDifferences(int mask, int a, int b, uint64_t modulus) {
+  const std::scoped_lock lock(mutex_);
+  const Bitmap differences(roaring64_bitmap_xor(Find(a), Find(b)), roaring64_bitmap_free);
+  roaring64_iterator_t* iterator = roaring64_iterator_create(differences.get());
+  std::array<uint64_t, 1024> rows{};
+  while (const uint64_t count = roaring64_iterator_read(iterator, rows.data(), rows.size())) {
+    for (uint64_t i = 0; i < count; ++i) rows[i] %= modulus;
+    roaring64_bitmap_add_many(Find(mask), count, rows.data());
+  }
+  roaring64_iterator_free(iterator);
+}
+
+int64_t RowMasks::Bound(int mask, bool is_greatest) const {
+  const auto entry = bitmaps_.find(mask);
+  if (entry == bitmaps_.end() || roaring64_bitmap_is_empty(entry->second)) return -1;
+  return static_cast<int64_t>(is_greatest ? roaring64_bitmap_maximum(entry->second)
+                                          : roaring64_bitmap_minimum(entry->second));
 }
 
 void RowMasks::Contains(int mask, std::span<const uint64_t> rows, bool* found) const {
@@ -124,6 +157,13 @@ void RegisterRowMasks(duckdb_connection connection, FunctionState& state) {
   const auto bitmap = {DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_BIGINT, DUCKDB_TYPE_BIGINT,
                        DUCKDB_TYPE_BLOB};
   Register(connection, state, {"freshet_mark_bitmap", bitmap, flag.get(), MarkBitmap, false, true});
+  const auto pair = {DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_INTEGER,
+                     DUCKDB_TYPE_BIGINT};
+  Register(connection, state,
+           {"freshet_mark_differences", pair, flag.get(), MarkDifferences, false, true});
+  const auto end = {DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_BOOLEAN};
+  Register(connection, state,
+           {"freshet_mask_bound", end, MakeType(DUCKDB_TYPE_BIGINT).get(), MaskBound});
 }
 
 }  // namespace freshet::engine

@@ -25,6 +25,12 @@ class RowMasks {
   // and adds nothing, if the bytes are not one.
   bool AddBitmap(int mask, uint64_t first, uint64_t count, std::string_view bytes);
 
+  // Adds `row % modulus` for each row that is in just one of the masks `a` and `b`.
+  void AddDifferences(int mask, int a, int b, uint64_t modulus);
+
+  // The least or the greatest row, or -1 if there is none.
+  int64_t Bound(int mask, bool is_greatest) const;
+
   // Sets `found[i]` for `rows[i]`. REQUIRES: no Add runs at the same time.
   void Contains(int mask, std::span<const uint64_t> rows, bool* found) const;
 
