@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "base/format.h"
-#include "base/strings.h"
 #include "plan/printer.h"
 
 namespace freshet::view {
@@ -32,32 +31,14 @@ Feed KeysOf(const plan::Aggregate& aggregate, const Feed& change, const table::S
   return spool.Finish(executor.Run(work::PiecesOf(executor.Batches(change.inputs()), write)));
 }
 
-// A temporary file would hold a LARGEINT as a double.
-Type WithoutLargeInt(Type type) {
-  if (type == kLargeInt) return kVarchar;
-  if (!type.IsNested()) return type;
-  std::vector<Type> members;
-  members.reserve(type.Members().size());
-  for (const Member& member : type.Members()) members.push_back(WithoutLargeInt(member.type));
-  return type.WithMemberTypes(members);
-}
-
-// The columns, each followed by a comma, converted to or from the types that files can hold.
-std::string Converted(std::span<const plan::Column> columns, bool for_file) {
-  return Join(columns, "", [&](const plan::Column& column) {
-    return Format("CAST({0} AS {1}) AS {0}, ", ColumnName(column.id),
-                  plan::PrintType(for_file ? WithoutLargeInt(column.type) : column.type));
-  });
-}
-
 // The query that makes the calls, over rows with `hi` and `lo`.
 class GroupQuery {
  public:
   GroupQuery(std::vector<plan::Column> columns, bool has_keys,
              std::span<const AggregateState::FreshCall> calls, plan::ColumnMaker& maker) {
     const plan::Column hi = maker.Make(kBigInt), lo = maker.Make(kBigInt);
-    inputs_ = Format("{}hi AS {}, lo AS {}", Converted(columns, /*for_file=*/false),
-                     ColumnName(hi.id), ColumnName(lo.id));
+    inputs_ = Format("{}hi AS {}, lo AS {}", table::FromSpooled(columns), ColumnName(hi.id),
+                     ColumnName(lo.id));
     columns.append_range(std::vector{hi, lo});
 
     // Without keys there is a row even if there is no input.
@@ -114,7 +95,7 @@ table::Recomputation RecomputeGroups(const Feed& rows, const AddFingerprint& add
   const auto read = [=](scan::Reader& reader, const scan::Batch& batch) {
     std::string select = rows.read(reader, batch);
     if (!batch.OnlyAdds()) select = Format("SELECT *, unnest(range(weight)) FROM ({})", select);
-    return Format("SELECT {}hi, lo FROM ({})", Converted(rows.columns, /*for_file=*/true),
+    return Format("SELECT {}hi, lo FROM ({})", table::ToSpooled(rows.columns),
                   add_fingerprint ? add_fingerprint(select)
                                   : Format("SELECT *, 0 AS hi, 0 AS lo FROM ({})", select));
   };
