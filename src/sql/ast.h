@@ -189,7 +189,8 @@ struct DerivedTable {
   QueryPtr query;
 };
 
-// As in table_changes('t', 1, 2) and iceberg_scan("path" = "...").
+// As in table_changes('t', 1, 2), iceberg_scan("path" = "...") and unnest(a). LATERAL before it and
+// TABLE(...) around it leave no trace.
 struct TableFunction {
   struct Argument {
     std::string name;  // Empty if it is given by position.
@@ -254,6 +255,8 @@ struct Select {
   ExprPtr where;
   std::vector<ExprPtr> group_by;
   bool group_by_all = false;
+  // With ROLLUP and CUBE written out, as positions in `group_by`. None for a plain GROUP BY.
+  std::vector<std::vector<size_t>> grouping_sets;
   ExprPtr having;
   std::vector<NamedWindow> windows;
   ExprPtr qualify;

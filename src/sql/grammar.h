@@ -79,6 +79,9 @@ void ReadOptionalLimit(Cursor& in, std::optional<int64_t>& limit, int64_t& offse
 QueryPtr ReadQuery(Cursor& in);
 QueryPtr ReadQueryInParentheses(Cursor& in);
 
+// read_group_by.cpp
+void ReadGroupBy(Cursor& in, Select& select);  // After GROUP BY.
+
 // read_from.cpp
 TableRefPtr ReadFrom(Cursor& in);
 

@@ -155,7 +155,12 @@ bool AtInterval(const Cursor& in) {
 Interval ReadInterval(Cursor& in) {
   in.Expect("INTERVAL");
   ExprPtr count = ReadExpression(in);
-  return {std::move(count), ReadUnit(in)};
+  std::string unit = ReadUnit(in);
+  // Standard SQL's DAY (3) only says how many digits the count may have.
+  if (in.At("(") && in.At(TokenKind::kNumber, 1) && in.At(")", 2)) {
+    ReadStringInParentheses(in, "a precision");
+  }
+  return {std::move(count), std::move(unit)};
 }
 
 ExprPtr MakeDateShift(Cursor& in, Location location, ExprPtr date, Interval by, bool subtract) {
@@ -165,7 +170,7 @@ ExprPtr MakeDateShift(Cursor& in, Location location, ExprPtr date, Interval by, 
 
 ExprPtr ReadCall(Cursor& in) {
   const Location location = in.location();
-  if (in.AtAny({"GROUPING", "GROUPING_ID", "UNNEST"})) in.Refuse(in.Peek().value);
+  in.RefuseIfAt("UNNEST", "UNNEST in an expression. Write FROM t, unnest(a) AS u(x)");
   Call call{.name = ToLower(in.ExpectWord("a function's name"))};
   in.Expect("(");
   ReadArguments(in, call);

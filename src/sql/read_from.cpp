@@ -23,10 +23,10 @@ TableFunction::Argument ReadTableArgument(Cursor& in) {
 }
 
 TableFunction ReadTableFunction(Cursor& in) {
-  in.RefuseIfAt("UNNEST", "UNNEST");
-  in.RefuseIfAt("TABLE", "TABLE(...). Call the table function directly");
-  TableFunction function{.name = ToLower(in.Next().value)};
+  const bool is_wrapped = in.AcceptUnlisted("TABLE (");
+  TableFunction function{.name = ToLower(in.ExpectName("a table function"))};
   if (!in.AcceptUnlisted("( )")) function.arguments = ReadListInParentheses(in, ReadTableArgument);
+  if (is_wrapped) in.Expect(")");
   return function;
 }
 
@@ -69,7 +69,8 @@ void RefuseTableOptions(const Cursor& in) {
 TableRefPtr ReadTable(Cursor& in) {
   const Cursor::Subtree subtree(in);
   TableRef table{.location = in.location()};
-  if (in.At("LATERAL") && (in.AtName(1) || in.At("(", 1))) in.Refuse("LATERAL and UNNEST");
+  in.RefuseIfAt("LATERAL (", "LATERAL subqueries");
+  if (in.At("LATERAL") && in.AtName(1) && in.At("(", 2)) in.Next();
   if (in.At("(") && AtQuery(in, 1)) {
     table.node = DerivedTable{ReadQueryInParentheses(in)};
   } else if (in.AcceptUnlisted("(")) {

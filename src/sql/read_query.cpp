@@ -38,17 +38,6 @@ SelectItem ReadSelectItem(Cursor& in) {
   return item;
 }
 
-void ReadGroupBy(Cursor& in, Select& select) {
-  select.group_by_all = in.AcceptUnlisted("ALL");
-  if (select.group_by_all) return;
-  select.group_by = ReadList(in, [](Cursor& in) {
-    if (in.AtAny({"ROLLUP (", "CUBE ("})) in.Refuse("GROUP BY " + in.Peek().value);
-    in.RefuseIfAt("GROUPING SETS", "GROUPING SETS");
-    return ReadExpression(in);
-  });
-  in.RefuseIfAt("WITH ROLLUP", "GROUP BY ... WITH ROLLUP");
-}
-
 NamedWindow ReadNamedWindow(Cursor& in) {
   NamedWindow named{.location = in.location()};
   named.name = in.ExpectName("a window's name");

@@ -60,8 +60,8 @@ bool SelectParts::IsKey(const ExprPtr& expr) const {
 
 bool SelectParts::UsesAggregate(const ExprPtr& expr) const {
   const std::set<ColumnId> used = ColumnsUsed(expr);
-  return std::ranges::any_of(aggregates,
-                             [&](const auto& call) { return used.contains(call.column.id); });
+  const auto is_used = [&](const auto& call) { return used.contains(call.column.id); };
+  return std::ranges::any_of(aggregates, is_used) || std::ranges::any_of(groupings, is_used);
 }
 
 bool SelectParts::UsesWindow(const ExprPtr& expr) const {

@@ -11,14 +11,22 @@ namespace freshet::plan {
 // What the clauses of one SELECT share. Until the SELECT is assembled, their expressions are over
 // the FROM clause's columns and the results of these calls.
 struct SelectParts {
+  // A call of grouping(), for which `column` stands until the keys are known.
+  struct Grouping {
+    Column column;
+    std::vector<ExprPtr> keys;
+    sql::Location location;
+  };
+
   std::span<const sql::NamedWindow> named_windows;
   std::vector<NamedExpr> items;
   std::vector<NamedExpr> keys;
   std::vector<AggregateCall> aggregates;
+  std::vector<Grouping> groupings;
   std::vector<WindowCall> windows;
 
   bool IsKey(const ExprPtr& expr) const;
-  bool UsesAggregate(const ExprPtr& expr) const;
+  bool UsesAggregate(const ExprPtr& expr) const;  // Or a grouping().
   bool UsesWindow(const ExprPtr& expr) const;
 };
 
@@ -73,6 +81,7 @@ class ExprBinder {
   // In function_calls.cpp.
   ExprPtr Bind(const sql::Call& call, sql::Location location);
   ExprPtr BindAggregate(const sql::Call& call, sql::Location location);
+  ExprPtr BindGrouping(const sql::Call& call, sql::Location location);
   ExprPtr BindWindowCall(const sql::Call& call, sql::Location location);
   AggregateCall BindAggregateParts(const sql::Call& call, sql::Location location);
   ExprBinder Inside(std::string_view name, bool has_aggregates) const;

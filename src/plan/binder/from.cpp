@@ -1,4 +1,4 @@
-// Tables, CTEs, derived tables and joins.
+// Tables, CTEs, derived tables and table functions.
 
 #include <algorithm>
 #include <utility>
@@ -6,7 +6,7 @@
 #include "base/strings.h"
 #include "plan/binder/expressions.h"
 #include "plan/binder/queries.h"
-#include "plan/calls.h"
+#include "plan/binder/unnest.h"
 #include "plan/walk.h"
 
 namespace freshet::plan {
@@ -19,6 +19,13 @@ void RenameColumns(Scope& scope, const std::vector<std::string>& names, sql::Loc
                 scope.columns.size(), names.size());
   }
   for (size_t i = 0; i < names.size(); ++i) scope.columns[i].name = names[i];
+}
+
+void ApplyAliases(Scope& scope, const sql::TableRef& table) {
+  if (!table.alias.empty()) {
+    for (ScopeColumn& column : scope.columns) column.table = {{table.alias}, true};
+  }
+  RenameColumns(scope, table.column_aliases, table.location);
 }
 
 Resolver& ResolverOf(const BindState& state) {
@@ -133,85 +140,6 @@ Relation BindNamed(BindState& state, const sql::NamedTable& table, const Enclosi
   }
 }
 
-JoinKind KindOf(sql::JoinKind kind) {
-  using enum sql::JoinKind;
-  if (kind == kLeftSemi || kind == kRightSemi) return JoinKind::kSemi;
-  if (kind == kLeftAnti || kind == kRightAnti) return JoinKind::kAnti;
-  if (kind == kLeft) return JoinKind::kLeft;
-  if (kind == kRight) return JoinKind::kRight;
-  return kind == kFull ? JoinKind::kFull : JoinKind::kInner;
-}
-
-void CheckTablesDiffer(const Scope& left, const Scope& right, sql::Location location) {
-  const TableName* previous = nullptr;
-  for (const ScopeColumn& column : right.columns) {
-    const TableName& table = column.table;
-    if (table.parts.empty() || (previous && previous->parts == table.parts)) continue;
-    previous = &table;
-    const auto is_same = [&](const ScopeColumn& other) { return other.table.Matches(table.parts); };
-    if (std::ranges::any_of(left.columns, is_same)) {
-      sql::FailAt(location, ErrorKind::kInvalid,
-                  "Table or alias '{}' appears twice. Give one another alias", table.parts.back());
-    }
-  }
-}
-
-// Returns the condition for USING, and adds to `merged` the one column that each pair becomes.
-ExprPtr BindUsing(const sql::Join& join, Scope& left, Scope& right, Scope& merged,
-                  sql::Location location) {
-  std::vector<ExprPtr> equalities;
-  for (const std::string& name : join.using_columns) {
-    const auto take = [&](Scope& side) {
-      const ScopeColumn* found = side.Find({&name, 1}, location);
-      if (!found) Scope{side.columns}.FailUnknown({&name, 1}, location);
-      side.columns[found - side.columns.data()].needs_qualifier = true;
-      return found->Read(location);
-    };
-    const std::vector<ExprPtr> pair = {take(left), take(right)};
-    equalities.push_back(At(location, [&] { return MakeCall("=", pair); }));
-    merged.columns.push_back({.name = name,
-                              .expr = join.kind == sql::JoinKind::kFull ? MakeCall("coalesce", pair)
-                                      : join.kind == sql::JoinKind::kRight ? pair[1]
-                                                                           : pair[0]});
-  }
-  return equalities.size() == 1 ? equalities.front() : MakeCall("and", std::move(equalities));
-}
-
-// DuckDB cannot run these.
-void RefuseCorrelation(const ExprPtr& condition, sql::Location location) {
-  ReplaceExprs(condition, [&](const ExprPtr& part) -> ExprPtr {
-    if (part->subquery && !ColumnsUsed(MakeSubquery(ExprKind::kExists, part->subquery)).empty()) {
-      sql::FailAt(location, ErrorKind::kUnsupported,
-                  "A correlated subquery in ON is supported only for an inner join");
-    }
-    return part->subquery ? part : nullptr;
-  });
-}
-
-Relation BindJoin(BindState& state, const sql::Join& join, sql::Location location,
-                  const Enclosing& enclosing) {
-  Relation left = BindFrom(state, *join.left, enclosing);
-  Relation right = BindFrom(state, *join.right, enclosing);
-  CheckTablesDiffer(left.scope, right.scope, join.right->location);
-  if (join.kind == sql::JoinKind::kRightSemi || join.kind == sql::JoinKind::kRightAnti) {
-    std::swap(left, right);
-  }
-  Join op{KindOf(join.kind)};
-  const Scope left_alone = left.scope;
-  Scope both{.outer = enclosing.scope};
-  if (!join.using_columns.empty()) {
-    op.condition = BindUsing(join, left.scope, right.scope, both, location);
-  }
-  both.columns.append_range(left.scope.columns);
-  both.columns.append_range(right.scope.columns);
-  if (join.on) {
-    op.condition = ExprBinder(state, both, enclosing, {"ON"}).BindCondition(*join.on);
-    if (op.kind != JoinKind::kInner) RefuseCorrelation(op.condition, join.on->location);
-  }
-  const bool filters_left = op.kind == JoinKind::kSemi || op.kind == JoinKind::kAnti;
-  return {MakeNode(std::move(op), {left.node, right.node}), filters_left ? left_alone : both};
-}
-
 }  // namespace
 
 Relation NameColumns(NodePtr node, const TableName& table, const Enclosing& enclosing) {
@@ -222,11 +150,22 @@ Relation NameColumns(NodePtr node, const TableName& table, const Enclosing& encl
   return {std::move(node), std::move(scope)};
 }
 
+Relation BindUnnested(BindState& state, const sql::TableRef& table, const Scope& before,
+                      const Enclosing& enclosing) {
+  state.CountRelation(table.location);
+  const NodePtr one_row = MakeNode(Values{{std::vector<ExprPtr>()}}, {});
+  const NodePtr node = MakeNode(BindUnnest(state, table, before, enclosing), {one_row});
+  Relation relation = NameColumns(node, {{node->columns.front().name}, true}, enclosing);
+  ApplyAliases(relation.scope, table);
+  return relation;
+}
+
 Relation BindFrom(BindState& state, const sql::TableRef& table, const Enclosing& enclosing) {
   const BindState::Nesting nesting(state, table.location);
   if (const auto* join = std::get_if<sql::Join>(&table.node)) {
     return BindJoin(state, *join, table.location, enclosing);
   }
+  if (IsUnnest(table)) return BindUnnested(state, table, {.outer = enclosing.scope}, enclosing);
   state.CountRelation(table.location);
   Relation relation;
   if (const auto* function = std::get_if<sql::TableFunction>(&table.node)) {
@@ -236,10 +175,7 @@ Relation BindFrom(BindState& state, const sql::TableRef& table, const Enclosing&
   } else {
     relation = BindNamed(state, std::get<sql::NamedTable>(table.node), enclosing);
   }
-  if (!table.alias.empty()) {
-    for (ScopeColumn& column : relation.scope.columns) column.table = {{table.alias}, true};
-  }
-  RenameColumns(relation.scope, table.column_aliases, table.location);
+  ApplyAliases(relation.scope, table);
   return relation;
 }
 

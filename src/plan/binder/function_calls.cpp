@@ -7,11 +7,15 @@
 #include "plan/binder/expressions.h"
 #include "plan/binder/windows.h"
 #include "plan/calls.h"
+#include "plan/clock.h"
 #include "plan/functions/function.h"
 #include "plan/walk.h"
 
 namespace freshet::plan {
 namespace {
+
+// The bits of a BIGINT, less its sign.
+constexpr size_t kMaxGroupingArguments = 63;
 
 bool IsOneOf(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::contains(names, name);
@@ -24,13 +28,14 @@ void CheckSyntax(const sql::Call& call, FunctionKind kind, sql::Location locatio
     sql::FailAt(location, ErrorKind::kInvalid, "Function '{}' does not take {}", call.name, part);
   };
   const bool is_aggregate = kind == FunctionKind::kAggregate;
-  const bool is_group_concat = call.name == "group_concat";
   check(call.star, call.name == "count" && !call.distinct, "*");
-  check(call.distinct, is_aggregate, "DISTINCT");
+  check(call.distinct, is_aggregate && !IsOneOf(call.name, {"corr", "covar_pop", "covar_samp"}),
+        "DISTINCT");
   check(call.filter != nullptr, is_aggregate, "FILTER");
   check(call.over.has_value(), kind != FunctionKind::kScalar, "OVER");
-  check(!call.order_by.empty(), is_group_concat, "ORDER BY");
-  check(call.separator != nullptr, is_group_concat, "SEPARATOR");
+  check(!call.order_by.empty(),
+        IsOneOf(call.name, {"group_concat", "array_agg", "array_agg_distinct"}), "ORDER BY");
+  check(call.separator != nullptr, call.name == "group_concat", "SEPARATOR");
   check(call.ignore_nulls,
         IsOneOf(call.name, {"first_value", "last_value", "nth_value", "lag", "lead"}),
         "IGNORE NULLS");
@@ -72,6 +77,7 @@ ExprBinder ExprBinder::Inside(std::string_view name, bool has_aggregates) const 
 }
 
 ExprPtr ExprBinder::Bind(const sql::Call& call, sql::Location location) {
+  if (IsOneOf(call.name, {"grouping", "grouping_id"})) return BindGrouping(call, location);
   const FunctionTable& table = FunctionTable::Get();
   const std::vector<const Function*> overloads = table.Find(call.name);
   if (overloads.empty()) {
@@ -80,8 +86,11 @@ ExprPtr ExprBinder::Bind(const sql::Call& call, sql::Location location) {
   }
   const FunctionKind kind = overloads.front()->kind;
   CheckSyntax(call, kind, location);
-  if (call.over) return BindWindowCall(call, location);
-  if (kind == FunctionKind::kAggregate) return BindAggregate(call, location);
+  if (kind != FunctionKind::kScalar) {
+    const ExprPtr result =
+        call.over ? BindWindowCall(call, location) : BindAggregate(call, location);
+    return overloads.front()->finish ? overloads.front()->finish(result) : result;
+  }
 
   std::vector<ExprPtr> args = BindParts(call.args);
   const Function* function = At(location, [&] { return &ResolveFunction(call.name, args); });
@@ -89,7 +98,7 @@ ExprPtr ExprBinder::Bind(const sql::Call& call, sql::Location location) {
   state_.NoteVolatile(call.name);
   ExprPtr value = Apply(call.name, args, location);
   if (!state_.context().keeps_volatile_calls) return value;
-  return MakeTypedCall(function, std::move(args), value->type);
+  return KeepCall(*function, std::move(args), std::move(value));
 }
 
 AggregateCall ExprBinder::BindAggregateParts(const sql::Call& call, sql::Location location) {
@@ -108,12 +117,12 @@ AggregateCall ExprBinder::BindAggregateParts(const sql::Call& call, sql::Locatio
   }
   AggregateCall bound =
       At(location, [&] { return MakeAggregate(call.name, std::move(args), state_.NewColumnId()); });
+  bound.distinct = call.distinct || FunctionTable::Get().Find(call.name).front()->implies_distinct;
   const auto is_argument = [&](const SortKey& key) { return SameExpr(key.expr, bound.args[0]); };
-  if (call.distinct && !std::ranges::all_of(order, is_argument)) {
+  if (bound.distinct && !std::ranges::all_of(order, is_argument)) {
     sql::FailAt(location, ErrorKind::kUnsupported,
                 "With DISTINCT, '{}' can be ordered only by its one argument", call.name);
   }
-  bound.distinct = call.distinct;
   bound.order = std::move(order);
   if (call.filter) bound.filter = BindCondition(*call.filter);
   return bound;
@@ -134,6 +143,25 @@ ExprPtr ExprBinder::BindAggregate(const sql::Call& call, sql::Location location)
   }
   BindState::CheckListLength(select_->aggregates.size() + 1, "aggregates", location);
   return MakeColumn(select_->aggregates.emplace_back(std::move(bound)).column);
+}
+
+ExprPtr ExprBinder::BindGrouping(const sql::Call& call, sql::Location location) {
+  CheckSyntax(call, FunctionKind::kScalar, location);
+  if (!clause_.has_aggregates) {
+    sql::FailAt(location, ErrorKind::kInvalid, "Function '{}' is not allowed in {}", call.name,
+                clause_.name);
+  }
+  if (call.args.empty() || call.args.size() > kMaxGroupingArguments) {
+    sql::FailAt(location, ErrorKind::kInvalid, "Function '{}' takes 1 to {} arguments, not {}",
+                call.name, kMaxGroupingArguments, call.args.size());
+  }
+  std::vector<ExprPtr> keys = Inside("grouping()", false).BindParts(call.args);
+  for (const SelectParts::Grouping& earlier : select_->groupings) {
+    if (std::ranges::equal(earlier.keys, keys, SameExpr)) return MakeColumn(earlier.column);
+  }
+  BindState::CheckListLength(select_->groupings.size() + 1, "calls of grouping()", location);
+  select_->groupings.push_back({state_.NewColumn(call.name, kBigInt), std::move(keys), location});
+  return MakeColumn(select_->groupings.back().column);
 }
 
 ExprPtr ExprBinder::BindWindowCall(const sql::Call& call, sql::Location location) {

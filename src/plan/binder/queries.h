@@ -29,6 +29,13 @@ NodePtr BindQuery(BindState& state, const sql::Query& query, const Enclosing& en
 // In from.cpp.
 Relation BindFrom(BindState& state, const sql::TableRef& table, const Enclosing& enclosing);
 Relation NameColumns(NodePtr node, const TableName& table, const Enclosing& enclosing);
+// An Unnest over one empty row, whose arrays may name the columns of `before`. See unnest.h.
+Relation BindUnnested(BindState& state, const sql::TableRef& table, const Scope& before,
+                      const Enclosing& enclosing);
+
+// In joins.cpp.
+Relation BindJoin(BindState& state, const sql::Join& join, sql::Location location,
+                  const Enclosing& enclosing);
 
 // In views.cpp.
 Relation BindView(BindState& state, const ViewSource& view, const TableName& name,

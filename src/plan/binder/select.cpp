@@ -2,10 +2,13 @@
 // grouped, they are then rewritten over the groups.
 
 #include <algorithm>
+#include <map>
+#include <optional>
 #include <utility>
 
 #include "base/strings.h"
 #include "plan/binder/expressions.h"
+#include "plan/binder/grouping_sets.h"
 #include "plan/binder/queries.h"
 #include "plan/walk.h"
 
@@ -28,9 +31,11 @@ class SelectBinder {
     if (select_.where) node = MakeFilter(node, In({"WHERE"}).BindCondition(*select_.where));
     BindKeys();
     BindLaterClauses();
-    if (!parts_.keys.empty() || !parts_.aggregates.empty()) {
+    BindGroupings();
+    if (IsGrouped()) {
       RewriteOverGroups();
-      node = MakeAggregation(node, {parts_.keys, parts_.aggregates});
+      const Aggregate aggregate{parts_.keys, parts_.aggregates};
+      node = sets_ ? sets_->Group(node, aggregate) : MakeAggregation(node, aggregate);
     }
     if (having_) node = MakeFilter(node, having_, "HAVING");
     if (!parts_.windows.empty()) node = MakeNode(Window{parts_.windows}, {node});
@@ -40,6 +45,14 @@ class SelectBinder {
 
  private:
   ExprBinder In(Clause clause) { return {state_, input_.scope, enclosing_, clause, &parts_}; }
+
+  bool IsGrouped() const { return !parts_.keys.empty() || !parts_.aggregates.empty() || sets_; }
+
+  // The number of keys if `expr` is none of them.
+  size_t PositionOfKey(const ExprPtr& expr) const {
+    const auto is_same = [&](const NamedExpr& key) { return SameExpr(key.expr, expr); };
+    return std::ranges::find_if(parts_.keys, is_same) - parts_.keys.begin();
+  }
 
   void BindStar(const sql::SelectItem& star) {
     std::vector<const ScopeColumn*> columns = input_.scope.Star(star.star_qualifier, star.location);
@@ -84,7 +97,14 @@ class SelectBinder {
 
   void BindKeys() {
     ExprBinder binder = In({"GROUP BY", kIfNoColumn});
-    for (const sql::ExprPtr& key : select_.group_by) AddKey(binder.BindKey(*key), key->location);
+    std::vector<size_t> positions;
+    positions.reserve(select_.group_by.size());
+    for (const sql::ExprPtr& key : select_.group_by) {
+      const ExprPtr expr = binder.BindKey(*key);
+      AddKey(expr, key->location);
+      positions.push_back(PositionOfKey(expr));
+    }
+    if (!select_.grouping_sets.empty()) BindSets(positions);
     if (!select_.group_by_all) return;
     for (const NamedExpr& item : parts_.items) {
       const bool is_constant = ColumnsUsed(item.expr).empty() && !parts_.aggregates.empty();
@@ -94,11 +114,41 @@ class SelectBinder {
     }
   }
 
+  // `positions` says which key each expression of GROUP BY has become.
+  void BindSets(const std::vector<size_t>& positions) {
+    std::vector<std::vector<size_t>> sets = select_.grouping_sets;
+    for (std::vector<size_t>& set : sets) {
+      for (size_t& key : set) key = positions[key];
+    }
+    sets_.emplace(state_, std::move(sets));
+    for (size_t i = 0; i < positions.size(); ++i) {
+      // Nothing would tell a mention of such a key from the same constant elsewhere.
+      if (parts_.keys[positions[i]].expr->IsLiteral() && !sets_->IsInAll(positions[i])) {
+        sql::FailAt(select_.group_by[i]->location, ErrorKind::kUnsupported,
+                    "A constant cannot be in only some grouping sets. Select it in a subquery");
+      }
+    }
+  }
+
+  void BindGroupings() {
+    for (const SelectParts::Grouping& call : parts_.groupings) {
+      std::vector<size_t> keys;
+      keys.reserve(call.keys.size());
+      for (const ExprPtr& key : call.keys) keys.push_back(PositionOfKey(key));
+      if (std::ranges::contains(keys, parts_.keys.size())) {
+        sql::FailAt(call.location, ErrorKind::kInvalid, "The arguments of '{}' must be in GROUP BY",
+                    call.column.name);
+      }
+      const ExprPtr value = sets_ ? sets_->Grouping(keys) : MakeLiteral(int64_t{0}, kBigInt);
+      state_.CountExpr(*value, call.location);
+      groupings_[call.column.id] = value;
+    }
+  }
+
   void BindLaterClauses() {
     if (select_.having) having_ = In({"HAVING", kIfNoKey, true}).BindCondition(*select_.having);
     if (select_.qualify) {
-      const bool is_grouped = !parts_.keys.empty() || !parts_.aggregates.empty();
-      qualify_ = In({"QUALIFY", is_grouped ? kIfNoKey : kIfNoColumn, true, true})
+      qualify_ = In({"QUALIFY", IsGrouped() ? kIfNoKey : kIfNoColumn, true, true})
                      .BindCondition(*select_.qualify);
     }
     ExprBinder binder = In({"ORDER BY", kFirst, true, true});
@@ -121,6 +171,9 @@ class SelectBinder {
     return ReplaceExprs(expr, [&](const ExprPtr& part) -> ExprPtr {
       // Some functions need their literal arguments to stay literals.
       if (part->IsLiteral()) return part;
+      if (part->kind == ExprKind::kColumn && groupings_.contains(part->column)) {
+        return groupings_.at(part->column);
+      }
       for (const NamedExpr& key : parts_.keys) {
         if (SameExpr(key.expr, part)) return MakeColumn(key.column);
       }
@@ -151,6 +204,8 @@ class SelectBinder {
   const Relation& input_;
   const Enclosing& enclosing_;
   SelectParts parts_;
+  std::optional<GroupingSets> sets_;
+  std::map<ColumnId, ExprPtr> groupings_;  // What each call of grouping() is over the groups.
   ExprPtr having_;
   ExprPtr qualify_;
   std::vector<SortKey> order_;

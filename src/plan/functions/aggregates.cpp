@@ -29,11 +29,6 @@ std::string PrintCount(const AggregateSql& sql) {
                       freshet::Join(sql.args, " IS NOT NULL AND "), freshet::Join(sql.args, ", ")));
 }
 
-// DuckDB's estimate is often off by 10% or more, so the count is exact.
-std::string PrintDistinctCount(const AggregateSql& sql) {
-  return Format("count(DISTINCT {}){}{}", sql.args[0], sql.filter, sql.over);
-}
-
 // Converts the argument of sum or avg, and returns the type of its sum.
 Type ConvertSummand(Call& call) {
   Type type = AsNumber(call.TypeOf(0));
@@ -48,7 +43,7 @@ ExprPtr BindSum(Call& call) { return call.Finish(ConvertSummand(call)); }
 std::string PrintSum(const AggregateSql& sql) {
   const Type type = sql.TypeOf(0);
   // The exact sum does not depend on the order of rows, so a view can equal its query.
-  if (type == kDouble && !sql.call.distinct && sql.over.empty()) {
+  if (type == kDouble && sql.over.empty()) {
     return Format("freshet_exact_value({})",
                   sql.Invoke("freshet_exact_sum", sql.args[0] + ", 1::BIGINT"));
   }
@@ -73,21 +68,35 @@ std::string PrintAverage(const AggregateSql& sql) {
                      AsDecimal(kBigInt));
 }
 
-ExprPtr BindStatistic(Call& call) {
-  if (call.TypeOf(0).IsTemporal()) call.RejectTypes();
-  call.ConvertAll(kDouble);
-  return call.Finish(kDouble);
+// A call of another aggregate. Views then maintain this one as they do that.
+ExprPtr As(std::string_view name, std::vector<ExprPtr> args) {
+  const AggregateCall call = MakeAggregate(name, std::move(args), 0);
+  return MakeTypedCall(call.function, call.args, call.column.type);
 }
 
-ExprPtr BindPercentile(Call& call) {
-  if (!call.TypeOf(0).IsTemporal()) call.Convert(0, kDouble);
-  call.Convert(1, kDouble);
-  const auto* fraction = std::get_if<double>(&call.args[1]->value);
-  if (!fraction || !(*fraction >= 0 && *fraction <= 1)) {
-    Fail(ErrorKind::kInvalid, "Argument 2 of '{}' must be a constant from 0 to 1", call.name);
-  }
-  return BindAsFirstArgument(call);
+ExprPtr BindCountIf(Call& call) {
+  call.Convert(0, kBoolean);
+  return As("count", {MakeCall("nullif", {call.args[0], MakeLiteral(false, kBoolean)})});
 }
+
+// bool_or counts the rows that are true, and bool_and those that are false. Unlike a maximum, a
+// count survives the loss of a row.
+BindHook SumOfRowsThatAre(bool wanted) {
+  return [wanted](Call& call) {
+    call.Convert(0, kBoolean);
+    return As("sum", {wanted ? call.args[0] : MakeCall("not", call.args)});
+  };
+}
+
+ExprPtr IsPositive(ExprPtr sum) {
+  return MakeCall(">", {std::move(sum), MakeLiteral(int64_t{0}, kBigInt)});
+}
+
+ExprPtr IsZero(ExprPtr sum) {
+  return MakeCall("=", {std::move(sum), MakeLiteral(int64_t{0}, kBigInt)});
+}
+
+ExprPtr BindArray(Call& call) { return call.Finish(Type::Array(call.TypeOf(0))); }
 
 // The last argument is the separator. Leaves one value before it.
 ExprPtr BindGroupConcat(Call& call) {
@@ -119,10 +128,6 @@ void AddAggregates(FunctionTable& table) {
         .PrintAggregate(std::move(print));
   };
   add("count", 0, kAnyNumber, Returning(kBigInt), PrintCount).TakesNested();
-  add("count_if", 1, 1, Returning(kBigInt), [](const AggregateSql& sql) {
-    return sql.Invoke("count", Format("CASE WHEN {} THEN 1 END", sql.args[0]));
-  }).parameters = {kBoolean};
-  add("approx_count_distinct ndv", 1, 1, Returning(kBigInt), PrintDistinctCount).TakesNested();
   add("sum", 1, 1, BindSum, PrintSum);
   add("avg", 1, 1, BindAverage, PrintAverage);
   add("min", 1, 1, BindAsFirstArgument, PrintAs("min"));
@@ -130,12 +135,20 @@ void AddAggregates(FunctionTable& table) {
   add("any_value", 1, 1, BindAsFirstArgument, PrintAs("any_value")).TakesNested();
   add("min_by", 2, 2, BindAsFirstArgument, PrintAs("arg_min_null")).TakesNested();
   add("max_by", 2, 2, BindAsFirstArgument, PrintAs("arg_max_null")).TakesNested();
-  add("stddev_pop stddev std", 1, 1, BindStatistic, PrintAs("stddev_pop"));
-  add("stddev_samp", 1, 1, BindStatistic, PrintAs("stddev_samp"));
-  add("var_pop variance variance_pop", 1, 1, BindStatistic, PrintAs("var_pop"));
-  add("var_samp variance_samp", 1, 1, BindStatistic, PrintAs("var_samp"));
-  add("percentile_cont", 2, 2, BindPercentile, PrintAs("quantile_cont"));
+  add("array_agg", 1, 1, BindArray, PrintAs("list")).TakesNested();
   add("group_concat", 1, kAnyNumber, BindGroupConcat, PrintGroupConcat);
+
+  add("count_if", 1, 1, BindCountIf, nullptr);
+  add("bool_or boolor_agg", 1, 1, SumOfRowsThatAre(true), nullptr).finish = IsPositive;
+  add("bool_and booland_agg", 1, 1, SumOfRowsThatAre(false), nullptr).finish = IsZero;
+  const auto add_distinct = [&](std::string_view names, const char* of) {
+    const auto bind = [of](Call& call) { return As(of, call.args); };
+    add(names, 1, 1, bind, nullptr).TakesNested().implies_distinct = true;
+  };
+  // DuckDB's estimate is often off by 10% or more, so the approximate count is exact.
+  add_distinct("multi_distinct_count approx_count_distinct ndv", "count");
+  add_distinct("multi_distinct_sum", "sum");
+  add_distinct("array_agg_distinct", "array_agg");
 }
 
 }  // namespace freshet::plan

@@ -96,9 +96,9 @@ const FunctionTable& FunctionTable::Get() {
   static const FunctionTable kTable = [] {
     FunctionTable table;
     for (const auto add :
-         {AddOperators, AddArithmetic, AddCasts, AddConditionals, AddAggregates, AddWindowFunctions,
-          AddSessionFunctions, AddStringFunctions, AddMathFunctions, AddDateFunctions,
-          AddJsonFunctions, AddNestedFunctions}) {
+         {AddOperators, AddArithmetic, AddCasts, AddConditionals, AddAggregates, AddStatistics,
+          AddWindowFunctions, AddSessionFunctions, AddStringFunctions, AddMathFunctions,
+          AddDateFunctions, AddJsonFunctions, AddNestedFunctions}) {
       add(table);
     }
     return table;

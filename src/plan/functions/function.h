@@ -88,6 +88,10 @@ struct Function {
   bool takes_time_zone = false;
   bool is_volatile = false;
   bool takes_nested = false;
+  // For an aggregate that `bind` turns into another: whether that one is called with DISTINCT, and
+  // what makes this one's result of its result. Only the binder applies them.
+  bool implies_distinct = false;
+  ExprPtr (*finish)(ExprPtr result) = nullptr;
 
   Function& Sql(std::string sql_template);
   Function& Print(PrintHook hook);
@@ -129,6 +133,7 @@ void AddArithmetic(FunctionTable& table);
 void AddCasts(FunctionTable& table);
 void AddConditionals(FunctionTable& table);
 void AddAggregates(FunctionTable& table);
+void AddStatistics(FunctionTable& table);
 void AddWindowFunctions(FunctionTable& table);
 void AddSessionFunctions(FunctionTable& table);
 void AddStringFunctions(FunctionTable& table);

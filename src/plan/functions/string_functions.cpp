@@ -85,6 +85,8 @@ void AddParts(FunctionTable& table) {
                "left($1, CASE WHEN $2 < 0 THEN 0 ELSE $2 END)");
   table.Scalar("right strright", {kVarchar, kInt}, kVarchar,
                "right($1, CASE WHEN $2 < 0 THEN 0 ELSE $2 END)");
+  table.Scalar("split", {kVarchar, kVarchar}, Type::Array(kVarchar),
+               NullIfAnyNull(2, "string_split($1, $2)"));
   table.Scalar("split_part", {kVarchar, kVarchar, kInt}, kVarchar, "split_part($*)");
   table.Scalar("substring_index", {kVarchar, kVarchar, kInt}, kVarchar,
                "CASE WHEN $2 <> '' AND $3 <> 0 THEN " +
