@@ -90,7 +90,7 @@ class Finder {
              ClockMatters(plan::Node{.op = node.op, .columns = node.columns}, before, now);
     };
     if (view_.options.mode == RefreshMode::kAuto && view_.delta && AnyNode(query, shows_clock)) {
-      drift_.everything = "the clock has moved, and every row is computed from it";
+      drift_.everything = "the clock has moved, and all rows are computed from it";
       return;
     }
     Touch(candidates_(), UsualWork("the clock has moved"));

@@ -2,6 +2,7 @@
 
 #include "table/partitions.h"
 #include "view/compiled_view.h"
+#include "work/executor.h"
 
 // Which of a view's partitions its retention properties keep.
 namespace freshet::view {

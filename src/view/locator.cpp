@@ -9,6 +9,7 @@
 #include "plan/printer.h"
 #include "plan/walk.h"
 #include "scan/pruning.h"
+#include "scan/reader.h"
 
 namespace freshet::view {
 namespace {

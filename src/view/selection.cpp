@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "base/strings.h"
+#include "table/sink.h"
 
 namespace freshet::view {
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "scan/reader.h"
 #include "view/locator.h"
 
 namespace freshet::view {

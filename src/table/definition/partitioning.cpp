@@ -58,7 +58,7 @@ class Conditions {
       }
       std::vector<ExprPtr> parts(row.size());
       for (size_t i = 0; i < row.size(); ++i) parts[i] = Equals(i, row[i]);
-      choices.push_back(AllOf(std::move(parts)));
+      choices.push_back(table::AllOf(std::move(parts)));
     }
     if (!list.empty()) {
       list.insert(list.begin(), TermValue(0));
@@ -235,7 +235,7 @@ ExprPtr Partitioning::RowsWith(std::span<const std::string> column_names,
   if (used != given) {
     Fail(ErrorKind::kInvalid, "PARTITION needs a value for each column of a partition expression");
   }
-  return AllOf(std::move(parts));
+  return table::AllOf(std::move(parts));
 }
 
 std::vector<ExprPtr> Partitioning::Key(ColumnExprs columns) const {

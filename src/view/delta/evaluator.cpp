@@ -100,7 +100,7 @@ Feed Evaluator::PresentFeed(const NodePtr& node) {
 Feed Evaluator::RowsWithKeys(const NodePtr& node, std::span<const plan::ExprPtr> key,
                              const Feed& keys, const std::string& what) {
   if (key.empty() && !keys.empty()) {
-    NoteWholeRead(*node, what + " has no key to narrow it down");
+    NoteWholeRead(*node, what + " had to read all rows, for want of a key");
     return PresentFeed(node);
   }
   // The keys may go by the ids of the node's own columns.

@@ -7,23 +7,11 @@
 namespace freshet::view {
 namespace {
 
-// Parquet has no 128-bit integer, and DuckDB would write a DOUBLE.
-std::string SpooledType(Type type) {
-  std::string name = plan::PrintType(type);
-  constexpr std::string_view kWide = "HUGEINT";
-  for (size_t at = name.find(kWide); at != std::string::npos; at = name.find(kWide)) {
-    name.replace(at, kWide.size(), "VARCHAR");
-  }
-  return name;
-}
-
 std::string ReadSpooled(std::span<const plan::Column> columns, const scan::Batch& batch) {
-  const std::string list = Join(columns, "", [&](const plan::Column& column) {
-    const std::string name = plan::ColumnName(column.id);
-    return Format("CAST({} AS {}) AS {}, ", batch.inputs.empty() ? "NULL" : name,
-                  plan::PrintType(column.type), name);
-  });
   if (batch.inputs.empty()) {
+    const std::string list = Join(columns, "", [](const plan::Column& column) {
+      return Format("{} AS {}, ", plan::PrintLiteral({}, column.type), plan::ColumnName(column.id));
+    });
     return Format("SELECT {}0::BIGINT AS row_id, 0::BIGINT AS weight WHERE false", list);
   }
   std::vector<std::string> paths;
@@ -37,7 +25,7 @@ std::string ReadSpooled(std::span<const plan::Column> columns, const scan::Batch
   return Format(
       "SELECT {}{} + file_index::BIGINT * {} + file_row_number AS row_id, weight "
       "FROM read_parquet({}, hive_partitioning = false, file_row_number = true){}",
-      list, first_id, int64_t{1} << scan::kPositionBits, engine::FileList(paths), range);
+      table::FromSpooled(columns), first_id, int64_t{1} << scan::kPositionBits, engine::FileList(paths), range);
 }
 
 }  // namespace
@@ -58,14 +46,10 @@ Spool::Spool(const work::Executor& executor, std::vector<plan::Column> columns)
 
 // The last two columns are there for their statistics, which tell what kind of weights a file has.
 work::Unit Spool::Write(engine::Query rows) const {
-  const std::string list = Join(columns_, "", [](const plan::Column& column) {
-    return Format("CAST({0} AS {1}) AS {0}, ", plan::ColumnName(column.id),
-                  SpooledType(column.type));
-  });
   rows.select = Format(
       "SELECT {}weight::BIGINT AS weight, CASE WHEN weight < 0 THEN true END AS is_negative, "
       "CASE WHEN weight <> 1 THEN true END AS is_not_one FROM ({})",
-      list, rows.select);
+      table::ToSpooled(columns_), rows.select);
   return {std::move(rows), work::ExchangeOutput{folder_->path()}};
 }
 

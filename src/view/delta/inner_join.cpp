@@ -4,6 +4,7 @@
 #include <array>
 
 #include "plan/calls.h"
+#include "plan/rewrite/conditions.h"
 #include "plan/walk.h"
 #include "view/delta/join_block.h"
 #include "view/delta/linear.h"
@@ -22,7 +23,7 @@ bool IsEquality(const plan::ExprPtr& conjunct) {
 void PutOffRisks(JoinBlock& block) {
   if (std::ranges::count_if(block.conjuncts, IsEquality) + 1 < std::ssize(block.inputs)) return;
   std::erase_if(block.conjuncts, [&](const plan::ExprPtr& conjunct) {
-    const bool waits = !IsEquality(conjunct) && MayFail(conjunct);
+    const bool waits = !IsEquality(conjunct) && plan::CanFail(conjunct);
     if (waits) block.afterwards.push_back(conjunct);
     return waits;
   });
@@ -38,7 +39,7 @@ void NoteSweep(Evaluator& evaluator, const JoinBlock& block, const plan::Node& j
       !EqualitiesOf(block.conjuncts, changed->columns, join.columns).empty()) {
     return;
   }
-  evaluator.NoteWholeRead(join, "a value that every row is joined with has changed");
+  evaluator.NoteWholeRead(join, "a value that all rows are joined with has changed");
 }
 
 }  // namespace

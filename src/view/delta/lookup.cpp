@@ -5,6 +5,7 @@
 #include <map>
 
 #include "plan/calls.h"
+#include "plan/rewrite/conditions.h"
 #include "plan/walk.h"
 #include "view/delta/join_block.h"
 
@@ -41,7 +42,7 @@ Keys KeysOn(const plan::Node& input, Keys keys,
   for (Equality& key : keys) key.sought = plan::SubstituteColumns(key.sought, definitions);
   std::erase_if(keys, [&](const Equality& key) {
     return !plan::UsesOnly(key.sought, columns) || plan::ColumnsUsed(key.sought).empty() ||
-           MayFail(key.sought);
+           plan::CanFail(key.sought);
   });
   return keys;
 }
@@ -166,17 +167,6 @@ Rows OldNear(Evaluator& evaluator, const NodePtr& node, Known& known,
   const std::array terms = {Near(evaluator, node, known, keys),
                             Negated(workspace.Read(evaluator.NetChange(node)))};
   return Sum(node->columns, terms, workspace.maker());
-}
-
-bool MayFail(const ExprPtr& expr) {
-  static constexpr std::array kSafe = {
-      "=",  "!=",  "<",       "<=", ">",    ">=",   "<=>",      "and",
-      "or", "not", "is_null", "in", "cast", "case", "coalesce", "if"};
-  bool may_fail = false;
-  plan::VisitExprs(expr, [&](const plan::Expr& part) {
-    may_fail |= part.function && !std::ranges::contains(kSafe, plan::FunctionName(part.function));
-  });
-  return may_fail;
 }
 
 Tables::Size SizeBelow(Tables& tables, const plan::Node& node) {

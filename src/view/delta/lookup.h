@@ -35,9 +35,6 @@ Rows Near(Evaluator& evaluator, const plan::NodePtr& node, Known& known,
 Rows OldNear(Evaluator& evaluator, const plan::NodePtr& node, Known& known,
              std::span<const Equality> keys);
 
-// Whether some rows could make the expression raise an error. It errs towards yes.
-bool MayFail(const plan::ExprPtr& expr);
-
 // All that the node's Scans hold.
 Tables::Size SizeBelow(Tables& tables, const plan::Node& node);
 
