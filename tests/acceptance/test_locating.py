@@ -29,7 +29,7 @@ def test_a_key_is_not_computed_for_filtered_or_deleted_rows(site):
 
 def test_a_deleted_row_recomputes_only_its_own_partition(site):
     table = site.table("t", columns(k=pa.int64(), x=pa.int64()), [(n % 5, n) for n in range(20)])
-    view = site.view("SELECT k, max(x) AS x FROM lake.db.t GROUP BY k", "k")
+    view = site.view("SELECT k, max(x) AS x FROM lake.db.t GROUP BY k", "k", refresh_mode="PCT")
     view.refresh()
     changes.delete_positions(table, changes.where("x", 18))
     assert view.refresh_and_check("recompute").extra["mvPartitionsToRefresh"] == ["p3"]
@@ -49,6 +49,7 @@ def test_zoned_timestamps_prune_in_any_time_zone(site, zone):
         "SELECT date(ts) AS d, max(x) AS x, min(x) AS y FROM lake.db.t GROUP BY 1",
         "d",
         oracle=f"SELECT ({local})::DATE, max(x), min(x) FROM lake.db.t GROUP BY 1",
+        refresh_mode="PCT",
         **{"session.time_zone": zone},
     )
     view.refresh_and_check("recompute")

@@ -109,7 +109,7 @@ def test_views_kept_by_deltas(site, orders, rng, definitions):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_views_kept_by_recomputing(site, orders, rng):
-    follow_changes(orders, rng, create(site, RECOMPUTED), {"recompute"})
+    follow_changes(orders, rng, create(site, RECOMPUTED, refresh_mode="PCT"), {"recompute"})
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -13,11 +13,13 @@ from devkit.oracle import assert_same_rows
 DAILY_PEAKS = "SELECT day, max(amount) AS peak FROM lake.db.sales GROUP BY day"
 
 
-@pytest.mark.parametrize("query", [DAILY_TOTALS, DAILY_PEAKS], ids=["delta", "recompute"])
-def test_refresh_with_nothing_to_do_opens_no_data_file(site, query):
+@pytest.mark.parametrize(
+    ("query", "mode"), [(DAILY_TOTALS, "AUTO"), (DAILY_PEAKS, "PCT")], ids=["delta", "recompute"]
+)
+def test_refresh_with_nothing_to_do_opens_no_data_file(site, query, mode):
     sales = site.sales()
     changes.delete_positions(sales, changes.where("shop", 1))
-    view = site.view(query, "day")
+    view = site.view(query, "day", refresh_mode=mode)
     view.refresh()
     site.server.restart()
     stored = view.iceberg()
@@ -44,7 +46,8 @@ def test_change_outside_the_filter_opens_no_data_file(site):
         (DAILY_TOTALS, "INCREMENTAL", "delta", 4, "INCREMENTAL"),
         (DAILY_TOTALS, "AUTO", "delta", 4, "INCREMENTAL"),
         (DAILY_TOTALS, "PCT", "recompute", 44, "PCT"),
-        (DAILY_PEAKS, "AUTO", "recompute", 44, "PCT"),
+        (DAILY_PEAKS, "INCREMENTAL", "delta", 4, "INCREMENTAL"),
+        (DAILY_PEAKS, "PCT", "recompute", 44, "PCT"),
     ],
 )
 def test_untouched_partitions_are_left_alone(site, query, mode, strategy, rows_read, reported):
@@ -148,7 +151,8 @@ def test_partitions_at_three_positions_each_catch_up_once(site):
 
 def test_view_with_a_single_position_is_refreshed_whole(site):
     sales = site.sales()
-    view = site.view("SELECT day, sum(amount) OVER () AS total FROM lake.db.sales", "day")
+    query = "SELECT day, sum(amount) OVER () AS total FROM lake.db.sales"
+    view = site.view(query, "day", refresh_mode="PCT")
     view.refresh()
     append(sales, sales_rows(DAYS[:1]))
     run = view.refresh_and_check("recompute", "PARTITION ('2026-05-01')")

@@ -86,15 +86,8 @@ def test_show_create_pastes_back(site, clauses, kept):
 @pytest.mark.parametrize(
     ("query", "operator"),
     [
-        (f"SELECT a.shop FROM {S} a JOIN {S} b ON a.shop = b.amount", "join"),
-        (f"SELECT shop, min(amount) AS m FROM {S} GROUP BY shop", r"\bmin\b"),
-        (f"SELECT count(DISTINCT shop) AS n FROM {S}", "distinct"),
-        (f"SELECT shop FROM {S} GROUP BY shop HAVING sum(amount) > 1", "having"),
-        (f"SELECT rank() OVER (ORDER BY amount) AS r FROM {S}", "window"),
-        (f"SELECT shop FROM {S} UNION SELECT amount FROM {S}", "union"),
-        (f"SELECT shop FROM {S} ORDER BY shop LIMIT 3", "limit"),
-        (f"SELECT shop FROM {S} WHERE shop IN (SELECT amount FROM {S})", "subquery"),
-        (f"SELECT shop FROM {S} WHERE day < now()", r"\bnow\b"),
+        (f"SELECT shop FROM {S} WHERE rand() < 2", r"\brand\b"),
+        (f"SELECT shop, length(uuid()) AS n FROM {S}", r"\buuid\b"),
     ],
 )
 def test_query_without_a_delta_plan(site, query, operator):
@@ -103,7 +96,7 @@ def test_query_without_a_delta_plan(site, query, operator):
         site.view(query, refresh_mode="INCREMENTAL")
     assert site.sql("SHOW MATERIALIZED VIEWS FROM mv") == []
 
-    view = site.view(query)
+    view = site.view(query, oracle=query.replace("rand()", "1").replace("uuid()", "uuid()::TEXT"))
     view.refresh()
     append(sales, sales_rows(amount=-1, shops=25))
     assert view.refresh_and_check("recompute").extra["refreshMode"] == "FULL"

@@ -2,7 +2,7 @@
 
 from itertools import combinations
 
-from .expressions import COMPARISONS, integer, maybe, whole
+from .expressions import COMPARISONS, comparison, integer, maybe, whole
 from .terms import COLUMNS, INTEGERS, NO_CLAUSE, places, select_list, term
 
 SPREADS = ("var_pop", "var_samp", "stddev_pop", "stddev_samp")
@@ -29,7 +29,9 @@ def _arg_extreme(dice, alias):
 def aggregate_call(dice, alias):
     """One with an integer result."""
     weights = {"rows": 4, "count": 3, "sum": 5, "min": 3, "max": 3, "avg": 2, "spread": 2}
-    form = dice.weighted(weights | {"by": 2, "median": 0.5, "pairs": 0.5, "values": 1})
+    form = dice.weighted(
+        weights | {"by": 2, "median": 0.5, "pairs": 0.5, "values": 1, "truth": 0.7}
+    )
     argument = integer(dice, [alias])
     match form:
         case "rows":
@@ -42,6 +44,10 @@ def aggregate_call(dice, alias):
         case "median":
             call = whole("percentile_cont({0}, 0.5)")
             return term("aggregate", call, argument, feature="percentile_cont")
+        case "truth":
+            ours, theirs = dice.pick(("bool_or", "max"), ("bool_and", "min"))
+            sql, oracle = f"CAST({ours}({{0}}) AS INT)", f"{theirs}({{0}})"
+            return term("aggregate", sql, comparison(dice, [alias]), oracle=oracle, feature=ours)
         case "pairs":
             sql = f"count(DISTINCT {alias}.b, {alias}.c)"
             oracle = f"count(DISTINCT {alias}.b || ',' || {alias}.c)"

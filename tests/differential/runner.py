@@ -21,7 +21,7 @@ from .terms import COLUMNS
 
 _IN_MEMORY = Path("/dev/shm")
 _LOST_CONNECTION = (0, 2003, 2006, 2013)
-_WHOLE_READ = re.compile(r"all (the )?rows|whole")
+_WHOLE_READ = "amounted to recomputing"
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def judge_run(query, state, extra):
         return "recomputed", Failure("not a delta", extra["reason"])
     if extra["refreshMode"] == "INCREMENTAL" or not strategies:
         return "delta" if strategies else "skipped", None
-    is_excused = query.may_read_whole_sources() and _WHOLE_READ.search(extra["reason"])
+    is_excused = query.may_read_whole_sources() and _WHOLE_READ in extra["reason"]
     failure = None if is_excused else Failure("not incremental", extra["reason"])
     return "delta with a whole read", failure
 
