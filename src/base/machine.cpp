@@ -1,10 +1,14 @@
 #include "base/machine.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <string>
 #include <vector>
@@ -51,8 +55,12 @@ int AvailableCores() {
 }
 
 int64_t ResidentBytes() {
-  int64_t mapped_pages = 0, resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  // Asked several times for each unit of work, so the file stays open.
+  static const int descriptor = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+  std::array<char, 128> text{};
+  if (pread(descriptor, text.data(), text.size() - 1, 0) <= 0) return 0;
+  const char* second = std::strchr(text.data(), ' ');
+  const int64_t resident_pages = second ? std::strtoll(second, nullptr, 10) : 0;
   return resident_pages * sysconf(_SC_PAGESIZE);
 }
 

@@ -49,6 +49,32 @@ CopiedFile ReadCopiedFile(duckdb_data_chunk chunk, idx_t row) {
   return file;
 }
 
+using RawConsumer = std::function<void(duckdb_data_chunk)>;
+
+void Fetch(Result& result, const RawConsumer& consume) {
+  while (true) {
+    const Chunk chunk(duckdb_fetch_chunk(result.get()));
+    if (chunk.get() == nullptr) return;
+    consume(chunk.get());
+  }
+}
+
+// `consume` must outlive the result.
+RawConsumer RowByRow(const std::function<void(const Row&)>& consume) {
+  return [&consume, values = Row()](duckdb_data_chunk chunk) mutable {
+    values.resize(duckdb_data_chunk_get_column_count(chunk));
+    std::vector<VectorReader> columns;
+    columns.reserve(values.size());
+    for (idx_t column = 0; column < values.size(); ++column) columns.emplace_back(chunk, column);
+    for (idx_t row = 0, rows = duckdb_data_chunk_get_size(chunk); row < rows; ++row) {
+      for (idx_t column = 0; column < values.size(); ++column) {
+        columns[column].Read(row, values[column]);
+      }
+      consume(values);
+    }
+  };
+}
+
 // Interrupts a connection from the moment it is triggered. It keeps at it, because DuckDB forgets
 // an interrupt that arrives just before a statement starts.
 class Interrupter {
@@ -129,11 +155,11 @@ class Database::Session {
     Run(sql, {});
   }
 
-  void Run(const std::string& sql, const std::function<void(duckdb_data_chunk)>& consume) {
+  void Run(const std::string& sql, const RawConsumer& consume, bool streams = false) {
     const bool was_reusable = std::exchange(is_reusable_, false);
     const std::string changes = instance_->ChangeSettings(settings_);
     std::optional<Error> error = changes.empty() ? std::nullopt : TryRun(changes, {});
-    if (!error) error = TryRun(sql, consume);
+    if (!error) error = TryRun(sql, consume, streams);
     if (error) Raise(*error);
     is_reusable_ = was_reusable;
   }
@@ -155,14 +181,16 @@ class Database::Session {
     }
   }
 
-  // Streams the result to `consume`, or runs the statement to its end if there is none.
-  std::optional<Error> TryRun(const std::string& sql,
-                              const std::function<void(duckdb_data_chunk)>& consume) {
+  // Hands the result to `consume`, if there is one. Only a prepared statement streams, and DuckDB
+  // plans it twice if it reads files. So a small result is better had all at once.
+  std::optional<Error> TryRun(const std::string& sql, const RawConsumer& consume,
+                              bool streams = false) {
     ThrowIfInterrupted();
     const KeepChunksSmall small(!functions().sources.empty());
     Result result;
-    if (!consume) {
-      duckdb_query(connection_.get(), sql.c_str(), result.address());
+    if (!streams) {
+      const duckdb_state state = duckdb_query(connection_.get(), sql.c_str(), result.address());
+      if (state == DuckDBSuccess && consume) Fetch(result, consume);
       return ErrorOf(result);
     }
     Handle<duckdb_prepared_statement, duckdb_destroy_prepare> prepared;
@@ -172,11 +200,7 @@ class Database::Session {
           .value_or(TranslateError(DUCKDB_ERROR_INVALID, duckdb_prepare_error(prepared.get())));
     }
     if (duckdb_execute_prepared_streaming(prepared.get(), result.address()) == DuckDBSuccess) {
-      while (true) {
-        const Chunk chunk(duckdb_fetch_chunk(result.get()));
-        if (chunk.get() == nullptr) break;
-        consume(chunk.get());
-      }
+      Fetch(result, consume);
     }
     return ErrorOf(result);
   }
@@ -230,30 +254,19 @@ void Database::Prepare(const Query& query, SourceOpener open) { session_->Prepar
 void Database::Execute(const std::string& sql) { session_->Execute(sql); }
 
 void Database::Stream(const std::string& sql, const std::function<void(const Row&)>& consume) {
-  Row values;
-  session_->Run(sql, [&](duckdb_data_chunk chunk) {
-    values.resize(duckdb_data_chunk_get_column_count(chunk));
-    std::vector<VectorReader> columns;
-    columns.reserve(values.size());
-    for (idx_t column = 0; column < values.size(); ++column) columns.emplace_back(chunk, column);
-    for (idx_t row = 0, rows = duckdb_data_chunk_get_size(chunk); row < rows; ++row) {
-      for (idx_t column = 0; column < values.size(); ++column) {
-        columns[column].Read(row, values[column]);
-      }
-      consume(values);
-    }
-  });
+  session_->Run(sql, RowByRow(consume), /*streams=*/true);
 }
 
 std::vector<Row> Database::Collect(const std::string& sql) {
   std::vector<Row> rows;
-  Stream(sql, [&](const Row& row) { rows.push_back(row); });
+  session_->Run(sql, RowByRow([&](const Row& row) { rows.push_back(row); }));
   return rows;
 }
 
 void Database::Drain(const std::string& select, bool in_order, const ChunkConsumer& consume) {
   if (in_order) {
-    session_->Run(select, [&](duckdb_data_chunk chunk) { HandOver(chunk, consume); });
+    session_->Run(
+        select, [&](duckdb_data_chunk chunk) { HandOver(chunk, consume); }, /*streams=*/true);
     return;
   }
   session_->functions().consumer = &consume;

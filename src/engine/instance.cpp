@@ -23,11 +23,19 @@ class Pool {
     return pool;
   }
 
-  // Changing the number of threads would start and join some.
-  std::unique_ptr<Instance> Take(int threads) {
+  // Changing the threads would start and join some. Changing the memory limit makes the allocator
+  // give up its pages, so while there is room each limit gets an instance of its own.
+  std::unique_ptr<Instance> Take(const InstanceSettings& wanted) {
+    const auto has_threads = [&](const auto& instance) {
+      return instance->settings().threads == wanted.threads;
+    };
     const std::scoped_lock lock(mutex_);
-    const auto found = std::ranges::find(
-        idle_, threads, [](const auto& instance) { return instance->settings().threads; });
+    auto found = std::ranges::find_if(idle_, [&](const auto& instance) {
+      return has_threads(instance) && instance->settings().memory_bytes == wanted.memory_bytes;
+    });
+    if (found == idle_.end() && idle_.size() >= Capacity()) {
+      found = std::ranges::find_last_if(idle_, has_threads).begin();
+    }
     if (found == idle_.end()) return nullptr;
     std::unique_ptr<Instance> instance = std::move(*found);
     idle_.erase(found);
@@ -38,7 +46,7 @@ class Pool {
     std::unique_ptr<Instance> oldest;  // Closed once the lock is gone.
     const std::scoped_lock lock(mutex_);
     idle_.insert(idle_.begin(), std::move(instance));
-    if (std::ssize(idle_) * kIdleInstanceBytes > IdleMemoryAllowance()) {
+    if (idle_.size() > Capacity()) {
       oldest = std::move(idle_.back());
       idle_.pop_back();
     }
@@ -55,6 +63,8 @@ class Pool {
     SetIdleMemoryDropper([] { Get().Clear(); });
   }
 
+  static size_t Capacity() { return IdleMemoryAllowance() / kIdleInstanceBytes; }
+
   std::mutex mutex_;
   std::vector<std::unique_ptr<Instance>> idle_;  // The most recently used first.
 };
@@ -62,7 +72,7 @@ class Pool {
 }  // namespace
 
 std::unique_ptr<Instance> Instance::Take(const InstanceSettings& settings) {
-  std::unique_ptr<Instance> instance = Pool::Get().Take(settings.threads);
+  std::unique_ptr<Instance> instance = Pool::Get().Take(settings);
   if (!instance) return std::make_unique<Instance>(settings);
   instance->least_resident_bytes_ = std::min(instance->least_resident_bytes_, ResidentBytes());
   return instance;

@@ -30,7 +30,7 @@ class InstanceTest : public testing::Test {
     return std::get<int64_t>(Run({.select = "SELECT current_connection_id()::BIGINT"})) > first_;
   }
 
-  Budget budget_{int64_t{4} << 30, 1};
+  Budget budget_{300 << 20, 1};  // It allows one idle instance.
   const std::string root_ = testing::TempDir() + "freshet-instance-test-";
   const int64_t first_ =
       std::get<int64_t>(Run({.select = "SELECT current_connection_id()::BIGINT"}));
@@ -48,7 +48,7 @@ TEST_F(InstanceTest, TheNextLeaseSeesNothingOfTheLast) {
   EXPECT_EQ(Run({.select = "SELECT freshet_marked(1, 7)::VARCHAR"}), Value("false"));
   EXPECT_EQ(Setting("disabled_optimizers"), Value(""));
   EXPECT_EQ(Setting("TimeZone"), Value("UTC"));
-  EXPECT_EQ(Setting("memory_limit", 200), Value("140.0 MiB"));
+  EXPECT_EQ(Setting("memory_limit", 50), Value("35.0 MiB"));
   EXPECT_EQ(Setting("temp_directory", 100, "b"), Value(root_ + "b"));
   EXPECT_TRUE(IsNextReused());
   EXPECT_THROW(Run({.select = "SELECT t0 FROM freshet_texts(0)"}), Error);
