@@ -11,6 +11,7 @@
 #include "iceberg/deletion_vector.h"
 #include "scan/constants.h"
 #include "scan/equality_key.h"
+#include "scan/few_positions.h"
 #include "scan/terms.h"
 
 namespace freshet::scan {
@@ -95,7 +96,31 @@ class Marker {
                dead_[side], static_cast<int>(ErrorKind::kCorrupt), rows));
   }
 
+  void MarkRuns(size_t side, const DeleteSet& deletes, std::span<const PositionRun> runs) {
+    std::multimap<std::string_view, int64_t> inputs;  // A file may change more than once.
+    for (const auto& [input, indexes] : deletes.applied[side])
+      inputs.emplace(File(input).path, input);
+    std::vector<Row> ids;
+    for (const PositionRun& run : runs) {
+      for (auto [each, end] = inputs.equal_range(run.data_path); each != end; ++each) {
+        const int64_t input = each->second;
+        if (!deletes.applied[side].at(input).contains(run.file_index)) continue;
+        for (const int64_t position : run.positions) {
+          if (position < 0 || position >= File(input).record_count) continue;
+          ids.push_back({FirstId(input) + position});
+        }
+      }
+    }
+    if (ids.empty()) return;
+    query_.setup.push_back(Format("SELECT count(freshet_mark({}, v0)) FROM ({})", dead_[side],
+                                  AddConstants(query_, {{kBigInt}}, ids)));
+  }
+
   void MarkPositions(const DeleteSet& deletes) {
+    if (const auto runs = ReadFewPositions(table_, deletes.files)) {
+      for (size_t side = 0; side < kSides.size(); ++side) MarkRuns(side, deletes, *runs);
+      return;
+    }
     std::vector<Row> targets;
     targets.reserve(deletes.inputs.size());
     for (const int64_t input : deletes.inputs) {

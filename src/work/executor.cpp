@@ -26,6 +26,8 @@ constexpr int64_t kMostRowsPerUnit = 8'000'000;
 constexpr int kMostSplits = 8;
 
 constexpr auto kSampleInterval = std::chrono::milliseconds(20);
+// Measuring all temporary files after each tiny unit would cost a good part of the unit.
+constexpr int64_t kSmallestSampledFile = 16 << 10;
 
 Piece PieceOf(const scan::Batch& batch, const std::function<Unit(const scan::Batch&)>& unit) {
   return {.unit = [=] { return unit(batch); },
@@ -143,6 +145,8 @@ class Executor::Round {
                                    .stop = abort_.get_token(),
                                    .on_wait = job.on_wait});
     Outcome outcome = RunUnit(unit, lease, scratch.path(), abort_.get_token());
+    const bool is_worth_sampling = std::ranges::any_of(
+        outcome.files, [](const WrittenFile& file) { return file.bytes >= kSmallestSampledFile; });
 
     const std::scoped_lock lock(mutex_);
     std::ranges::move(outcome.files, std::back_inserter(outcome_.files));
@@ -151,7 +155,7 @@ class Executor::Round {
     Usage& usage = executor_.usage_;
     ++usage.units;
     usage.peak_resident_bytes = std::max(usage.peak_resident_bytes, lease.peak_resident_bytes());
-    SampleSpill();
+    if (is_worth_sampling || usage.peak_spill_bytes == 0) SampleSpill();
     executor_.done_ += attempt.share;
     if (job.on_progress) job.on_progress(executor_.done_);
   }

@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from harness import columns
 from pyiceberg.table.snapshots import Operation
 
@@ -35,10 +36,12 @@ def assert_delta_gives(view, live):
     assert (view.refresh().strategies, view.rows()) == ({"delta"}, [(len(live), sum(live))])
 
 
-def test_deletes_that_come_repeat_and_go(site):
+# Few positions and many are read in different ways.
+@pytest.mark.parametrize("more", [range(0), range(20_000, 90_000, 7)], ids=["few", "many"])
+def test_deletes_that_come_repeat_and_go(site, more):
     table, files, view = two_files(site)
     live = set(range(2 * SIZE))
-    edges = {0, GROUP - 1, GROUP, SIZE - 1, SIZE + 7}
+    edges = {0, GROUP - 1, GROUP, SIZE - 1, SIZE + 7, *more}
     delete(table, files, edges)
     live -= edges
     assert_delta_gives(view, live)
