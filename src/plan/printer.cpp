@@ -8,6 +8,7 @@
 #include "plan/functions/aggregate_sql.h"
 #include "plan/functions/function.h"
 #include "plan/functions/nested_sql.h"
+#include "plan/join_condition.h"
 #include "plan/sql_template.h"
 #include "plan/walk.h"
 
@@ -256,9 +257,34 @@ class Printer {
   }
 
   std::string Select(const Join& join, const Node& node) {
+    const JoinCondition condition =
+        subquery_depth_ > 0 ? JoinCondition{join.condition} : ForHashing(node);
+    if (condition.needs_correlation) return Correlated(join, node);
     return Format("SELECT {} FROM {} {} JOIN {} ON {}", ColumnsOf(node), From(node, 0),
                   JoinKeyword(join.kind), From(node, 1),
-                  join.condition ? Term(join.condition) : "true");
+                  condition.expr ? Term(condition.expr) : "true");
+  }
+
+  // Any join but an inner one, as subqueries that find a row's matches.
+  std::string Correlated(const Join& join, const Node& node) {
+    std::string left = From(node, 0), right = From(node, 1);
+    if (join.kind == JoinKind::kRight) std::swap(left, right);
+    ++subquery_depth_;
+    const std::string condition = Term(join.condition);
+    --subquery_depth_;
+    const auto padded = [&](const std::string& outer, const std::string& inner) {
+      return Format("SELECT {} FROM {} LEFT JOIN LATERAL (FROM {} WHERE {}) ON true",
+                    ColumnsOf(node), outer, inner, condition);
+    };
+    if (join.kind == JoinKind::kLeft || join.kind == JoinKind::kRight) return padded(left, right);
+    if (join.kind != JoinKind::kFull) {
+      return Format("SELECT {} FROM {} WHERE {}EXISTS (FROM {} WHERE {})", ColumnsOf(node), left,
+                    join.kind == JoinKind::kAnti ? "NOT " : "", right, condition);
+    }
+    return Format(
+        "WITH one AS MATERIALIZED {}, other AS MATERIALIZED {} {} UNION ALL BY NAME "
+        "SELECT * FROM other WHERE NOT EXISTS (FROM one WHERE {})",
+        left, right, padded("one", "other"), condition);
   }
 
   std::string Select(const Window& window, const Node& node) {

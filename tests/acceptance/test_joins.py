@@ -8,6 +8,7 @@ from harness import DAYS, columns, files_of_days, refused
 
 from devkit import changes
 from devkit.lake import append, data_paths, hidden
+from devkit.oracle import assert_same_rows
 
 FILES, ROWS_PER_FILE = 6, 50
 KEYS = {
@@ -166,3 +167,25 @@ def test_a_join_with_an_excluded_table_has_no_delta_plan(site):
     site.table("small", columns(k=pa.int64(), x=pa.int64()))
     with refused("excluded_refresh_tables"):
         site.view(JOINS[0], refresh_mode="INCREMENTAL", excluded_refresh_tables="big")
+
+
+@pytest.mark.parametrize("kind", ["LEFT", "RIGHT", "FULL", "LEFT SEMI", "LEFT ANTI"])
+def test_conditions_that_do_not_just_compare_the_two_sides(site, kind):
+    values = [None, 0, 1, 2]
+    pairs = [(k, n) for k in values for n in values] + [(1, 1), (7, 1)]
+    site.table("l", columns(k=pa.int64(), a=pa.int64()), pairs)
+    site.table("r", columns(j=pa.int64(), b=pa.int64()), [*pairs[2:], (8, 1)])
+    for key in ["k = j", "k IS NOT DISTINCT FROM j"]:
+        for rest in [
+            "a > 0",
+            "b > 0",
+            "a + b > 2",
+            "(a = 0 OR b IS NULL)",
+            "NULL",
+            "a < b AND b < 2",
+        ]:
+            query = f"SELECT * FROM lake.db.l {{}} JOIN lake.db.r ON {key} AND {rest}"
+            expected = site.expected(query.format(kind.replace("LEFT ", "")))
+            assert_same_rows(
+                site.sql(query.format(kind).replace("IS NOT DISTINCT FROM", "<=>")), expected, query
+            )

@@ -1,0 +1,59 @@
+#include "plan/join_condition.h"
+
+#include <algorithm>
+#include <array>
+
+#include "plan/calls.h"
+#include "plan/walk.h"
+
+namespace freshet::plan {
+namespace {
+
+bool IsOver(const ExprPtr& expr, const Node& side) {
+  return !ColumnsUsed(expr).empty() && UsesOnly(expr, IdsOf(side.columns));
+}
+
+// The operands of a comparison of the two sides, the left one first.
+std::optional<std::array<ExprPtr, 2>> Operands(const Expr& conjunct, const Node& join) {
+  static constexpr std::array kComparisons = {"=", "<=>", "!=", "<", "<=", ">", ">="};
+  if (!conjunct.function || !std::ranges::contains(kComparisons, FunctionName(conjunct.function))) {
+    return std::nullopt;
+  }
+  for (size_t left = 0; left < 2; ++left) {
+    const std::array operands = {conjunct.args[left], conjunct.args[1 - left]};
+    if (IsOver(operands[0], *join.inputs[0]) && IsOver(operands[1], *join.inputs[1]))
+      return operands;
+  }
+  return std::nullopt;
+}
+
+bool KeepsUnmatched(JoinKind kind, size_t side) {
+  using enum JoinKind;
+  return kind == kFull || (side == 0 ? kind == kLeft || kind == kAnti : kind == kRight);
+}
+
+}  // namespace
+
+JoinCondition ForHashing(const Node& join) {
+  const auto& [kind, condition] = *join.As<Join>();
+  std::vector<ExprPtr> conjuncts = Conjuncts(condition);
+  const auto key = std::ranges::find_if(conjuncts, [&](const ExprPtr& conjunct) {
+    return (IsCall(*conjunct, "=") || IsCall(*conjunct, "<=>")) && Operands(*conjunct, join);
+  });
+  if (kind == JoinKind::kInner || key == conjuncts.end() || HasSubquery(condition) ||
+      IsVolatile(condition)) {
+    return {condition};
+  }
+  const std::array<ExprPtr, 2> keys = *Operands(**key, join);
+  for (ExprPtr& conjunct : conjuncts) {
+    if (Operands(*conjunct, join)) continue;
+    const size_t side = IsOver(conjunct, *join.inputs[0]) ? 0 : 1;
+    if (!UsesOnly(conjunct, IdsOf(join.inputs[side]->columns))) return {condition, true};
+    if (!KeepsUnmatched(kind, side)) continue;
+    // The other operand is always true, but makes this a comparison of the two sides.
+    conjunct = MakeCall("=", {conjunct, MakeCall("<=>", {keys[1 - side], keys[1 - side]})});
+  }
+  return {AllOf(std::move(conjuncts))};
+}
+
+}  // namespace freshet::plan
