@@ -5,13 +5,14 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import commits, copy, deletes, files, gold, load, rollup, tpch
+from bench import commits, copy, deletes, files, gold, load, rollup, skew, tpch
 from bench.report import Options, Report
 
 WORKLOADS: dict[str, Callable[[Options], Report]] = {
     "rollup": rollup.run,
     "gold": gold.run,
     "tpch": tpch.run,
+    "skew": skew.run,
     "deletes": deletes.run,
     "files": files.run,
     "copy": copy.run,
