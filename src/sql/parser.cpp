@@ -149,6 +149,11 @@ Statement ReadStatement(Cursor& in) {
   if (in.AtAny({"SELECT", "WITH", "VALUES", "("})) {
     return QueryStatement{ReadQuery(in), ReadHintedSettings(in.hints())};
   }
+  if (in.At("EXPLAIN REFRESH")) {
+    RefuseHintedSettings(in);
+    in.Expect("EXPLAIN REFRESH MATERIALIZED VIEW");
+    return ExplainRefresh{ReadRefreshView(in)};
+  }
   for (const std::string_view phrase : kUnsupportedStatements) in.RefuseIfAt(phrase, phrase);
   if (in.AcceptUnlisted("CREATE")) return ReadCreate(in);
   RefuseHintedSettings(in);
@@ -163,6 +168,10 @@ Statement ReadStatement(Cursor& in) {
     if (in.AcceptClause("EXTERNAL TABLE")) return ReadRefreshExternalTable(in);
     in.Expect("MATERIALIZED VIEW");
     return ReadRefreshView(in);
+  }
+  if (in.AcceptUnlisted("CHECK")) {
+    in.Expect("MATERIALIZED VIEW");
+    return CheckMaterializedView{ReadTableName(in)};
   }
   if (in.AcceptUnlisted("CANCEL")) {
     in.Expect("REFRESH MATERIALIZED VIEW");

@@ -171,6 +171,7 @@ RefreshMaterializedView ReadRefreshView(Cursor& in) {
   refresh.force = in.Accept("FORCE");
   if (in.Accept("PARTITION")) refresh.partitions = ReadPartitionChoice(in);
   refresh.force = refresh.force || in.Accept("FORCE");
+  refresh.cascade = in.Accept("CASCADE");
   bool has_mode = false;
   while ((!has_mode || !refresh.priority) && in.Accept("WITH")) {
     if (!refresh.priority && in.Accept("PRIORITY")) {

@@ -196,8 +196,17 @@ struct RefreshMaterializedView {
   Name name;
   PartitionChoice partitions;
   bool force = false;
+  bool cascade = false;
   bool sync = false;
   std::optional<int64_t> priority;
+};
+
+struct ExplainRefresh {
+  RefreshMaterializedView refresh;
+};
+
+struct CheckMaterializedView {
+  Name name;
 };
 
 struct CancelRefresh {
@@ -227,16 +236,15 @@ struct TransactionControl {
   std::string label;  // From BEGIN WITH LABEL. May be empty.
 };
 
-using Statement =
-    std::variant<EmptyStatement, QueryStatement, CreateCatalog, DropCatalog, SetCatalog, Use,
-                 CreateDatabase, DropDatabase, RefreshExternalTable, ShowCatalogs,
-                 ShowCreateCatalog, ShowDatabases, ShowTables, ShowColumns, ShowVariables,
-                 ShowWarnings, ShowMaterializedViews, ShowCreateTable, CreateMaterializedView,
-                 DropMaterializedView, AlterViewProperties, AlterViewRefresh, AlterViewState,
-                 RenameView, SwapViews, RefreshMaterializedView, CancelRefresh, SetVariables,
-                 TransactionControl, CreateTable, CreateTableAs, CreateTableLike, DropTable,
-                 TruncateTable, ShowPartitions, AlterTable, RenameTable, SwapTables,
-                 ExecuteProcedure, CreateLogicalView, AlterLogicalView, DropLogicalView, Insert,
-                 InsertIntoFiles, DescribeFiles, Update, Delete, Merge>;
+using Statement = std::variant<
+    EmptyStatement, QueryStatement, CreateCatalog, DropCatalog, SetCatalog, Use, CreateDatabase,
+    DropDatabase, RefreshExternalTable, ShowCatalogs, ShowCreateCatalog, ShowDatabases, ShowTables,
+    ShowColumns, ShowVariables, ShowWarnings, ShowMaterializedViews, ShowCreateTable,
+    CreateMaterializedView, DropMaterializedView, AlterViewProperties, AlterViewRefresh,
+    AlterViewState, RenameView, SwapViews, RefreshMaterializedView, CancelRefresh, SetVariables,
+    TransactionControl, CreateTable, CreateTableAs, CreateTableLike, DropTable, TruncateTable,
+    ShowPartitions, AlterTable, RenameTable, SwapTables, ExecuteProcedure, CreateLogicalView,
+    AlterLogicalView, DropLogicalView, Insert, InsertIntoFiles, DescribeFiles, Update, Delete,
+    Merge, ExplainRefresh, CheckMaterializedView>;
 
 }  // namespace freshet::sql

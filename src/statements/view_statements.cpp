@@ -8,12 +8,14 @@
 #include "base/strings.h"
 #include "catalog/names.h"
 #include "sql/quote.h"
+#include "statements/deadline.h"
 #include "statements/listing.h"
 #include "statements/service.h"
 #include "statements/session.h"
 #include "statements/variables.h"
 #include "statements/view_tasks.h"
 #include "task/scheduler.h"
+#include "view/check.h"
 #include "view/dependencies.h"
 #include "view/logical_view.h"
 #include "view/partitioning.h"
@@ -134,6 +136,17 @@ void Rename(Service& service, const std::vector<std::pair<int64_t, catalog::Tabl
   for (const auto& [id, name] : names) PutViewTask(service, service.views().Get(id));
 }
 
+view::RefreshRequest RequestOf(const view::View& view,
+                               const sql::RefreshMaterializedView& statement) {
+  return {
+      .partitions = statement.partitions,
+      .force = statement.force,
+      .cascades = statement.cascade || Cascades(view),
+      .is_manual = true,
+      .is_sync = statement.sync,
+      .priority = static_cast<int>(std::clamp<int64_t>(statement.priority.value_or(0), 0, 100))};
+}
+
 }  // namespace
 
 void Handle(Context& context, const sql::CreateMaterializedView& statement) {
@@ -148,7 +161,7 @@ void Handle(Context& context, const sql::CreateMaterializedView& statement) {
   const view::View view = context.service.views().Create(
       name.database, name.name, std::move(definition), *statement.query, statement.columns);
   PutViewTask(context.service, view, /*is_new=*/true);
-  if (!view.definition.deferred) SubmitRefresh(context.service, view, {});
+  if (!view.definition.deferred) SubmitRefresh(context.service, view, {.cascades = Cascades(view)});
 }
 
 void Handle(Context& context, const sql::DropMaterializedView& statement) {
@@ -203,12 +216,7 @@ void Handle(Context& context, const sql::SwapViews& statement) {
 
 void Handle(Context& context, const sql::RefreshMaterializedView& statement) {
   const view::View view = FindView(context, statement.name);
-  const view::RefreshRequest request{
-      .partitions = statement.partitions,
-      .force = statement.force,
-      .is_manual = true,
-      .is_sync = statement.sync,
-      .priority = static_cast<int>(std::clamp<int64_t>(statement.priority.value_or(0), 0, 100))};
+  const view::RefreshRequest request = RequestOf(view, statement);
   context.service.views().CheckRequest(view, request);
   const std::string query_id = SubmitRefresh(context.service, view, request);
   if (statement.sync) context.service.scheduler().Wait(query_id, context.stop);
@@ -217,6 +225,27 @@ void Handle(Context& context, const sql::RefreshMaterializedView& statement) {
 
 void Handle(Context& context, const sql::CancelRefresh& statement) {
   context.service.scheduler().Cancel(FindView(context, statement.name).TaskName(), /*wait=*/true);
+}
+
+void Handle(Context& context, const sql::ExplainRefresh& statement) {
+  const view::View view = FindView(context, statement.refresh.name);
+  const view::RefreshRequest request = RequestOf(view, statement.refresh);
+  std::vector<Row> rows;
+  RunInTime(context, "query_timeout", "EXPLAIN", [&](const std::stop_token& stop) {
+    for (std::string& line : context.service.views().Explain(view, request, stop))
+      rows.push_back({std::move(line)});
+  });
+  context.Reply({{"Explain String", kVarchar}}, rows);
+}
+
+void Handle(Context& context, const sql::CheckMaterializedView& statement) {
+  const view::View view = FindView(context, statement.name);
+  std::vector<Row> rows;
+  RunInTime(context, "insert_timeout", "CHECK", [&](const std::stop_token& stop) {
+    for (const view::Finding& finding : context.service.views().Check(view, stop))
+      rows.push_back({finding.status, finding.rows ? *finding.rows : Value(), finding.detail});
+  });
+  context.Reply({{"Status", kVarchar}, {"Rows", kBigInt}, {"Detail", kVarchar}}, rows);
 }
 
 bool TryShowCreateView(Context& context, const sql::ShowCreateTable& statement) {

@@ -15,6 +15,8 @@ void Handle(Context& context, const sql::RenameView& statement);
 void Handle(Context& context, const sql::SwapViews& statement);
 void Handle(Context& context, const sql::RefreshMaterializedView& statement);
 void Handle(Context& context, const sql::CancelRefresh& statement);
+void Handle(Context& context, const sql::ExplainRefresh& statement);
+void Handle(Context& context, const sql::CheckMaterializedView& statement);
 
 // Replies, and gives true, if the name is a materialized or a logical view's. Gives false if it is
 // for the caller to show a table, and throws if the statement asks for another kind than there is.

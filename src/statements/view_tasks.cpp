@@ -6,7 +6,9 @@
 #include "engine/time_zone.h"
 #include "sql/quote.h"
 #include "task/scheduler.h"
+#include "view/dependencies.h"
 #include "view/properties.h"
+#include "view/upstream.h"
 
 namespace freshet::statements {
 namespace {
@@ -28,23 +30,57 @@ class RunObserver final : public view::RefreshObserver {
   task::RunContext& run_;
 };
 
+void RunRefresh(Service& service, const view::View& view, const view::RefreshRequest& request,
+                task::RunContext& run) {
+  RunObserver observer(run);
+  service.views().Refresh(view.id, request, observer);
+}
+
+// What every run of a view's task does around its `work`.
+void Supervise(Service& service, const view::View& view, bool is_whole, task::RunContext& run,
+               const std::function<void()>& work) {
+  run.SetTimeout(view::ReadOptions(view.definition.properties, service.global_settings())
+                     .settings.insert_timeout());
+  view::Triggers& triggers = service.views().triggers();
+  try {
+    work();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCancelled) triggers.NoteFailure(view.id);
+    throw;
+  }
+  if (is_whole) triggers.NoteSuccess(view.id);
+}
+
+// Refreshes a view for one downstream, and pins the result for those that follow.
+class UpstreamJob final : public task::Job {
+ public:
+  UpstreamJob(Service& service, view::View view, view::RefreshRequest request,
+              view::PinnedTables& pins)
+      : service_(service), view_(std::move(view)), request_(std::move(request)), pins_(pins) {}
+
+  void Run(task::RunContext& run) override {
+    view::RefreshRequest request = request_;
+    request.pins = pins_;
+    Supervise(service_, view_, true, run, [&] { RunRefresh(service_, view_, request, run); });
+    pins_[view::BuiltinName(view_.database, view_.name)] =
+        service_.catalogs().builtin().LoadTable(view_.id);
+  }
+
+ private:
+  Service& service_;
+  const view::View view_;
+  const view::RefreshRequest request_;
+  view::PinnedTables& pins_;
+};
+
 class RefreshJob final : public task::Job {
  public:
   RefreshJob(Service& service, view::View view, view::RefreshRequest request)
       : service_(service), view_(std::move(view)), request_(std::move(request)) {}
 
   void Run(task::RunContext& run) override {
-    run.SetTimeout(view::ReadOptions(view_.definition.properties, service_.global_settings())
-                       .settings.insert_timeout());
-    RunObserver observer(run);
-    view::Triggers& triggers = service_.views().triggers();
-    try {
-      service_.views().Refresh(view_.id, request_, observer);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kCancelled) triggers.NoteFailure(view_.id);
-      throw;
-    }
-    if (std::holds_alternative<std::monostate>(request_.partitions)) triggers.NoteSuccess(view_.id);
+    Supervise(service_, view_, std::holds_alternative<std::monostate>(request_.partitions), run,
+              [&] { Refresh(run); });
   }
 
   bool IsPaused() const override {
@@ -56,6 +92,59 @@ class RefreshJob final : public task::Job {
   }
 
  private:
+  void Refresh(task::RunContext& run) const {
+    std::string cause;
+    if (!request_.cascades) {
+      try {
+        RunRefresh(service_, view_, request_, run);
+        return;
+      } catch (const view::MixedStates& mixed) {
+        cause = Format(", because {}", mixed.how());
+      }
+    }
+    constexpr int kMostRestarts = 3;
+    for (int attempt = 0;; ++attempt) {
+      view::RefreshRequest request = request_;
+      try {
+        RefreshUpstream(run, cause, request);
+        RunRefresh(service_, view_, request, run);
+        return;
+      } catch (const Error& error) {
+        // Another engine may expire a pinned snapshot.
+        if (attempt == kMostRestarts || error.kind() != ErrorKind::kMissingFile ||
+            !view::IsAnyOutdated(service_.catalogs(), request.pins)) {
+          throw;
+        }
+      }
+    }
+  }
+
+  // Leaves in `request` the versions that the view is then to read.
+  void RefreshUpstream(task::RunContext& run, const std::string& cause,
+                       view::RefreshRequest& request) const {
+    const view::View view = service_.views().Get(view_.id);
+    service_.views().CheckRequest(view, {});
+    const view::UpstreamPlan plan = view::PlanUpstream(service_.catalogs(), view, request.cascades);
+    if (plan.views.empty()) return;
+    std::vector<task::Prerequisite> runs;
+    runs.reserve(plan.views.size());
+    for (const auto& [upstream, must_agree] : plan.views) {
+      view::RefreshRequest first{
+          .note = Format("refreshed for {}, in its run {}", view.FullName(), run.query_id()),
+          .is_manual = request.is_manual || must_agree,
+          .priority = request.priority};
+      runs.push_back({upstream.TaskName(),
+                      "a refresh of the upstream view " + upstream.FullName(),
+                      {std::make_shared<UpstreamJob>(service_, upstream, first, request.pins)}});
+    }
+    // Pinned any earlier, a version could be older than what one of the views has read meanwhile.
+    service_.scheduler().RunFirst(
+        run, runs, [&] { request.pins = view::PinTables(service_.catalogs(), plan.tables); });
+    request.note = Format(
+        "first refreshed {}{}",
+        Join(plan.views, ", ", [](const auto& item) { return item.view.FullName(); }), cause);
+  }
+
   Service& service_;
   const view::View view_;
   const view::RefreshRequest request_;
@@ -87,12 +176,19 @@ std::string DescribeRefresh(const view::View& view, const std::string& arguments
 
 }  // namespace
 
+bool Cascades(const view::View& view) {
+  return view::ReadOptions(view.definition.properties).cascades;
+}
+
 void PutViewTask(Service& service, const view::View& view, bool is_new) {
+  // The commits of a cascade would trigger the next one.
+  const view::RefreshRequest request{.cascades =
+                                         Cascades(view) && !view.definition.follows_commits};
   task::Task task{.name = view.TaskName(),
                   .database = view.database,
                   .definition = DescribeRefresh(view, ""),
                   .create_time = view.definition.create_time,
-                  .job = std::make_shared<RefreshJob>(service, view, view::RefreshRequest())};
+                  .job = std::make_shared<RefreshJob>(service, view, request)};
   if (const std::optional<view::RefreshSchedule>& schedule = view.definition.schedule) {
     task.schedule = {.interval_seconds = schedule->seconds};
     if (schedule->start) {
@@ -106,8 +202,9 @@ void PutViewTask(Service& service, const view::View& view, bool is_new) {
 
 std::string SubmitRefresh(Service& service, const view::View& view,
                           const view::RefreshRequest& request) {
-  const std::string arguments =
-      DescribePartitions(request.partitions) + (request.force ? " FORCE" : "");
+  const std::string arguments = DescribePartitions(request.partitions) +
+                                (request.force ? " FORCE" : "") +
+                                (request.cascades ? " CASCADE" : "");
   return service.scheduler().Submit(view.TaskName(),
                                     {.job = std::make_shared<RefreshJob>(service, view, request),
                                      .definition = DescribeRefresh(view, arguments),

@@ -8,6 +8,9 @@
 // A view's refreshes, as runs of its task.
 namespace freshet::statements {
 
+// Whether the view's properties ask for CASCADE.
+bool Cascades(const view::View& view);
+
 // Adds the view's task to the scheduler, or brings its schedule and triggers up to date. `is_new`
 // says that the view was made just now, and so has missed nothing.
 void PutViewTask(Service& service, const view::View& view, bool is_new = false);

@@ -22,6 +22,7 @@ class Run final : public RunContext {
 
   std::stop_token stop() const override { return stop_.get_token(); }
   const std::string& query_id() const override { return record_.query_id; }
+  const std::string& task_name() const override { return record_.task_name; }
   void SetProgress(int percent) override;
   void SetExtraMessage(std::string json_object) override;
   void SetWaiting(std::string reason) override;
@@ -29,8 +30,6 @@ class Run final : public RunContext {
   void MarkSkipped() override;
   void RecordProgress(catalog::Transaction& transaction) override;
   void RecordSuccess(catalog::Transaction& transaction) override;
-
-  const std::string& task_name() const { return record_.task_name; }
 
   // Gives the record to store.
   catalog::RunRecord Start();

@@ -14,7 +14,9 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/stop.h"
+#include "base/strings.h"
 #include "catalog/builtin_catalog.h"
+#include "task/claims.h"
 #include "task/history.h"
 #include "task/run.h"
 
@@ -91,10 +93,36 @@ class Scheduler::State {
 
   std::string Submit(const std::string& task_name, RunRequest request) {
     const Lock lock(mutex_);
-    if (is_shut_down_) Fail(ErrorKind::kCancelled, "The server is shutting down");
-    const auto found = tasks_.find(task_name);
-    if (found == tasks_.end()) Fail(ErrorKind::kInvalid, "Unknown task '{}'", task_name);
-    return Enqueue(found->second.task, std::move(request), /*is_scheduled=*/false);
+    return Enqueue(TaskToRun(task_name), std::move(request), /*is_scheduled=*/false);
+  }
+
+  void RunFirst(RunContext& owner, const std::vector<Prerequisite>& runs,
+                const std::function<void()>& on_start) {
+    Lock lock(mutex_);
+    std::set<std::string> tasks;
+    for (const Prerequisite& run : runs) tasks.insert(run.task_name);
+    const auto release = [&](const Claims::Claim* claim) {
+      if (!lock) lock.lock();
+      claims_.Remove(*claim);
+      changed_.notify_all();
+      owner.SetWaiting("");
+    };
+    const std::unique_ptr<Claims::Claim, decltype(release)> claim(
+        &claims_.Add(owner.task_name(), std::move(tasks)), release);
+    changed_.notify_all();
+
+    owner.SetWaiting("other runs to end, before " +
+                     Join(runs, " and ", [](const Prerequisite& run) { return run.label; }));
+    claim->is_granted = changed_.wait(lock, owner.stop(), [&] { return MayGrant(*claim); });
+    ThrowIfStopped(owner.stop());
+    lock.unlock();
+    on_start();
+    lock.lock();
+    for (const Prerequisite& run : runs) {
+      ThrowIfStopped(owner.stop());
+      RunFor(owner, run, lock);
+      claim->tasks.erase(run.task_name);
+    }
   }
 
   void Trigger(const std::string& task_name) {
@@ -178,6 +206,34 @@ class Scheduler::State {
 
   // All that follows requires the mutex, except for the two thread bodies.
 
+  const Task& TaskToRun(const std::string& task_name) const {
+    if (is_shut_down_) Fail(ErrorKind::kCancelled, "The server is shutting down");
+    const auto found = tasks_.find(task_name);
+    if (found == tasks_.end()) Fail(ErrorKind::kInvalid, "Unknown task '{}'", task_name);
+    return found->second.task;
+  }
+
+  bool MayGrant(const Claims::Claim& claim) const {
+    const auto is_running = [&](const std::string& name) { return running_.contains(name); };
+    return std::ranges::none_of(claim.tasks, is_running) && !claims_.IsBlocked(claim);
+  }
+
+  void RunFor(RunContext& owner, const Prerequisite& first, Lock& lock) {
+    try {
+      const Task& task = TaskToRun(first.task_name);
+      const RunPtr run = NewRun(NewRecord(task, first.request, /*is_scheduled=*/false));
+      owner.SetWaiting(Format("{}, in run {}", first.label, run->query_id()));
+      const std::stop_callback stop_too(owner.stop(), [&] {
+        run->PrepareStop(Format("The run was cancelled with run {}", owner.query_id()))
+            .request_stop();
+      });
+      Execute(run, first.request.job ? first.request.job : task.job, lock);
+      if (const std::optional<Error> failure = run->failure()) throw Error(*failure);
+    } catch (const Error& error) {
+      Fail(error.kind(), "It needed {}, which failed: {}", first.label, error.what());
+    }
+  }
+
   Queued* FindQueued(const std::string& task_name, const std::string& merge_key) {
     const auto found = std::ranges::find_if(queue_, [&](const Queued& queued) {
       return queued.run->task_name() == task_name && queued.request.merge_key == merge_key;
@@ -195,19 +251,31 @@ class Scheduler::State {
     if (const auto found = running_.find(run.task_name()); found != running_.end()) {
       return run.Describe(Format("run {} of the same task", found->second->query_id()));
     }
-    return run.Describe(Format("a free slot: {} of {} are in use by other tasks", running_.size(),
+    if (claims_.Covers(run.task_name())) return run.Describe("a run that will do this task first");
+    return run.Describe(Format("a free slot: {} of {} are in use by other tasks",
+                               std::min<size_t>(running_.size(), options_.max_running),
                                options_.max_running));
   }
 
+  RunRecord NewRecord(const Task& task, const RunRequest& request, bool is_scheduled) {
+    return {.sequence = history_.NextSequence(),
+            .query_id = RandomUuid(),
+            .task_name = task.name,
+            .database = task.database,
+            .definition = request.definition.empty() ? task.definition : request.definition,
+            .is_scheduled = is_scheduled,
+            .create_time = NowMicros()};
+  }
+
+  RunPtr NewRun(const RunRecord& record) {
+    return waitable_[record.query_id] = std::make_shared<Run>(record, [this] {
+             const Lock lock(mutex_);
+             WakeTimer();
+           });
+  }
+
   std::string Enqueue(const Task& task, RunRequest request, bool is_scheduled) {
-    RunRecord record{
-        .sequence = history_.NextSequence(),
-        .query_id = RandomUuid(),
-        .task_name = task.name,
-        .database = task.database,
-        .definition = request.definition.empty() ? task.definition : request.definition,
-        .is_scheduled = is_scheduled,
-        .create_time = NowMicros()};
+    RunRecord record = NewRecord(task, request, is_scheduled);
     if (Queued* survivor = FindQueued(task.name, request.merge_key)) {
       survivor->request.priority = std::max(survivor->request.priority, request.priority);
       record.state = RunState::kMerged;
@@ -218,12 +286,7 @@ class Scheduler::State {
       return record.query_id;
     }
     if (!request.job) request.job = task.job;
-    auto run = std::make_shared<Run>(record, [this] {
-      const Lock lock(mutex_);
-      WakeTimer();
-    });
-    waitable_[record.query_id] = run;
-    queue_.push_back({std::move(run), std::move(request)});
+    queue_.push_back({NewRun(record), std::move(request)});
     history_.Put(record);
     changed_.notify_all();
     return record.query_id;
@@ -276,7 +339,7 @@ class Scheduler::State {
   std::vector<Queued>::iterator NextToStart() {
     auto best = queue_.end();
     for (auto it = queue_.begin(); it != queue_.end(); ++it) {
-      if (running_.contains(it->run->task_name())) continue;
+      if (running_.contains(it->run->task_name()) || claims_.Covers(it->run->task_name())) continue;
       if (best == queue_.end() || it->request.priority > best->request.priority) best = it;
     }
     return best;
@@ -289,17 +352,21 @@ class Scheduler::State {
       const RunPtr run = next->run;
       std::shared_ptr<Job> job = std::move(next->request.job);
       queue_.erase(next);
-      running_[run->task_name()] = run;
-      history_.Put(run->Start());
-
-      lock.unlock();
-      const std::optional<Error> error = RunJob(*job, *run);
-      job.reset();
-      lock.lock();
-
-      running_.erase(run->task_name());
-      Retire(run->Finish(error));
+      Execute(run, std::move(job), lock);
     }
+  }
+
+  void Execute(const RunPtr& run, std::shared_ptr<Job> job, Lock& lock) {
+    running_[run->task_name()] = run;
+    history_.Put(run->Start());
+
+    lock.unlock();
+    const std::optional<Error> error = RunJob(*job, *run);
+    job.reset();
+    lock.lock();
+
+    running_.erase(run->task_name());
+    Retire(run->Finish(error));
   }
 
   void WakeTimer() {
@@ -353,6 +420,7 @@ class Scheduler::State {
   std::map<std::string, RunPtr> running_;   // By task name.
   std::map<std::string, RunPtr> waitable_;  // By query id. A merged id leads to the survivor.
   std::deque<std::string> retired_ids_;
+  Claims claims_;
   bool is_timer_stale_ = false;
   bool is_shut_down_ = false;
   std::vector<std::jthread> threads_;  // Last, so that they end first.
@@ -372,6 +440,11 @@ std::string Scheduler::Submit(const std::string& task_name, RunRequest request) 
 }
 
 void Scheduler::Trigger(const std::string& task_name) { state_->Trigger(task_name); }
+
+void Scheduler::RunFirst(RunContext& owner, const std::vector<Prerequisite>& runs,
+                         const std::function<void()>& on_start) {
+  state_->RunFirst(owner, runs, on_start);
+}
 
 void Scheduler::Wait(const std::string& query_id, const std::stop_token& stop) {
   state_->Wait(query_id, stop);

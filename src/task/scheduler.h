@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -21,8 +22,15 @@ struct SchedulerOptions {
   int history_limit = 10'000;  // Each task's latest run is kept beyond it.
 };
 
+// A run that another one needs first.
+struct Prerequisite {
+  std::string task_name;
+  std::string label;  // What the other run calls it in messages: "the refresh of ads.rollup".
+  RunRequest request;
+};
+
 // Runs tasks, on request and on schedule, and keeps their history. Runs of one task never overlap.
-// Thread-safe. A job must not wait for a run, nor cancel or remove its own task.
+// Thread-safe. A job must not call Wait or Drain, nor cancel or remove its own task.
 class Scheduler {
  public:
   // Runs that an earlier process left unfinished become FAILED.
@@ -43,6 +51,12 @@ class Scheduler {
   // Queues the task's own job, as a tick does, unless it is queued already. The task may be
   // unknown.
   void Trigger(const std::string& task_name);
+
+  // For the job of `owner`. Waits until the tasks are all idle, calls `on_start`, and does the runs
+  // in order, in the owner's slot and each with its own record. No other run of a task comes
+  // between `on_start` and its own. They stop with the owner, and the first failure is thrown.
+  void RunFirst(RunContext& owner, const std::vector<Prerequisite>& runs,
+                const std::function<void()>& on_start);
 
   // Waits for a recently submitted run, or the one it was merged into, and throws its Error if it
   // failed. A stop ends the wait with kCancelled, but not the run.

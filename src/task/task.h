@@ -20,6 +20,7 @@ class RunContext {
   // Requested on cancellation, timeout and shutdown. The job should then throw kCancelled.
   virtual std::stop_token stop() const = 0;
   virtual const std::string& query_id() const = 0;
+  virtual const std::string& task_name() const = 0;
 
   // What the run history shows. These write nothing to disk, so they may be called often.
   virtual void SetProgress(int percent) = 0;

@@ -11,10 +11,7 @@ namespace {
 std::vector<std::string> InputsOf(catalog::BuiltinCatalog& catalog, const std::string& full_name,
                                   bool of_materialized) {
   if (!IsBuiltinName(full_name)) return {};
-  // The built-in catalog allows no dot within a name.
-  const size_t first = full_name.find('.') + 1, second = full_name.find('.', first) + 1;
-  const std::string database = full_name.substr(first, second - first - 1);
-  const std::string name = full_name.substr(second);
+  const auto [database, name] = SplitName(full_name).second;
   if (const std::optional<LogicalView> view = FindLogicalView(catalog, database, name)) {
     return {std::from_range, std::views::keys(view->definition.visible_columns)};
   }
@@ -42,6 +39,11 @@ std::string BuiltinName(const std::string& database, const std::string& name) {
 
 bool IsBuiltinName(const std::string& name) {
   return name.substr(0, name.find('.')) == catalog::kDefaultCatalog;
+}
+
+std::pair<std::string, catalog::TableName> SplitName(const std::string& name) {
+  const size_t first = name.find('.'), last = name.rfind('.');
+  return {name.substr(0, first), {name.substr(first + 1, last - first - 1), name.substr(last + 1)}};
 }
 
 std::vector<std::string> NamedBy(const Definition& definition) {

@@ -2,6 +2,7 @@
 
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "catalog/builtin_catalog.h"
@@ -13,6 +14,9 @@ namespace freshet::view {
 
 std::string BuiltinName(const std::string& database, const std::string& name);
 bool IsBuiltinName(const std::string& name);
+
+// The catalog, and the table in it. Only a database's name may hold dots.
+std::pair<std::string, catalog::TableName> SplitName(const std::string& name);
 
 // What the view's query itself names.
 std::vector<std::string> NamedBy(const Definition& definition);

@@ -1,6 +1,7 @@
 #include "view/lookout.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/clock.h"
@@ -10,25 +11,19 @@
 namespace freshet::view {
 namespace {
 
-// Freshet's own label needs no check against a parent, which may have expired already.
-bool IsCompaction(const catalog::Table& table, const iceberg::Snapshot& snapshot) {
+// Freshet's own summaries need no check against a parent, which may have expired already.
+bool KeepsRows(const catalog::Table& table, const iceberg::Snapshot& snapshot) {
   if (table.catalog != catalog::kDefaultCatalog) {
     return iceberg::IsTrustedCompaction(*table.metadata, snapshot);
   }
   const auto operation = snapshot.summary.find("operation");
-  return operation != snapshot.summary.end() && operation->second == "replace";
-}
-
-bool HasSameRows(const SourceState& old, const scan::IcebergSource& source) {
-  const SourceState now = StateOf(source);
-  if (old == now) return true;
-  if (old.uuid != now.uuid || !old.snapshot_id || !now.snapshot_id) return false;
-  const iceberg::TableMetadata& table = *source.table->metadata;
-  const auto history = iceberg::SnapshotsBetween(table, *old.snapshot_id, *now.snapshot_id);
-  return history && !history->empty() &&
-         std::ranges::all_of(*history, [&](const iceberg::Snapshot* snapshot) {
-           return IsCompaction(*source.table, *snapshot);
-         });
+  if (operation != snapshot.summary.end() && operation->second == "replace") return true;
+  // A view commits no file when only its position moves.
+  return table.kind == catalog::TableKind::kMaterializedView &&
+         std::ranges::all_of(
+             std::array{"added-data-files", "deleted-data-files", "added-delete-files",
+                        "removed-delete-files"},
+             [&](const char* key) { return snapshot.Counter(key).value_or(0) == 0; });
 }
 
 bool HasMoved(const CompiledView& view, const Position& old, Position now) {
@@ -40,13 +35,25 @@ bool HasMoved(const CompiledView& view, const Position& old, Position now) {
       continue;
     }
     const SourceState* before = old.FindSource(name);
-    if (!before || !HasSameRows(*before, *source)) return true;
+    if (!before || !HaveSameRows(*source->table, *before, StateOf(*source))) return true;
   }
   now.sources.clear();
   return !old.signature.empty() && !now.BreakSince(old).empty();
 }
 
 }  // namespace
+
+bool HaveSameRows(const catalog::Table& table, const SourceState& old, const SourceState& now) {
+  if (old == now) return true;
+  if (old.uuid != now.uuid || now.uuid != table.metadata->uuid) return false;
+  if (!old.snapshot_id || !now.snapshot_id) return false;
+  const auto history =
+      iceberg::SnapshotsBetween(*table.metadata, *old.snapshot_id, *now.snapshot_id);
+  return history && !history->empty() &&
+         std::ranges::all_of(*history, [&](const iceberg::Snapshot* snapshot) {
+           return KeepsRows(table, *snapshot);
+         });
+}
 
 bool Lookout::Look(catalog::Catalogs& catalogs, const View& view) {
   try {
@@ -69,7 +76,7 @@ bool Lookout::Compare(catalog::Catalogs& catalogs, const View& view) {
     is_unfinished = !may_wait && (!stored.head.rebuild_reason.empty() || !stored.lagging.empty());
     seen_ = may_wait ? Position{.sources = view.definition.created_at} : std::move(stored.head);
   }
-  const Position now = compiled.CurrentPosition(0);
+  const Position now = compiled.CurrentPosition();
   return HasMoved(compiled, std::exchange(*seen_, now), now) || is_unfinished;
 }
 

@@ -8,6 +8,9 @@
 
 namespace freshet::view {
 
+// Whether the table's history shows that no commit from `old` to the later `now` changed a row.
+bool HaveSameRows(const catalog::Table& table, const SourceState& old, const SourceState& now);
+
 // Follows one view's sources from look to look, by their metadata alone.
 class Lookout {
  public:

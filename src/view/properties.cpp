@@ -53,6 +53,14 @@ constexpr auto kEffective =
            }
            options.mode = static_cast<RefreshMode>(name - kModeNames.begin());
          }},
+        {"refresh_cascade",
+         [](Options& options, const std::string& key, const std::string& text) {
+           options.cascades = EqualsIgnoreCase(Trim(text), "true");
+           if (!options.cascades && !EqualsIgnoreCase(Trim(text), "false")) {
+             Fail(ErrorKind::kInvalid, "The property '{}' must be true or false, not '{}'", key,
+                  text);
+           }
+         }},
         {"partition_refresh_number",
          [](Options& options, const std::string& key, const std::string& text) {
            options.partitions_per_commit = ReadLimit(key, text);

@@ -39,6 +39,7 @@ struct PartitionOptions {
 struct Options {
   RefreshMode mode = RefreshMode::kAuto;
   int64_t partitions_per_commit = 0;  // 0 for no limit.
+  bool cascades = false;
   SourceOptions sources;
   PartitionOptions partitions;
   table::Retention retention;

@@ -6,6 +6,10 @@
 #include "base/format.h"
 #include "base/strings.h"
 #include "plan/printer.h"
+#include "plan/rewrite/ties.h"
+#include "plan/walk.h"
+#include "scan/reader.h"
+#include "view/hash_slice.h"
 #include "view/key_trace.h"
 #include "view/selection.h"
 
@@ -14,10 +18,10 @@ namespace {
 
 using table::PartitionSet;
 
-// Some partitions, and of their keys those whose hash leaves `remainder` when divided by `slices`.
+// Some keys of some partitions.
 struct Part {
   PartitionSet partitions;
-  int64_t slices = 1, remainder = 0;
+  HashSlice slice;
 };
 
 class Recompute {
@@ -28,7 +32,8 @@ class Recompute {
         plan_(plan),
         sink_(sink),
         unit_rows_(unit_rows),
-        slicing_key_(FindSlicingKey(*view.bound.query.root)) {}
+        root_(QueryToRecompute(view)),
+        slicing_key_(FindSlicingKey(*root_)) {}
 
   // Large partitions get pieces of their own, unless that would mean reading files twice.
   std::vector<work::Piece> Pieces(const PartitionSet& partitions) const {
@@ -74,12 +79,11 @@ class Recompute {
               PieceOf({{middle, part.partitions.end()}})};
     }
     if (!slicing_key_) return {};
-    return {PieceOf({part.partitions, part.slices * 2, part.remainder}),
-            PieceOf({part.partitions, part.slices * 2, part.remainder + part.slices})};
+    return part.slice.Split([&](HashSlice half) { return PieceOf({part.partitions, half}); });
   }
 
   work::Unit UnitOf(const Part& part) const {
-    const plan::Node& root = *view_.bound.query.root;
+    const plan::Node& root = *root_;
     scan::Reader reader;
     const std::string select =
         plan::PrintQuery(root, [&](const plan::Node& node) { return Read(reader, node, part); });
@@ -101,20 +105,24 @@ class Recompute {
     const Selection selection(view_, *scan, plan_.current.at(scan - view_.scans.begin()),
                               part.partitions);
     std::string rows = selection.Read(reader, scan::Batch::All(selection.inputs()));
-    if (part.slices == 1 || !slicing_key_->contains(&node)) return rows;
-    return Format("SELECT * FROM ({}) WHERE (freshet_fingerprint(0, {}).lo & {}) = {}", rows,
-                  Join(slicing_key_->at(&node), ", ", plan::PrintExpr), part.slices - 1,
-                  part.remainder);
+    if (!slicing_key_ || !slicing_key_->contains(&node)) return rows;
+    return part.slice.Of(rows, Join(slicing_key_->at(&node), ", ", plan::PrintExpr));
   }
 
   const CompiledView& view_;
   const RefreshPlan& plan_;
   const table::Sink& sink_;
   const int64_t unit_rows_;
+  const plan::NodePtr root_;
   const std::optional<ScanKeys> slicing_key_;
 };
 
 }  // namespace
+
+plan::NodePtr QueryToRecompute(const CompiledView& view) {
+  plan::ColumnMaker maker(plan::FirstUnusedId(*view.bound.query.root));
+  return plan::BreakTies(view.bound.query.root, maker);
+}
 
 std::vector<iceberg::DataFile> RecomputeQuery(const CompiledView& view, const RefreshPlan& plan,
                                               const PartitionSet& partitions,

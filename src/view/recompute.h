@@ -2,9 +2,14 @@
 
 #include <vector>
 
+#include "table/sink.h"
 #include "view/planner.h"
 
 namespace freshet::view {
+
+// The view's query as written, but with the choice among tied rows that its delta plan makes. It
+// has the same Scans.
+plan::NodePtr QueryToRecompute(const CompiledView& view);
 
 // Runs the view's query as written, for a query that has no delta plan, and gives the files that
 // hold these partitions' rows. `share` is of the executor's progress.

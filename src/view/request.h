@@ -5,14 +5,18 @@
 
 #include "catalog/transaction.h"
 #include "sql/statement.h"
+#include "view/pins.h"
 
 namespace freshet::view {
 
 struct RefreshRequest {
   sql::PartitionChoice partitions;
   bool force = false;
+  bool cascades = false;  // For whoever runs the refresh: the upstream views come first.
+  PinnedTables pins;
 
   // Only for the report.
+  std::string note;  // Leads the reason.
   bool is_manual = false;
   bool is_sync = false;
   int priority = 0;

@@ -134,7 +134,7 @@ bool SourceResolver::AlignBuiltinTables() {
   std::vector<catalog::TableName> names;
   std::vector<catalog::TablePtr*> seen;
   for (auto& [name, table] : tables_) {
-    if (table->catalog != catalog::kDefaultCatalog) continue;
+    if (table->catalog != catalog::kDefaultCatalog || pins_.contains(name)) continue;
     names.push_back({table->database, table->name});
     seen.push_back(&table);
   }
@@ -181,6 +181,7 @@ std::shared_ptr<const plan::ViewSource> SourceResolver::FindView(const Name& nam
 
 catalog::TablePtr SourceResolver::Load(const Name& name) {
   if (tables_.contains(name.full)) return tables_.at(name.full);
+  if (pins_.contains(name.full)) return tables_[name.full] = pins_.at(name.full);
   is_loading_ = true;
   const catalog::TablePtr table = catalogs_.Get(name.catalog)->LoadTable(name.database, name.table);
   is_loading_ = false;

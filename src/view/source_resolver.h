@@ -8,6 +8,7 @@
 #include "catalog/catalogs.h"
 #include "scan/sources.h"
 #include "view/definition.h"
+#include "view/pins.h"
 
 namespace freshet::view {
 
@@ -17,14 +18,15 @@ class SourceResolver final : public plan::Resolver {
  public:
   using TableSource = std::shared_ptr<const scan::IcebergSource>;
 
-  SourceResolver(catalog::Catalogs& catalogs, const Definition& definition)
-      : catalogs_(catalogs), definition_(definition) {}
+  SourceResolver(catalog::Catalogs& catalogs, const Definition& definition, PinnedTables pins = {})
+      : catalogs_(catalogs), definition_(definition), pins_(std::move(pins)) {}
 
   std::shared_ptr<const plan::Source> Resolve(const std::vector<std::string>& name) override;
   std::shared_ptr<const plan::Source> ResolveInView(const std::vector<std::string>& name) override;
 
   // Names are resolved one by one, so a commit can fall between two. This reads the built-in tables
-  // again, at one instant. If that changed any, it forgets what it has found and gives true.
+  // that are not pinned again, at one instant. If that changed any, it forgets what it has found
+  // and gives true.
   bool AlignBuiltinTables();
 
   // See BoundView.
@@ -53,6 +55,7 @@ class SourceResolver final : public plan::Resolver {
 
   catalog::Catalogs& catalogs_;
   const Definition& definition_;
+  const PinnedTables pins_;
   // All of these are by full name.
   std::map<std::string, catalog::TablePtr> tables_;
   std::map<std::string, std::shared_ptr<const plan::ViewSource>> views_;

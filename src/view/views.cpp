@@ -4,8 +4,11 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "table/upkeep/upkeep.h"
+#include "view/check.h"
 #include "view/compiled_view.h"
+#include "view/delta/stage.h"
 #include "view/dependencies.h"
+#include "view/explain.h"
 #include "view/partitioning.h"
 #include "view/refresh.h"
 #include "view/schema.h"
@@ -105,7 +108,8 @@ View Views::Create(const std::string& database, const std::string& name, Definit
   const CompiledView compiled({slot.id, database, name, std::move(definition)},
                               std::make_shared<iceberg::TableMetadata>(table), std::move(bound));
   compiled.CheckOptions();
-  if (compiled.delta) table.last_column_id = compiled.delta->hidden().back().id;
+  if (compiled.delta)
+    table.last_column_id = iceberg::HighestFieldId(compiled.delta->stages.back()->hidden());
 
   catalog::Transaction transaction;
   transaction.CreateTable(slot, database, name, std::move(table),
@@ -169,6 +173,21 @@ void Views::Refresh(int64_t id, const RefreshRequest& request, RefreshObserver& 
         Alter(id, [&](Definition& definition) { definition.inactive_reason = error.what(); });
     FailInactive(view);
   }
+}
+
+std::vector<std::string> Views::Explain(const View& view, const RefreshRequest& request,
+                                        const std::stop_token& stop) {
+  CheckRequest(view, request);
+  CheckForCycle(catalogs_.builtin(), view);
+  work::Executor executor(budget_, spill_folder_,
+                          {.name = "the EXPLAIN REFRESH of " + view.FullName(), .stop = stop});
+  return ExplainRefresh(catalogs_, view, request, executor);
+}
+
+std::vector<Finding> Views::Check(const View& view, const std::stop_token& stop) {
+  work::Executor executor(budget_, spill_folder_,
+                          {.name = "the CHECK of " + view.FullName(), .stop = stop});
+  return CheckView(catalogs_, view.id, executor);
 }
 
 }  // namespace freshet::view

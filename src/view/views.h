@@ -21,6 +21,8 @@ class Upkeep;
 
 namespace freshet::view {
 
+struct Finding;
+
 // A materialized view: a table of the built-in catalog, whose id it shares, with a definition.
 struct View {
   int64_t id = 0;
@@ -63,8 +65,14 @@ class Views {
   void CheckRequest(const View& view, const RefreshRequest& request);
 
   // Brings the view up to date, then looks after its files. If a source has changed so that the
-  // query no longer works, makes the view inactive. REQUIRES: one call at a time per view.
+  // query no longer works, makes the view inactive. Throws MixedStates if upstream views must be
+  // refreshed first. REQUIRES: one call at a time per view.
   void Refresh(int64_t id, const RefreshRequest& request, RefreshObserver& observer);
+
+  // See explain.h and check.h. Neither waits for a refresh, nor holds one up.
+  std::vector<std::string> Explain(const View& view, const RefreshRequest& request,
+                                   const std::stop_token& stop);
+  std::vector<Finding> Check(const View& view, const std::stop_token& stop);
 
   Triggers& triggers() { return triggers_; }
 

@@ -143,7 +143,10 @@ Sweeper::Files Sweeper::Needed(Subject& subject, const catalog::Table& current,
     for (const iceberg::Snapshot& snapshot : held->metadata->snapshots) {
       by_list.try_emplace(snapshot.manifest_list, snapshot);
     }
-    if (held->metadata_location != current.metadata_location) old_readers_.push_back(held);
+    if (held->metadata_location != current.metadata_location) {
+      old_readers_.push_back(held);
+      needed.merge(subject.OtherFiles(*held));
+    }
     if (held->metadata->specs.size() > newest->specs.size()) newest = held->metadata;
   }
   std::vector<iceberg::Snapshot> snapshots;

@@ -1,0 +1,146 @@
+#include "view/upstream.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "view/compiled_view.h"
+#include "view/dependencies.h"
+#include "view/lookout.h"
+#include "view/upstream_graph.h"
+
+namespace freshet::view {
+namespace {
+
+using Sources = std::span<const std::shared_ptr<const scan::IcebergSource>>;
+
+// One state of a source that some rows on their way into the view stem from.
+struct Reading {
+  std::string who;                   // Such as "shop.daily reflects".
+  std::optional<SourceState> state;  // Nothing if it is not known.
+};
+
+// Null if the table cannot be loaded.
+catalog::TablePtr TryLoad(catalog::Catalogs& catalogs, const std::string& name) {
+  const auto [catalog, table] = SplitName(name);
+  try {
+    return catalogs.Get(catalog)->LoadTable(table.database, table.name);
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+void AddReadings(const UpstreamGraph::Node& node, const std::string& source,
+                 std::vector<Reading>& readings) {
+  std::string name = node.view.FullName();
+  if (!node.view.definition.inactive_reason.empty()) name += " (which is inactive)";
+  const auto add = [&](const Position& position, const std::string& who) {
+    const SourceState* state = position.FindSource(source);
+    const bool is_known = state && position.rebuild_reason.empty();
+    readings.push_back({who + " reflects", is_known ? std::optional(*state) : std::nullopt});
+  };
+  add(node.positions.head, name);
+  for (const Lagging& group : node.positions.lagging) add(group.position, "a part of " + name);
+}
+
+std::string Describe(const Reading& reading) {
+  if (!reading.state) return reading.who + " no known state";
+  if (!reading.state->snapshot_id) return reading.who + " the empty table";
+  return Format("{} snapshot {}", reading.who, *reading.state->snapshot_id);
+}
+
+void RequireAgreement(catalog::Catalogs& catalogs, const std::string& source,
+                      catalog::TablePtr table, const std::vector<Reading>& readings) {
+  const Reading& first = readings.front();
+  for (const Reading& other : readings | std::views::drop(1)) {
+    if (first.state && other.state) {
+      if (first.state == other.state) continue;
+      if (!table) table = TryLoad(catalogs, source);
+      if (table && (HaveSameRows(*table, *first.state, *other.state) ||
+                    HaveSameRows(*table, *other.state, *first.state))) {
+        continue;
+      }
+    }
+    throw MixedStates(
+        Format("its inputs disagree on {}: {}, but {}", source, Describe(first), Describe(other)));
+  }
+}
+
+}  // namespace
+
+void RequireOneState(catalog::Catalogs& catalogs, const View& view, Sources sources,
+                     const PinnedTables& pins) {
+  if (sources.size() < 2) return;
+  PinnedTables versions = pins;
+  std::set<std::string> names;
+  for (const auto& source : sources) {
+    versions[source->FullName()] = source->table;
+    names.insert(source->FullName());
+  }
+  const UpstreamGraph graph(catalogs.builtin(), view, names, versions,
+                            UpstreamGraph::Inputs::kPast);
+  const std::set<std::string> between = graph.Between(graph.root());
+  std::set<std::string> watched = graph.Meetings(graph.root());
+  watched.insert_range(between);
+
+  for (const std::string& name : watched) {
+    // The positions of a view in between tell of its readers only if they have read this version.
+    catalog::TablePtr table = versions.contains(name) ? versions.at(name) : nullptr;
+    if (between.contains(name)) table = graph.views().at(name).table;
+    std::vector<Reading> readings;
+    if (between.contains(name) || graph.views().at(graph.root()).inputs.contains(name))
+      readings.push_back({"the latest is", StateOf({table, view.definition.time_zone})});
+    for (const std::string& reader : between) {
+      const UpstreamGraph::Node& node = graph.views().at(reader);
+      if (node.inputs.contains(name)) AddReadings(node, name, readings);
+    }
+    RequireAgreement(catalogs, name, table, readings);
+  }
+}
+
+UpstreamPlan PlanUpstream(catalog::Catalogs& catalogs, const View& view, bool cascades) {
+  catalog::BuiltinCatalog& catalog = catalogs.builtin();
+  // The view's own refresh reports a loop.
+  if (ThroughAllViews(catalog, NamedBy(view.definition))
+          .contains(BuiltinName(view.database, view.name))) {
+    return {};
+  }
+  const UpstreamGraph graph(catalog, view, SourcesOf(catalog, view.definition), {},
+                            UpstreamGraph::Inputs::kPastAndFuture);
+  // A view that is refreshed needs its own inputs to agree.
+  std::set<std::string> must_agree = graph.Between(graph.root());
+  for (const std::string& name : graph.order() | std::views::reverse) {
+    if (cascades || must_agree.contains(name)) must_agree.merge(graph.Between(name));
+  }
+
+  UpstreamPlan plan{.tables = {std::from_range, graph.Below(graph.root())}};
+  for (const std::string& name : graph.order()) {
+    const View& upstream = graph.views().at(name).view;
+    if (cascades || (must_agree.contains(name) && upstream.definition.inactive_reason.empty()))
+      plan.views.push_back({upstream, must_agree.contains(name)});
+  }
+  return plan;
+}
+
+PinnedTables PinTables(catalog::Catalogs& catalogs, std::span<const std::string> names) {
+  PinnedTables pins;
+  std::vector<catalog::TableName> builtin;
+  for (const std::string& name : names) {
+    const catalog::TablePtr table = TryLoad(catalogs, name);
+    if (!table) continue;
+    pins[name] = table;
+    if (IsBuiltinName(name)) builtin.push_back({table->database, table->name});
+  }
+  for (const catalog::TablePtr& table : catalogs.builtin().LoadTables(builtin))
+    pins[BuiltinName(table->database, table->name)] = table;
+  return pins;
+}
+
+bool IsAnyOutdated(catalog::Catalogs& catalogs, const PinnedTables& pins) {
+  return std::ranges::any_of(pins, [&](const auto& pin) {
+    const catalog::TablePtr latest =
+        IsBuiltinName(pin.first) ? nullptr : TryLoad(catalogs, pin.first);
+    return latest && latest->metadata_location != pin.second->metadata_location;
+  });
+}
+
+}  // namespace freshet::view
