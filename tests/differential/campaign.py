@@ -13,6 +13,7 @@ class Tally:
     counts: Counter = field(default_factory=Counter)
     features: Counter = field(default_factory=Counter)
     runs: Counter = field(default_factory=Counter)
+    work: Counter = field(default_factory=Counter)
     seconds: Counter = field(default_factory=Counter)
     failures: dict = field(default_factory=dict)
 
@@ -39,7 +40,7 @@ class Tally:
                 f"{counts['cases']} cases, {len(self.failures)} failed",
                 f"Empty results: {counts['empty'] / counts['results']:.1%}",
                 f"Refreshes that change the result: {counts['changing'] / counts['refreshes']:.1%}",
-                f"Runs after the first build: {_listed(self.runs)}",
+                f"Runs after the first build: {_listed(self.runs)}; {_listed(self.work)}",
                 f"Milliseconds a case, by statement: {_listed(Counter(times))}",
                 f"Cases with each feature: {_listed(self.features)}",
             )
@@ -55,7 +56,7 @@ def run_seeds(seeds):
     cases = draw_cases(seeds)
     with start_runner() as runner:
         outcome = runner.run(cases)
-    tally = Tally(runs=outcome.runs, seconds=outcome.seconds, failures=outcome.failures)
+    tally = Tally(**vars(outcome))
     tally.count_cases(cases)
     return tally
 

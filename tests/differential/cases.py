@@ -38,6 +38,10 @@ class Case:
         lines = [f"{sql};" for sql in (*start, *tables, *definitions)]
         if self.history.in_lake:
             lines.insert(0, "-- In the test, PyIceberg makes these commits in an external catalog.")
+        if self.history.is_cramped:
+            lines.insert(
+                0, "-- In the test, the fault point work.unit makes units run out of memory."
+            )
         for commits, answer in zip(self.history.rounds, self.answers, strict=True):
             lines += [f"{commit_statement(commit)};" for commit in commits]
             lines += [f"REFRESH MATERIALIZED VIEW {view} WITH SYNC MODE;" for view in views]
@@ -56,7 +60,8 @@ def _draw_case(seed, history, oracle):
     while True:
         query = draw_query(rng, history.value_type)
         try:
-            case = Case(seed, history, query, oracle.answers(query))
+            own = history.cut_for(query.tables())
+            case = Case(seed, own, query, oracle.answers(query)[: len(own.rounds)])
         except NoAnswer as error:
             if not str(error).startswith(("interrupted", "too many rows")):
                 raise
@@ -71,7 +76,7 @@ def by_history(seeds):
 
 
 def draw_cases(seeds):
-    """The cases of seeds that share a history."""
+    """The cases of seeds that share a history, of which each has as much as it needs."""
     [number] = {seed // SEEDS_PER_HISTORY for seed in seeds}
     history = draw_history(number)
     with closing(Oracle(history)) as oracle:

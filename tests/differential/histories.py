@@ -1,7 +1,7 @@
 """Three small tables, the commits that change them, and a model of their rows."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 TABLES = ("t0", "t1", "t2")
@@ -56,6 +56,12 @@ class History:
     rounds: tuple[tuple[Commit, ...], ...]
     layouts: tuple[str, ...] = ("plain",) * len(TABLES)
     in_lake: bool = False
+    is_cramped: bool = False  # One unit of each refresh runs out of memory, and must be split.
+
+    def cut_for(self, tables):
+        """Up to the third refresh before which one of the tables changes."""
+        changing = [n for n, r in enumerate(self.rounds) if n and tables & {c.table for c in r}]
+        return replace(self, rounds=self.rounds[: changing[2] + 1])
 
     def states(self):
         """Each table's rows after each round."""
@@ -143,4 +149,4 @@ def draw_history(number):
             tables[commit.table] = commit.applied_to(tables[commit.table])
         rounds.append(tuple(commits))
     layouts = rng.choices(("plain", "partitioned", "keyed", "vectors"), (6, 1, 1, 1), k=len(TABLES))
-    return History(value_type, tuple(rounds), tuple(layouts), in_lake=number % 16 == 7)
+    return History(value_type, tuple(rounds), tuple(layouts), number % 16 == 7, number % 16 == 3)

@@ -41,6 +41,7 @@ class Failure:
 class Outcome:
     failures: dict = field(default_factory=dict)  # By seed.
     runs: Counter = field(default_factory=Counter)  # By what they did.
+    work: Counter = field(default_factory=Counter)  # Of those runs.
     seconds: Counter = field(default_factory=Counter)  # By the statement's first word.
 
 
@@ -78,7 +79,7 @@ class Runner:
     def run(self, cases):
         """Runs cases that share a history. One that fails drops out, and the others go on."""
         self._outcome = Outcome()
-        history = cases[0].history
+        history = max((case.history for case in cases), key=lambda h: len(h.rounds))
         sources = self._create_sources(history)
         views, later_runs = {}, {}
         for case in cases:
@@ -89,10 +90,11 @@ class Runner:
         for index, commits in enumerate(history.rounds):
             for commit in commits:
                 sources.commit(commit)
-            for case in self._sound(cases):
-                run_ids = self._refresh(case, views[case.seed])
+            due = [case for case in cases if index < len(case.answers)]
+            for case in self._sound(due):
+                run_ids = self._refresh(case, views[case.seed], index)
                 later_runs |= dict.fromkeys(run_ids if index else (), case)
-            self._judge_rows(self._sound(cases), index)
+            self._judge_rows(self._sound(due), index)
         self._judge_runs(later_runs)
         return self._outcome
 
@@ -131,11 +133,14 @@ class Runner:
     def _sound(self, cases):
         return [case for case in cases if case.seed not in self._outcome.failures]
 
-    def _refresh(self, case, views):
+    def _refresh(self, case, views, index):
         run_ids = []
+        if case.history.is_cramped:
+            self._server.arm("work.unit", f"out_of_memory {(case.seed + index) % 6} 1")
         with self._blaming(case, "REFRESH fails"):
             for view in views:
                 run_ids += self.sql(f"REFRESH MATERIALIZED VIEW {view} WITH SYNC MODE")[0]
+        self._server.disarm("work.unit")
         return run_ids
 
     def _read(self, cases):
@@ -173,7 +178,9 @@ class Runner:
         records = {run_id: rest for run_id, *rest in records}
         for run_id, case in cases_by_run.items():
             state, extra = records[run_id]
-            did, failure = judge_run(case.query, state, json.loads(extra))
+            extra = json.loads(extra)
+            did, failure = judge_run(case.query, state, extra)
+            self._outcome.work.update({key: extra[key] for key in ("units", "unitsSplit")})
             self._outcome.runs[did] += 1
             if failure:
                 self._outcome.failures.setdefault(case.seed, failure)
@@ -184,6 +191,6 @@ def start_runner():
     """Its files are in memory where the system allows, since every commit waits for the disk."""
     with (
         TemporaryDirectory(dir=_IN_MEMORY if _IN_MEMORY.is_dir() else None) as folder,
-        Server(Path(folder) / "data") as server,
+        Server(Path(folder) / "data", faults=Path(folder) / "faults") as server,
     ):
         yield Runner(server, Path(folder))

@@ -72,6 +72,10 @@ class Query:
         features = {term.feature for term in self.root.walk() if term.feature}
         return features | ({"partitioned view"} if self.partition_by else set())
 
+    def tables(self):
+        names = (term.sql for term in self.root.walk())
+        return {name.removeprefix("{schema}") for name in names if name.startswith("{schema}")}
+
     def may_read_whole_sources(self):
         return any(term.keyless for term in self.root.walk())
 

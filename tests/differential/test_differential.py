@@ -8,7 +8,6 @@ import pytest
 
 from .campaign import Tally, report, run_seeds, shrunk_report
 from .cases import SEEDS_PER_HISTORY, by_history, draw_cases
-from .histories import TABLES
 from .runner import Failure, start_runner
 from .shrinker import shrink
 
@@ -53,12 +52,11 @@ def test_cases_cover_every_operator_and_are_seldom_idle():
     assert tally.counts["changing"] > 0.6 * tally.counts["refreshes"]
 
 
-def test_every_table_changes_before_three_refreshes():
+def test_sources_change_before_three_refreshes():
     for seeds in LONG[:50]:
         [case] = draw_cases(seeds[:1])
-        for table in TABLES:
-            rounds = case.history.rounds[1:]
-            assert sum(any(c.table == table for c in commits) for commits in rounds) >= 3
+        changed = [{commit.table for commit in commits} for commits in case.history.rounds[1:]]
+        assert sum(bool(tables & case.query.tables()) for tables in changed) == 3
 
 
 def test_a_seed_is_the_same_case_alone_and_among_others():
