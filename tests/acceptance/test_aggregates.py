@@ -123,22 +123,24 @@ def delete(table, *values, append=()):
     changes.delete_positions(table, changes.where("x", *values), append=append)
 
 
-def test_every_aggregate_under_inserts_updates_and_deletes(site):
+# The calls, the keys and the partition column of each view.
+SOME_VIEWS = [(COUNTERS | EXTREMES, ["k", "day"], "day"), (EVERYTHING, ["k"], None)]
+MORE_VIEWS = [
+    (COUNTERS, ["k"], None),
+    (EXTREMES, ["k"], None),
+    (EXTREMES, [], None),
+    (EVERYTHING, ["k", "day"], "k"),
+    ({call: other for call, other in EVERYTHING.items() if "array_agg" not in call}, [], None),
+    (DISTINCT, ["k"], None),
+    ({}, ["k", "s"], None),
+]
+
+
+@pytest.mark.parametrize("shapes", [SOME_VIEWS, pytest.param(MORE_VIEWS, marks=pytest.mark.long)])
+def test_every_aggregate_under_inserts_updates_and_deletes(site, shapes):
     rng = random.Random(1)
     table = site.table("t", MIXED, mixed_rows(rng, range(40)))
-    ungrouped = EVERYTHING.copy()
-    del ungrouped["array_length(array_agg(x))"]
-    views = [
-        view_of(site, COUNTERS, ["k"]),
-        view_of(site, EXTREMES, ["k"]),
-        view_of(site, EXTREMES, []),
-        view_of(site, EVERYTHING, ["k", "day"]),
-        view_of(site, COUNTERS | EXTREMES, ["k", "day"], partition_by="day"),
-        view_of(site, EVERYTHING, ["k", "day"], partition_by="k"),
-        view_of(site, ungrouped, []),
-        view_of(site, DISTINCT, ["k"]),
-        view_of(site, {}, ["k", "s"]),
-    ]
+    views = [view_of(site, calls, keys, partition_by=by) for calls, keys, by in shapes]
 
     def refresh_all(strategy):
         for view in views:
@@ -159,7 +161,7 @@ def test_every_aggregate_under_inserts_updates_and_deletes(site):
     replace(range(50), [])
     append(table, mixed_rows(rng, range(20)))
     refresh_all("delta")
-    views[4].check_iceberg()
+    views[0].check_iceberg()
 
 
 def test_inserts_read_no_old_file(site):
@@ -316,6 +318,30 @@ def test_nested_keys_and_values(site):
         (None, 0, "{}", "[0,4]"),
     ]
     delta_gives(view, expected)
+
+
+def test_decimal_results_equal_the_querys_to_the_last_digit(site):
+    query = "SELECT k, sum(x) AS s, avg(x) AS a, var_samp(x) AS v FROM lake.db.t GROUP BY k"
+    big, tiny = Decimal(10**20), Decimal("0.0000000001")
+    schema = columns(k=pa.int32(), x=pa.decimal128(38, 10))
+    table, view = built(site, [(1, big), (1, tiny), (2, tiny), (2, big + 1)], query, schema)
+    delete(table, big + 1, append=[(1, Decimal(1)), (2, Decimal(1))])
+    delta_gives(view, site.sql(query))
+    assert sorted(view.rows()) == sorted(site.sql(query))
+    assert sorted(view.rows())[0][1] == Decimal("100000000000000000001.0000000001")
+
+
+def test_hidden_extremes_survive_compaction(site):
+    query = "SELECT k, min_by(-x, x) AS a, max(x) + 1 AS b FROM lake.db.t GROUP BY k"
+    table, view = built(site, [(0, 5), (None, None)], query)
+    for k in range(1, 20):
+        append(table, [(k, 5)])
+        view.refresh()
+    assert len(data_paths(view.iceberg())) < 16
+    with hidden(data_paths(table)):
+        append(table, [(0, 6), (1, 4), (None, None)])
+        rest = [(k, -5, 6) for k in range(2, 20)]
+        delta_gives(view, [(None, None, None), (0, -5, 7), (1, -4, 6), *rest])
 
 
 def test_extremes_follow_columns_that_widen(site):
