@@ -27,6 +27,14 @@ std::optional<std::array<ExprPtr, 2>> Operands(const Expr& conjunct, const Node&
   return std::nullopt;
 }
 
+bool HasCorrelatedSubquery(const ExprPtr& condition) {
+  bool found = false;
+  VisitExprs(condition, [&](const Expr& part) {
+    found |= part.subquery && !ColumnsUsed(MakeSubquery(ExprKind::kExists, part.subquery)).empty();
+  });
+  return found;
+}
+
 bool KeepsUnmatched(JoinKind kind, size_t side) {
   using enum JoinKind;
   return kind == kFull || (side == 0 ? kind == kLeft || kind == kAnti : kind == kRight);
@@ -34,16 +42,15 @@ bool KeepsUnmatched(JoinKind kind, size_t side) {
 
 }  // namespace
 
-JoinCondition ForHashing(const Node& join) {
+JoinCondition ForHashing(const Node& join, bool is_in_subquery) {
   const auto& [kind, condition] = *join.As<Join>();
+  if (kind == JoinKind::kInner || !condition) return {condition};
+  if (HasSubquery(condition)) return {condition, HasCorrelatedSubquery(condition)};
   std::vector<ExprPtr> conjuncts = Conjuncts(condition);
   const auto key = std::ranges::find_if(conjuncts, [&](const ExprPtr& conjunct) {
     return (IsCall(*conjunct, "=") || IsCall(*conjunct, "<=>")) && Operands(*conjunct, join);
   });
-  if (kind == JoinKind::kInner || key == conjuncts.end() || HasSubquery(condition) ||
-      IsVolatile(condition)) {
-    return {condition};
-  }
+  if (key == conjuncts.end() || is_in_subquery || IsVolatile(condition)) return {condition};
   const std::array<ExprPtr, 2> keys = *Operands(**key, join);
   for (ExprPtr& conjunct : conjuncts) {
     if (Operands(*conjunct, join)) continue;

@@ -8,10 +8,11 @@ namespace freshet::plan {
 
 struct JoinCondition {
   ExprPtr expr;  // Means the same as the join's own. May be null.
-  // The join has a key, but only a correlated subquery would be run by it.
+  // Only as a correlated subquery would the join be run by its key or, if the condition itself has
+  // such a subquery, at all.
   bool needs_correlation = false;
 };
 
-JoinCondition ForHashing(const Node& join);
+JoinCondition ForHashing(const Node& join, bool is_in_subquery);
 
 }  // namespace freshet::plan

@@ -256,13 +256,18 @@ class Printer {
     return Format("SELECT {} FROM {}{}", freshet::Join(items, ", "), From(node), group_by);
   }
 
-  std::string Select(const Join& join, const Node& node) {
-    const JoinCondition condition =
-        subquery_depth_ > 0 ? JoinCondition{join.condition} : ForHashing(node);
-    if (condition.needs_correlation) return Correlated(join, node);
-    return Format("SELECT {} FROM {} {} JOIN {} ON {}", ColumnsOf(node), From(node, 0),
-                  JoinKeyword(join.kind), From(node, 1),
-                  condition.expr ? Term(condition.expr) : "true");
+  std::string Select(const Join&, const Node& node) {
+    return Format("SELECT {} FROM {}", ColumnsOf(node), JoinTree(node));
+  }
+
+  // DuckDB reorders joins only where no SELECT lies between them.
+  std::string JoinTree(const Node& node) {
+    const auto* join = node.As<Join>();
+    if (!join) return Format("({})", Select(node));
+    const JoinCondition condition = ForHashing(node, /*is_in_subquery=*/subquery_depth_ > 0);
+    if (condition.needs_correlation) return Format("({})", Correlated(*join, node));
+    return Format("({} {} JOIN {} ON {})", JoinTree(*node.inputs[0]), JoinKeyword(join->kind),
+                  JoinTree(*node.inputs[1]), condition.expr ? Term(condition.expr) : "true");
   }
 
   // Any join but an inner one, as subqueries that find a row's matches.

@@ -27,6 +27,15 @@ def row_in(correlation="true"):
     return f"(CASE WHEN {some('TRUE')} THEN true WHEN NOT {some('NULL')} THEN false END)"
 
 
+def joined_by_exists(kind):
+    select = "SELECT t.k, t.x, u.x AS y FROM"
+    return (
+        f"{select} t {kind} JOIN u ON EXISTS (SELECT 1 FROM u w WHERE w.k = t.k AND w.x = u.x)",
+        f"{select} (SELECT *, (SELECT list(x) FROM u w WHERE w.k = t.k) AS xs FROM t) t "
+        f"{kind} JOIN u ON u.x IS NOT NULL AND list_contains(xs, u.x)",
+    )
+
+
 def joined(kind):
     """A subquery that needs both inputs, which DuckDB cannot put in an outer join."""
     total = "coalesce(t.x, 1) + coalesce(u.x, 2)"
@@ -105,6 +114,8 @@ MORE = [
     joined("FULL"),
     joined("LEFT"),
     joined("RIGHT"),
+    joined_by_exists("LEFT"),
+    joined_by_exists("FULL"),
 ]
 
 

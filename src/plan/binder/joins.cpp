@@ -57,17 +57,6 @@ ExprPtr BindUsing(const sql::Join& join, Scope& left, Scope& right, Scope& merge
   return equalities.size() == 1 ? equalities.front() : MakeCall("and", std::move(equalities));
 }
 
-// DuckDB cannot run these.
-void RefuseCorrelation(const ExprPtr& condition, sql::Location location) {
-  ReplaceExprs(condition, [&](const ExprPtr& part) -> ExprPtr {
-    if (part->subquery && !ColumnsUsed(MakeSubquery(ExprKind::kExists, part->subquery)).empty()) {
-      sql::FailAt(location, ErrorKind::kUnsupported,
-                  "A correlated subquery in ON is supported only for an inner join");
-    }
-    return part->subquery ? part : nullptr;
-  });
-}
-
 // Joins `left` with what BindUnnested gave, by walking the arrays of each of its rows if it can.
 NodePtr JoinUnnested(const Join& join, const NodePtr& left, const NodePtr& right,
                      sql::Location location) {
@@ -126,7 +115,6 @@ Relation BindJoin(BindState& state, const sql::Join& join, sql::Location locatio
   both.columns.append_range(right.scope.columns);
   if (join.on) {
     op.condition = ExprBinder(state, both, enclosing, {"ON"}).BindCondition(*join.on);
-    if (op.kind != JoinKind::kInner) RefuseCorrelation(op.condition, join.on->location);
   }
   const bool filters_left = op.kind == JoinKind::kSemi || op.kind == JoinKind::kAnti;
   const NodePtr node = is_lateral ? JoinUnnested(op, left.node, right.node, location)
