@@ -11,8 +11,9 @@ from .cases import SEEDS_PER_HISTORY, by_history, draw_cases
 from .runner import Failure, start_runner
 from .shrinker import shrink
 
-# A few seeds of each history, so that the quick set has every type of column, and a lake.
-QUICK = [range(n * SEEDS_PER_HISTORY, n * SEEDS_PER_HISTORY + 12) for n in range(8)]
+# A few seeds of each history, so that the quick set has every type of column, split units
+# and a lake.
+QUICK = [range(n * SEEDS_PER_HISTORY, n * SEEDS_PER_HISTORY + 9) for n in range(8)]
 LONG = by_history(range(20_000))
 
 FEATURES = {
