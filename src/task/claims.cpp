@@ -11,21 +11,22 @@ Claims::Claim& Claims::Add(const std::string& owner, std::set<std::string> tasks
   if (WaitsFor(tasks, owner)) {
     Fail(ErrorKind::kConflict, "The run needs a task whose own run is waiting for it");
   }
-  return claims_.emplace_back(owner, std::move(tasks));
+  return claims_.emplace_back(owner, std::move(tasks), made_++);
 }
 
 void Claims::Remove(const Claim& claim) {
   claims_.remove_if([&](const Claim& other) { return &other == &claim; });
 }
 
-bool Claims::Covers(const std::string& task) const {
-  return std::ranges::any_of(claims_,
-                             [&](const Claim& claim) { return claim.tasks.contains(task); });
+bool Claims::HoldsBack(const std::string& task, int64_t claims_before) const {
+  return std::ranges::any_of(claims_, [&](const Claim& claim) {
+    return claim.tasks.contains(task) && (claim.is_granted || claim.number < claims_before);
+  });
 }
 
 bool Claims::IsBlocked(const Claim& claim) const {
   // Claims are served in order, but one whose owner is itself awaited must not queue behind others.
-  bool is_ahead = !Covers(claim.owner);
+  bool is_ahead = !HoldsBack(claim.owner, made_);
   for (const Claim& other : claims_) {
     if (&other == &claim) {
       is_ahead = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <list>
 #include <set>
 #include <string>
@@ -13,6 +14,7 @@ class Claims {
   struct Claim {
     std::string owner;
     std::set<std::string> tasks;  // Its owner gives up each by erasing it.
+    int64_t number = 0;           // How many claims were made before it.
     bool is_granted = false;
   };
 
@@ -20,8 +22,11 @@ class Claims {
   Claim& Add(const std::string& owner, std::set<std::string> tasks);
   void Remove(const Claim& claim);
 
-  // No queued run of such a task may start, so a claim waits only for runs that have begun.
-  bool Covers(const std::string& task) const;
+  int64_t made() const { return made_; }
+
+  // Whether a run of the task must wait, which was queued when `claims_before` had been made. No
+  // later run overtakes a claim, and no claim waits for a run that lacks a slot.
+  bool HoldsBack(const std::string& task, int64_t claims_before) const;
 
   // Whether another claim must come first.
   bool IsBlocked(const Claim& claim) const;
@@ -30,6 +35,7 @@ class Claims {
   bool WaitsFor(const std::set<std::string>& tasks, const std::string& task) const;
 
   std::list<Claim> claims_;  // Oldest first.
+  int64_t made_ = 0;
 };
 
 }  // namespace freshet::task

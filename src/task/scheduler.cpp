@@ -16,9 +16,9 @@
 #include "base/stop.h"
 #include "base/strings.h"
 #include "catalog/builtin_catalog.h"
-#include "task/claims.h"
 #include "task/history.h"
-#include "task/run.h"
+#include "task/roster.h"
+#include "task/timetable.h"
 
 namespace freshet::task {
 
@@ -27,7 +27,6 @@ using catalog::RunState;
 
 namespace {
 
-using RunPtr = std::shared_ptr<Run>;
 using Lock = std::unique_lock<std::mutex>;
 
 // How many finished runs can still be waited for.
@@ -63,7 +62,9 @@ void RequestStops(std::vector<std::stop_source>& sources, Lock& lock) {
 class Scheduler::State {
  public:
   State(catalog::Store& store, const SchedulerOptions& options)
-      : options_(options), history_(store, options.history_limit) {
+      : history_(store, options.history_limit),
+        tasks_(options.run_schedules),
+        roster_(options.max_running) {
     for (int i = 0; i < options.max_running; ++i) {
       threads_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
     }
@@ -71,22 +72,15 @@ class Scheduler::State {
   }
 
   void Put(Task task) {
-    Ensure(task.job != nullptr, "a task has a job");
-    Ensure(!task.schedule || task.schedule->interval_seconds > 0, "an interval is positive");
     const Lock lock(mutex_);
-    std::optional<int64_t> next_tick;
-    if (task.schedule && options_.run_schedules) {
-      const int64_t last = std::max(task.create_time, history_.LastScheduledTime(task.name));
-      next_tick = NextTick(*task.schedule, task.create_time, last);
-    }
-    const std::string name = task.name;
-    tasks_[name] = {std::move(task), next_tick};
+    const int64_t last_scheduled = history_.LastScheduledTime(task.name);
+    tasks_.Put(std::move(task), last_scheduled);
     WakeTimer();
   }
 
   void Remove(const std::string& task_name) {
     Lock lock(mutex_);
-    if (tasks_.erase(task_name) == 0) return;
+    if (!tasks_.Remove(task_name)) return;
     Cancel(lock, task_name, "The run was cancelled because its task was dropped", /*wait=*/true);
     history_.MarkTaskRemoved(task_name);
   }
@@ -103,17 +97,17 @@ class Scheduler::State {
     for (const Prerequisite& run : runs) tasks.insert(run.task_name);
     const auto release = [&](const Claims::Claim* claim) {
       if (!lock) lock.lock();
-      claims_.Remove(*claim);
+      roster_.claims().Remove(*claim);
       changed_.notify_all();
       owner.SetWaiting("");
     };
     const std::unique_ptr<Claims::Claim, decltype(release)> claim(
-        &claims_.Add(owner.task_name(), std::move(tasks)), release);
+        &roster_.claims().Add(owner.task_name(), std::move(tasks)), release);
     changed_.notify_all();
 
     owner.SetWaiting("other runs to end, before " +
                      Join(runs, " and ", [](const Prerequisite& run) { return run.label; }));
-    claim->is_granted = changed_.wait(lock, owner.stop(), [&] { return MayGrant(*claim); });
+    claim->is_granted = changed_.wait(lock, owner.stop(), [&] { return roster_.MayGrant(*claim); });
     ThrowIfStopped(owner.stop());
     lock.unlock();
     on_start();
@@ -127,9 +121,7 @@ class Scheduler::State {
 
   void Trigger(const std::string& task_name) {
     const Lock lock(mutex_);
-    const auto found = tasks_.find(task_name);
-    if (found != tasks_.end() && !is_shut_down_)
-      EnqueueUnasked(found->second.task, /*is_scheduled=*/false);
+    if (const Task* task = tasks_.Find(task_name)) EnqueueUnasked(*task, /*is_scheduled=*/false);
   }
 
   void Wait(const std::string& query_id, const std::stop_token& stop) {
@@ -138,7 +130,7 @@ class Scheduler::State {
     if (found == waitable_.end())
       Fail(ErrorKind::kInvalid, "No recent run has the id {}", query_id);
     const RunPtr run = found->second;
-    if (!changed_.wait(lock, stop, [&] { return !IsUnfinished(run); })) ThrowIfStopped(stop);
+    if (!changed_.wait(lock, stop, [&] { return !roster_.Contains(run); })) ThrowIfStopped(stop);
     if (const std::optional<Error> failure = run->failure()) throw Error(*failure);
   }
 
@@ -149,8 +141,7 @@ class Scheduler::State {
 
   void Drain(const std::stop_token& stop) {
     Lock lock(mutex_);
-    const auto is_idle = [&] { return queue_.empty() && running_.empty(); };
-    if (!changed_.wait(lock, stop, is_idle)) ThrowIfStopped(stop);
+    if (!changed_.wait(lock, stop, [&] { return roster_.empty(); })) ThrowIfStopped(stop);
   }
 
   void Shutdown() {
@@ -161,18 +152,13 @@ class Scheduler::State {
 
   std::vector<Task> Tasks() {
     const Lock lock(mutex_);
-    std::vector<Task> tasks;
-    tasks.reserve(tasks_.size());
-    for (const auto& [name, registered] : tasks_) tasks.push_back(registered.task);
-    return tasks;
+    return tasks_.All();
   }
 
   std::vector<RunRecord> Runs() {
     const Lock lock(mutex_);
     std::map<int64_t, RunRecord> records = history_.All();
-    const auto update = [&](const RunRecord& record) { records[record.sequence] = record; };
-    for (const auto& [name, run] : running_) update(run->Describe(""));
-    for (const Queued& queued : queue_) update(DescribeQueued(*queued.run));
+    for (const RunRecord& record : roster_.Records()) records[record.sequence] = record;
 
     std::vector<RunRecord> newest_first;
     newest_first.reserve(records.size());
@@ -184,38 +170,17 @@ class Scheduler::State {
 
   std::optional<RunRecord> LatestRun(const std::string& task_name) {
     const Lock lock(mutex_);
-    if (const auto found = running_.find(task_name); found != running_.end()) {
-      return found->second->Describe("");
-    }
-    for (auto it = queue_.rbegin(); it != queue_.rend(); ++it) {
-      if (it->run->task_name() == task_name) return DescribeQueued(*it->run);
-    }
-    return history_.Latest(task_name);
+    return roster_.RecordOf(task_name).or_else([&] { return history_.Latest(task_name); });
   }
 
  private:
-  struct Registered {
-    Task task;
-    std::optional<int64_t> next_tick;
-  };
-
-  struct Queued {
-    RunPtr run;
-    RunRequest request;  // Its job is set.
-  };
-
   // All that follows requires the mutex, except for the two thread bodies.
 
   const Task& TaskToRun(const std::string& task_name) const {
     if (is_shut_down_) Fail(ErrorKind::kCancelled, "The server is shutting down");
-    const auto found = tasks_.find(task_name);
-    if (found == tasks_.end()) Fail(ErrorKind::kInvalid, "Unknown task '{}'", task_name);
-    return found->second.task;
-  }
-
-  bool MayGrant(const Claims::Claim& claim) const {
-    const auto is_running = [&](const std::string& name) { return running_.contains(name); };
-    return std::ranges::none_of(claim.tasks, is_running) && !claims_.IsBlocked(claim);
+    const Task* task = tasks_.Find(task_name);
+    if (!task) Fail(ErrorKind::kInvalid, "Unknown task '{}'", task_name);
+    return *task;
   }
 
   void RunFor(RunContext& owner, const Prerequisite& first, Lock& lock) {
@@ -232,29 +197,6 @@ class Scheduler::State {
     } catch (const Error& error) {
       Fail(error.kind(), "It needed {}, which failed: {}", first.label, error.what());
     }
-  }
-
-  Queued* FindQueued(const std::string& task_name, const std::string& merge_key) {
-    const auto found = std::ranges::find_if(queue_, [&](const Queued& queued) {
-      return queued.run->task_name() == task_name && queued.request.merge_key == merge_key;
-    });
-    return found == queue_.end() ? nullptr : &*found;
-  }
-
-  bool IsUnfinished(const RunPtr& run) const {
-    const auto running = running_.find(run->task_name());
-    return (running != running_.end() && running->second == run) ||
-           std::ranges::contains(queue_, run, &Queued::run);
-  }
-
-  RunRecord DescribeQueued(const Run& run) const {
-    if (const auto found = running_.find(run.task_name()); found != running_.end()) {
-      return run.Describe(Format("run {} of the same task", found->second->query_id()));
-    }
-    if (claims_.Covers(run.task_name())) return run.Describe("a run that will do this task first");
-    return run.Describe(Format("a free slot: {} of {} are in use by other tasks",
-                               std::min<size_t>(running_.size(), options_.max_running),
-                               options_.max_running));
   }
 
   RunRecord NewRecord(const Task& task, const RunRequest& request, bool is_scheduled) {
@@ -276,7 +218,7 @@ class Scheduler::State {
 
   std::string Enqueue(const Task& task, RunRequest request, bool is_scheduled) {
     RunRecord record = NewRecord(task, request, is_scheduled);
-    if (Queued* survivor = FindQueued(task.name, request.merge_key)) {
+    if (Roster::Queued* survivor = roster_.FindQueued(task.name, request.merge_key)) {
       survivor->request.priority = std::max(survivor->request.priority, request.priority);
       record.state = RunState::kMerged;
       record.finish_time = record.create_time;
@@ -286,7 +228,7 @@ class Scheduler::State {
       return record.query_id;
     }
     if (!request.job) request.job = task.job;
-    queue_.push_back({NewRun(record), std::move(request)});
+    roster_.Enqueue(NewRun(record), std::move(request));
     history_.Put(record);
     changed_.notify_all();
     return record.query_id;
@@ -294,7 +236,7 @@ class Scheduler::State {
 
   // If its run is queued already this leaves no record, or it would flood the history.
   void EnqueueUnasked(const Task& task, bool is_scheduled) {
-    if (FindQueued(task.name, "") == nullptr && !task.job->IsPaused())
+    if (!is_shut_down_ && !roster_.FindQueued(task.name, "") && !task.job->IsPaused())
       Enqueue(task, {}, is_scheduled);
   }
 
@@ -312,52 +254,35 @@ class Scheduler::State {
   // Without a name, cancels the runs of every task.
   int Cancel(Lock& lock, const std::optional<std::string>& task_name, const std::string& reason,
              bool wait) {
-    const auto is_chosen = [&](const RunPtr& run) {
-      return !task_name || run->task_name() == *task_name;
-    };
-    for (const Queued& queued : queue_) {
-      if (is_chosen(queued.run)) Retire(queued.run->Finish(Error(ErrorKind::kCancelled, reason)));
-    }
-    const size_t dequeued =
-        std::erase_if(queue_, [&](const Queued& queued) { return is_chosen(queued.run); });
+    const std::vector<RunPtr> dequeued = roster_.TakeQueued(task_name);
+    for (const RunPtr& run : dequeued) Retire(run->Finish(Error(ErrorKind::kCancelled, reason)));
 
     std::vector<RunPtr> stopping;
     std::vector<std::stop_source> sources;
-    for (const auto& [name, run] : running_) {
-      if (!is_chosen(run)) continue;
+    for (const auto& [name, run] : roster_.running()) {
+      if (task_name && name != *task_name) continue;
       stopping.push_back(run);
       sources.push_back(run->PrepareStop(reason));
     }
     RequestStops(sources, lock);
     if (wait) {
-      for (const RunPtr& run : stopping) changed_.wait(lock, [&] { return !IsUnfinished(run); });
+      for (const RunPtr& run : stopping)
+        changed_.wait(lock, [&] { return !roster_.Contains(run); });
     }
-    return static_cast<int>(dequeued + stopping.size());
-  }
-
-  // The earliest run of the highest priority whose task is idle.
-  std::vector<Queued>::iterator NextToStart() {
-    auto best = queue_.end();
-    for (auto it = queue_.begin(); it != queue_.end(); ++it) {
-      if (running_.contains(it->run->task_name()) || claims_.Covers(it->run->task_name())) continue;
-      if (best == queue_.end() || it->request.priority > best->request.priority) best = it;
-    }
-    return best;
+    return static_cast<int>(dequeued.size() + stopping.size());
   }
 
   void Work(const std::stop_token& stop) {
     Lock lock(mutex_);
-    while (changed_.wait(lock, stop, [&] { return NextToStart() != queue_.end(); })) {
-      const auto next = NextToStart();
-      const RunPtr run = next->run;
-      std::shared_ptr<Job> job = std::move(next->request.job);
-      queue_.erase(next);
-      Execute(run, std::move(job), lock);
+    while (changed_.wait(lock, stop, [&] { return roster_.HasNext(); })) {
+      Roster::Queued next = roster_.TakeNext();
+      Execute(next.run, std::move(next.request.job), lock);
     }
   }
 
   void Execute(const RunPtr& run, std::shared_ptr<Job> job, Lock& lock) {
-    running_[run->task_name()] = run;
+    roster_.NoteStart(run);
+    changed_.notify_all();  // A claim may have stood back for a run that now lacks a slot.
     history_.Put(run->Start());
 
     lock.unlock();
@@ -365,7 +290,7 @@ class Scheduler::State {
     job.reset();
     lock.lock();
 
-    running_.erase(run->task_name());
+    roster_.NoteEnd(*run);
     Retire(run->Finish(error));
   }
 
@@ -374,28 +299,16 @@ class Scheduler::State {
     changed_.notify_all();
   }
 
-  // Submits a run for each task that is due, and gives the time of the next tick, or `latest`.
-  int64_t Tick(int64_t now, int64_t latest) {
-    for (auto& [name, registered] : tasks_) {
-      auto& [task, next_tick] = registered;
-      if (!next_tick || is_shut_down_) continue;
-      if (*next_tick <= now) {
-        EnqueueUnasked(task, /*is_scheduled=*/true);
-        next_tick = NextTick(*task.schedule, task.create_time, now);
-      }
-      latest = std::min(latest, *next_tick);
-    }
-    return latest;
-  }
-
   void KeepTime(const std::stop_token& stop) {
     Lock lock(mutex_);
     while (!stop.stop_requested()) {
       is_timer_stale_ = false;
       const int64_t now = NowMicros();
-      int64_t wake = Tick(now, now + kMaxSleepMicros);
+      int64_t wake = tasks_.Tick(now, now + kMaxSleepMicros, [&](const Task& task) {
+        EnqueueUnasked(task, /*is_scheduled=*/true);
+      });
       std::vector<std::stop_source> overdue;
-      for (const auto& [name, run] : running_) {
+      for (const auto& [name, run] : roster_.running()) {
         const std::optional<int64_t> deadline = run->deadline();
         if (!deadline) continue;
         if (*deadline > now) {
@@ -411,16 +324,13 @@ class Scheduler::State {
     }
   }
 
-  const SchedulerOptions options_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   History history_;
-  std::map<std::string, Registered> tasks_;
-  std::vector<Queued> queue_;               // In the order of submission.
-  std::map<std::string, RunPtr> running_;   // By task name.
+  Timetable tasks_;
+  Roster roster_;
   std::map<std::string, RunPtr> waitable_;  // By query id. A merged id leads to the survivor.
   std::deque<std::string> retired_ids_;
-  Claims claims_;
   bool is_timer_stale_ = false;
   bool is_shut_down_ = false;
   std::vector<std::jthread> threads_;  // Last, so that they end first.

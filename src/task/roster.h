@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "task/claims.h"
+#include "task/run.h"
+
+namespace freshet::task {
+
+using RunPtr = std::shared_ptr<Run>;
+
+// The runs that are not finished, and which of them may start. Not thread-safe.
+class Roster {
+ public:
+  struct Queued {
+    RunPtr run;
+    RunRequest request;         // Its job is set.
+    int64_t claims_before = 0;  // How many claims had been made when it was queued.
+  };
+
+  explicit Roster(int slots) : slots_(slots) {}
+
+  void Enqueue(RunPtr run, RunRequest request);
+  Queued* FindQueued(const std::string& task_name, const std::string& merge_key);
+
+  // Removes the task's queued runs, or without a name those of every task.
+  std::vector<RunPtr> TakeQueued(const std::optional<std::string>& task_name);
+
+  // Next is the earliest run of the highest priority whose task is free.
+  bool HasNext() const { return Next() != queue_.end(); }
+  Queued TakeNext();
+
+  void NoteStart(const RunPtr& run) { running_[run->task_name()] = run; }
+  void NoteEnd(const Run& run) { running_.erase(run.task_name()); }
+  const std::map<std::string, RunPtr>& running() const { return running_; }  // By task name.
+
+  Claims& claims() { return claims_; }
+  bool MayGrant(const Claims::Claim& claim) const;
+
+  bool empty() const { return queue_.empty() && running_.empty(); }
+  bool Contains(const RunPtr& run) const;
+
+  // As the history shows them, with what the queued ones wait for.
+  std::vector<catalog::RunRecord> Records() const;
+
+  // That of the task's running run, else of its newest queued one.
+  std::optional<catalog::RunRecord> RecordOf(const std::string& task_name) const;
+
+ private:
+  std::vector<Queued>::const_iterator Next() const;
+  catalog::RunRecord Describe(const Queued& queued) const;
+
+  const size_t slots_;
+  std::vector<Queued> queue_;  // In the order of submission.
+  std::map<std::string, RunPtr> running_;
+  Claims claims_;
+};
+
+}  // namespace freshet::task
