@@ -69,15 +69,17 @@ void RequireAgreement(catalog::Catalogs& catalogs, const std::string& source,
 
 void RequireOneState(catalog::Catalogs& catalogs, const View& view, Sources sources,
                      const PinnedTables& pins) {
-  if (sources.size() < 2) return;
+  const auto is_view = [](const auto& source) {
+    return source->table->kind == catalog::TableKind::kMaterializedView;
+  };
+  if (std::ranges::none_of(sources, is_view)) return;
   PinnedTables versions = pins;
   std::set<std::string> names;
   for (const auto& source : sources) {
     versions[source->FullName()] = source->table;
     names.insert(source->FullName());
   }
-  const UpstreamGraph graph(catalogs.builtin(), view, names, versions,
-                            UpstreamGraph::Inputs::kPast);
+  const UpstreamGraph graph(catalogs, view, names, versions, UpstreamGraph::Inputs::kPast);
   const std::set<std::string> between = graph.Between(graph.root());
   std::set<std::string> watched = graph.Meetings(graph.root());
   watched.insert_range(between);
@@ -104,7 +106,7 @@ UpstreamPlan PlanUpstream(catalog::Catalogs& catalogs, const View& view, bool ca
           .contains(BuiltinName(view.database, view.name))) {
     return {};
   }
-  const UpstreamGraph graph(catalog, view, SourcesOf(catalog, view.definition), {},
+  const UpstreamGraph graph(catalogs, view, SourcesOf(catalog, view.definition), {},
                             UpstreamGraph::Inputs::kPastAndFuture);
   // A view that is refreshed needs its own inputs to agree.
   std::set<std::string> must_agree = graph.Between(graph.root());

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/clock.h"
+#include "plan/walk.h"
+#include "view/binding.h"
 #include "view/dependencies.h"
 #include "view/properties.h"
 
@@ -18,9 +21,10 @@ std::optional<catalog::TableEntry> FindEntry(catalog::BuiltinCatalog& catalog,
 
 }  // namespace
 
-UpstreamGraph::UpstreamGraph(catalog::BuiltinCatalog& catalog, const View& root,
+UpstreamGraph::UpstreamGraph(catalog::Catalogs& catalogs, const View& root,
                              std::set<std::string> sources, const PinnedTables& pins, Inputs inputs)
-    : catalog_(catalog),
+    : catalogs_(catalogs),
+      catalog_(catalogs.builtin()),
       pins_(pins),
       inputs_(inputs),
       root_(BuiltinName(root.database, root.name)) {
@@ -71,16 +75,56 @@ std::set<std::string> UpstreamGraph::Below(const std::string& from,
   return reached;
 }
 
-std::set<std::string> UpstreamGraph::Meetings(const std::string& from) const {
-  std::set<std::string> meetings;
+std::set<std::string> UpstreamGraph::Crossings(const std::string& from) const {
+  std::set<std::string> crossings;
   const std::set<std::string> below = Below(from);
   for (const std::string& name : below) {
-    if (views_.contains(name)) meetings.insert_range(views_.at(name).inputs);
+    if (views_.contains(name)) crossings.insert_range(views_.at(name).inputs);
   }
   for (const std::string& name : below) {
     if (!views_.contains(name)) continue;
     const std::set<std::string> around = Below(from, name);
-    std::erase_if(meetings, [&](const std::string& other) { return !around.contains(other); });
+    std::erase_if(crossings, [&](const std::string& other) { return !around.contains(other); });
+  }
+  return crossings;
+}
+
+std::set<std::string> UpstreamGraph::Repeated(const std::string& from) const {
+  const Node& reader = views_.at(from);
+  plan::NodePtr query;
+  try {
+    query = RebindView(catalogs_, reader.view.definition, NowMicros(), pins_).query.root;
+  } catch (const Error&) {
+    return {};  // The view's own refresh reports it.
+  }
+  std::set<std::string> seen, repeated;
+  plan::VisitNodes(*query, [&](const plan::Node& node) {
+    const auto* scan = node.As<plan::Scan>();
+    if (!scan) return;
+    const std::string name = dynamic_cast<const scan::IcebergSource&>(*scan->source).FullName();
+    if (!seen.insert(name).second && reader.inputs.contains(name)) repeated.insert(name);
+  });
+  return repeated;
+}
+
+bool UpstreamGraph::MayBeUneven(const std::string& name) const {
+  if (!views_.contains(name)) return false;
+  const Node& node = views_.at(name);
+  return !node.positions.lagging.empty() ||
+         (inputs_ == Inputs::kPastAndFuture &&
+          ReadOptions(node.view.definition.properties).partitions.newest_refreshed > 0);
+}
+
+std::set<std::string> UpstreamGraph::Meetings(const std::string& from) const {
+  std::set<std::string> meetings = Crossings(from);
+  if (std::ranges::none_of(Below(from), [&](const auto& name) { return MayBeUneven(name); }))
+    return meetings;
+  std::set<std::string> tops = Repeated(from), shared;
+  tops.insert_range(meetings);
+  for (const std::string& name : tops) shared.merge(Below(name));
+  shared.merge(tops);
+  for (const std::string& name : shared) {
+    if (MayBeUneven(name)) meetings.insert_range(views_.at(name).inputs);
   }
   return meetings;
 }

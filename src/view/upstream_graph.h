@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "catalog/catalogs.h"
 #include "view/pins.h"
 #include "view/position.h"
 #include "view/views.h"
@@ -27,7 +28,7 @@ class UpstreamGraph {
   enum class Inputs { kPast, kPastAndFuture };
 
   // `sources` are the tables that the root reads.
-  UpstreamGraph(catalog::BuiltinCatalog& catalog, const View& root, std::set<std::string> sources,
+  UpstreamGraph(catalog::Catalogs& catalogs, const View& root, std::set<std::string> sources,
                 const PinnedTables& pins, Inputs inputs);
 
   const std::string& root() const { return root_; }
@@ -37,8 +38,8 @@ class UpstreamGraph {
   // All that `from` reads, other than by way of the view `avoided`.
   std::set<std::string> Below(const std::string& from, const std::string& avoided = {}) const;
 
-  // What `from` reaches along two paths that have no view in common. Paths that meet earlier, or
-  // part later, are the concern of the view that they share.
+  // The sources of which `from` could combine two states: its crossings, and the inputs of each
+  // view that it reaches twice and whose partitions may be at different positions.
   std::set<std::string> Meetings(const std::string& from) const;
 
   // The views on the paths from `from` to its meetings.
@@ -48,6 +49,16 @@ class UpstreamGraph {
   void Add(const std::string& name, Node node);
   void Visit(const std::string& name);
 
+  // What `from` reaches along two paths that have no view in common. Paths that meet earlier, or
+  // part later, are the concern of the view that they share.
+  std::set<std::string> Crossings(const std::string& from) const;
+
+  // The inputs that the query of `from` reads more than once.
+  std::set<std::string> Repeated(const std::string& from) const;
+
+  bool MayBeUneven(const std::string& name) const;
+
+  catalog::Catalogs& catalogs_;
   catalog::BuiltinCatalog& catalog_;
   const PinnedTables pins_;
   const Inputs inputs_;

@@ -92,6 +92,43 @@ def test_a_lagging_partition_is_another_state(diamond):
     assert "a part of mv.v1" in diamond.top.refresh_and_check("delta").extra["reason"]
 
 
+@pytest.mark.parametrize("path", ["self-join", "cte", "two readers"])
+def test_a_view_that_is_read_twice_may_have_no_lagging_partition(site, path):
+    table = site.sales()
+    left = right = sums = site.view(SUMS, "day")
+    pairs = "SELECT a.day, a.total, b.total AS other FROM {0} a JOIN {1} b ON a.day < b.day"
+    if path == "cte":
+        pairs = "WITH w AS (SELECT * FROM {0}) " + pairs.format("w", "w")
+    if path == "two readers":
+        left, right = (over(site, "SELECT * FROM {}", sums) for _ in range(2))
+    top = over(site, pairs, left, right, refresh_mode="INCREMENTAL")
+    once = over(site, "SELECT * FROM {}", sums)
+    top.refresh_and_check("recompute", "CASCADE")
+    append(table, sales_rows(DAYS[:2], shops=1))
+    sums.refresh(f"PARTITION ('{DAYS[0]}')")
+    for view in {left, right, once} - {sums}:
+        assert "first refreshed" not in view.refresh().extra["reason"]
+    assert "a part of mv.v1" in top.refresh_and_check("delta").extra["reason"]
+    append(table, sales_rows(DAYS[:2], shops=1))
+    assert top.refresh().state == "SKIPPED"
+
+
+def test_a_run_that_was_queued_first_does_not_wait_for_a_cascade(site, diamond):
+    diamond.grow()
+    site.server.arm("refresh.planned", "pause")
+    diamond.sums.start_refresh()
+    site.server.wait_reached("refresh.planned")
+    forced = diamond.sums.start_refresh("FORCE")
+    cascade = diamond.top.start_refresh("CASCADE")
+    wait_until(lambda: "waitingFor" in find_run(site.server, cascade).extra, "the cascade to wait")
+    diamond.grow()
+    site.server.disarm("refresh.planned")
+    assert diamond.top.wait_for(cascade).state == "SUCCESS"
+    diamond.top.check()
+    assert find_run(site.server, forced).state == "SUCCESS"
+    assert [r.state for r in diamond.sums.runs() if cascade in r.extra["reason"]] == ["SKIPPED"]
+
+
 def test_a_view_joined_with_its_own_source_through_two_levels(site):
     table = site.sales()
     sums = site.view(SUMS)
