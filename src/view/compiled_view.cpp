@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "plan/clock.h"
 #include "plan/printer.h"
+#include "plan/rewrite/ties.h"
 #include "plan/walk.h"
 #include "scan/pruning.h"
 #include "view/delta/stage.h"
@@ -92,8 +93,13 @@ std::expected<std::shared_ptr<const DeltaPlan>, std::string> ChooseDeltaPlan(
       DeltaPlan::Make(view.bound.with_clock, *view.table, view.view.definition.fingerprint_seed);
   if (!plan) return plan;
   const bool reads_one_table = CountScans(*(*plan)->root) == 1;
-  if (reads_one_table && (*plan)->stages.size() == 1) return plan;
   const Options& options = view.options;
+  // Rows that were never taken in would be retracted as they age.
+  if (view.bound.with_clock != view.bound.query.root &&
+      !options.sources.excluded_from_refresh.empty()) {
+    return std::unexpected("the clock together with excluded_refresh_tables");
+  }
+  if (reads_one_table && (*plan)->stages.size() == 1) return plan;
   if (options.mode == RefreshMode::kPct || options.mode == RefreshMode::kFull) {
     return std::unexpected(Format("refresh_mode {}", RefreshModeName(options.mode)));
   }
@@ -118,6 +124,15 @@ std::string DescribeLayout(const DeltaPlan& plan) {
                      Join(stage->hidden(), " ", DescribeField));
   }
   return layout;
+}
+
+// A new order of columns can keep a query's rows, yet break ties otherwise or rearrange its state.
+std::string MeaningOfView(const CompiledView& view) {
+  const plan::NodePtr& query =
+      view.bound.with_clock ? view.bound.with_clock : view.bound.query.root;
+  if (view.delta) return MeaningOf(*query) + LayoutOf(*view.delta->root);
+  plan::ColumnMaker maker(plan::FirstUnusedId(*query));
+  return MeaningOf(*plan::BreakTies(query, maker));
 }
 
 }  // namespace
@@ -169,8 +184,7 @@ void CompiledView::CheckOptions() const {
   if (delta || options.mode != RefreshMode::kIncremental) return;
   Fail(ErrorKind::kUnsupported,
        "refresh_mode INCREMENTAL is not supported for this query, which has {}. With AUTO or PCT "
-       "the "
-       "view is kept by recomputing what changed.",
+       "the view is kept by recomputing what changed.",
        no_delta_because);
 }
 
@@ -225,7 +239,7 @@ Position CompiledView::CurrentPosition() const {
   Position position{.clock = bound.environment.now,
                     .signature = Signature(),
                     .indirect = bound.indirect,
-                    .meaning = MeaningOf(*bound.query.root)};
+                    .meaning = MeaningOfView(*this)};
   for (const auto& source : bound.sources) position.sources.push_back(StateOf(*source));
   return position;
 }

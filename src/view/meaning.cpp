@@ -24,8 +24,13 @@ class Describer {
   std::string Rows(const plan::Node& node) {
     const std::string inputs =
         Join(node.inputs, ",", [&](const plan::NodePtr& input) { return Rows(*input); });
-    return std::visit([&](const auto& op) { return Rows(op, node, inputs); }, node.op);
+    std::string rows = std::visit([&](const auto& op) { return Rows(op, node, inputs); }, node.op);
+    if (node.As<plan::Aggregate>() || node.As<plan::Window>() || node.As<plan::TopK>())
+      layout_ += Format("{} ({});", rows, Columns(node));
+    return rows;
   }
+
+  const std::string& layout() const { return layout_; }
 
   std::string Columns(const plan::Node& node) const {
     return Join(node.columns, ",", [&](const plan::Column& c) { return columns_.at(c.id); });
@@ -174,6 +179,7 @@ class Describer {
 
   std::map<plan::ColumnId, std::string> columns_;
   std::map<std::string, int> mentions_;  // Tells apart the scans of one table.
+  std::string layout_;
 };
 
 }  // namespace
@@ -187,6 +193,12 @@ std::string MeaningOf(const plan::Node& root) {
   Describer describer;
   const std::string rows = describer.Rows(root);
   return Digest(rows + describer.Columns(root));
+}
+
+std::string LayoutOf(const plan::Node& root) {
+  Describer describer;
+  describer.Rows(root);
+  return Digest(describer.layout());
 }
 
 }  // namespace freshet::view

@@ -94,8 +94,8 @@ std::string Position::BreakSince(const Position& old) const {
                   NameDifferences(old.indirect, indirect));
   }
   if (signature == old.signature) return "";
-  return "a column was replaced or has a new type, or refresh_mode or excluded_refresh_tables "
-         "changed";
+  return "a column was replaced or has a new type, or refresh_mode, excluded_refresh_tables or a "
+         "limit on partitions changed";
 }
 
 std::vector<catalog::SnapshotHold> HoldsOf(const Positions& positions) {

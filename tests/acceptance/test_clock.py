@@ -192,6 +192,17 @@ def test_a_condition_that_is_no_range_says_that_it_read_everything(site):
     assert "no range of a column" in str(run.extra)
 
 
+def test_rows_of_an_excluded_table_are_not_retracted_as_they_age(site):
+    table, _ = make_events(site)
+    query = "SELECT k, count(*) AS n FROM lake.db.events WHERE ts > now(6) GROUP BY k"
+    with refused("the clock together with excluded_refresh_tables"):
+        site.view(query, excluded_refresh_tables="events", **INCREMENTAL)
+    view = site.view(query, excluded_refresh_tables="events")
+    refresh(view, "recompute")
+    append(table, event_rows(server_time(site).replace(microsecond=0)))
+    refresh(view, "recompute")
+
+
 def test_trap_34_everything_expires_at_once(site):
     site.sql("CREATE DATABASE n")
     site.sql("CREATE TABLE n.t (ts DATETIME, x BIGINT)")

@@ -82,6 +82,38 @@ def test_a_new_meaning_rebuilds_and_says_why(native, totals):
         assert "logical view default_catalog.n.paid changed the query's meaning" in reason
 
 
+def test_a_harmless_change_leaves_a_view_of_the_clock_alone(native):
+    native.sql(f"CREATE VIEW n.paid AS {PAID}")
+    query = "SELECT * FROM n.paid WHERE day < now(6)"
+    view = native.view(query, refresh_mode="INCREMENTAL")
+    view.refresh()
+    native.sql("ALTER TABLE n.t ADD COLUMN late INT")
+    assert view.refresh().strategies == {"delta"}
+
+
+@pytest.mark.parametrize("mode", ["INCREMENTAL", "PCT"])
+def test_columns_in_another_order_disturb_neither_state_nor_ties(native, mode):
+    native.sql("CREATE TABLE n.u (k INT, a INT, b INT)")
+    rows = ", ".join(f"({n % 8}, {n}, {100 + n})" for n in range(32))
+    native.sql(f"INSERT INTO n.u VALUES {rows}")
+    sums = ("sum(a) OVER (PARTITION BY k) AS a", "sum(b) OVER (PARTITION BY k) AS b")
+    tied = "QUALIFY row_number() OVER (PARTITION BY k ORDER BY k) = 1"
+    for query, items in [
+        ("SELECT k, {}, {} FROM n.u", sums),
+        (f"SELECT * FROM (SELECT k, {{}}, {{}} FROM n.u) u {tied}", ("a + 1 AS a", "b + 1 AS b")),
+    ]:
+        native.sql(f"CREATE OR REPLACE VIEW n.l AS {query.format(*items)}")
+        view = native.view(
+            "SELECT k, sum(a) AS a, sum(b) AS b FROM n.l GROUP BY k", refresh_mode=mode
+        )
+        view.refresh()
+        native.sql(f"CREATE OR REPLACE VIEW n.l AS {query.format(*items[::-1])}")
+        for statement in ("SELECT 1", "INSERT INTO n.u VALUES (1, 5, 500)"):
+            native.sql(statement)
+            view.refresh()
+            assert native.sql(f"CHECK MATERIALIZED VIEW {view.name}")[0][:2] == ("OK", 8)
+
+
 def test_meanings_that_look_alike_are_told_apart(native):
     join = "FROM n.t x LEFT JOIN (SELECT k + 1 AS k, 1 AS one FROM n.t) y ON x.k = y.k"
     queries = [
