@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "view/delta/lookup.h"
 #include "view/delta/stage.h"
 #include "view/recompute.h"
 #include "view/selection.h"
@@ -37,6 +38,16 @@ std::string Label(const iceberg::SnapshotChange& change) {
   };
   if (change.removed.empty() && std::ranges::all_of(change.added, is_data)) return "append";
   return std::ranges::any_of(change.added, is_data) ? "overwrite" : "delete";
+}
+
+// Whether looking up keys below the stage has cost a scan of its sources. Among few files the row
+// groups do the pruning, of which nothing is known here.
+bool WereScattered(StepTables& tables, const Stage& stage) {
+  constexpr int64_t kFewRows = 10'000;
+  constexpr size_t kFewFiles = 4;
+  const StepTables::Lookups lookups = tables.TakeLookups();
+  return lookups.files.size() > kFewFiles && lookups.rows > kFewRows &&
+         lookups.rows > SizeBelow(tables, *stage.input()).rows * 2 / 3;
 }
 
 class StepRun {
@@ -100,6 +111,10 @@ class StepRun {
                                  executor_.stop());
   }
 
+  void Remark(const std::string& text) {
+    if (!report_.note.contains(text)) report_.note += (report_.note.empty() ? "" : "; ") + text;
+  }
+
   void ClearSideTables(const PartitionSet& partitions) {
     for (iceberg::TableMetadata& side : plan_.side_tables) {
       const iceberg::SnapshotChange change{
@@ -127,10 +142,16 @@ class StepRun {
     const auto apply = [&](const Stage& stage, const table::Sink& sink, const auto& stored) {
       const Feed change =
           changes ? evaluator.ChangeFeed(stage.input()) : evaluator.PresentFeed(stage.input());
+      if (changes && WereScattered(tables, stage))
+        Remark("the delta had to scan most source files");
       if (changes && change.empty()) return std::vector<iceberg::DataFile>();
-      return stage.Apply({evaluator, change, !changes,
-                          changes ? RowsIn(stored(), partitions) : std::vector<scan::Input>(), sink,
-                          share / static_cast<double>(delta.stages.size())});
+      std::vector<iceberg::DataFile> added =
+          stage.Apply({evaluator, change, !changes,
+                       changes ? RowsIn(stored(), partitions) : std::vector<scan::Input>(), sink,
+                       share / static_cast<double>(delta.stages.size())});
+      if (changes && WereScattered(tables, stage) && evaluator.whole_reads().empty())
+        report_.whole_reads.insert("the keys to recompute are scattered over most source files");
+      return added;
     };
     for (size_t i = 0; i < plan_.side_tables.size(); ++i) {
       iceberg::TableMetadata& side = plan_.side_tables[i];

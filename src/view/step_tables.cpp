@@ -69,7 +69,12 @@ Feed StepTables::Current(const plan::Node& root, const plan::Node& scan) {
   const ViewScan& source = view_.scans[index];
   const iceberg::Filter filter = scan::PruningFilter(root, scan);
   if (!changes_ && filter == source.filter) return SourceFeed(source, plan_.current[index]);
-  return SourceFeed(source, plan_.files->Current(source, &partitions_, filter));
+  Feed feed = SourceFeed(source, plan_.files->Current(source, &partitions_, filter));
+  for (const scan::Input& input : feed.inputs()) {
+    if (lookups_.files.emplace(index, input.file().path).second)
+      lookups_.rows += input.file().record_count;
+  }
+  return feed;
 }
 
 Tables::Size StepTables::SizeOf(const plan::Node& scan) {

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <map>
+#include <set>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "view/delta/workspace.h"
@@ -19,6 +22,15 @@ class StepTables final : public Tables {
 
   // Gives the next version of a stage's table, which later stages then read.
   void Advance(size_t stage, const iceberg::TableMetadata& next);
+
+  // The live source files that have been asked for.
+  struct Lookups {
+    std::set<std::pair<size_t, std::string>> files;  // The scan's index, and the path.
+    int64_t rows = 0;
+  };
+
+  // Those since the last call.
+  Lookups TakeLookups() { return std::exchange(lookups_, {}); }
 
   Feed Change(const plan::Node& scan) override;
   Feed Current(const plan::Node& root, const plan::Node& scan) override;
@@ -44,6 +56,7 @@ class StepTables final : public Tables {
   SourceReads& reads_;
   std::map<size_t, Side> sides_;
   std::map<size_t, std::vector<scan::Input>> side_changes_;
+  Lookups lookups_;
 };
 
 }  // namespace freshet::view

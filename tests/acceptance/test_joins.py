@@ -128,6 +128,27 @@ def test_auto_recomputes_a_join_that_loses_most_of_one_side(site):
     assert "recomputing" in extra["reason"]
 
 
+@pytest.mark.parametrize("is_scattered", [False, True])
+def test_a_run_says_if_its_keys_were_scattered_over_the_files(site, is_scattered):
+    schema = columns(k=pa.int64(), y=pa.int64())
+    big, small = site.table("big", schema), site.table("small", schema)
+    for file in range(6):
+        ids = range(file * 2000, (file + 1) * 2000)
+        append(big, [(n % 100 if is_scattered else n // 120, n) for n in ids])
+    latest = site.view("SELECT k, max(y) AS y FROM lake.db.big GROUP BY k")
+    joined = site.view("SELECT b.y FROM lake.db.small s JOIN lake.db.big b ON s.k = b.k")
+    for view in (latest, joined):
+        view.refresh()
+    append(small, [(50, 0)])
+    extra = joined.refresh_and_check("delta").extra
+    assert extra["refreshMode"] == "INCREMENTAL"
+    assert ("most source files" in extra["reason"]) == is_scattered
+    changes.delete_positions(big, changes.where("y", 11_999))
+    extra = latest.refresh_and_check("delta").extra
+    assert extra["refreshMode"] == ("FULL" if is_scattered else "INCREMENTAL")
+    assert ("scattered" in extra["reason"]) == is_scattered
+
+
 def test_a_delta_that_joins_every_row_again_says_so(site):
     big = clustered_table(site, "big")
     query = "SELECT * FROM lake.db.big WHERE y * 2 > (SELECT max(y) FROM lake.db.big)"
