@@ -169,7 +169,13 @@ std::string Projection::Member(const Field& field, std::span<const StoredColumn>
   if (column == columns.end() || (lacks_ids_ && IsInPartition(field) && !field.type.IsNested())) {
     return StandIn(field);
   }
-  return Convert(field, *column, terms[column - columns.begin()]);
+  std::string value = Convert(field, *column, terms[column - columns.begin()]);
+  // A footer's bounds may leave out NaN, and its Bloom filter tells -0.0 from 0.0. The product
+  // keeps DuckDB from trusting them. Its own can_have_nan would make every maximum NaN.
+  const bool is_floating =
+      field.type.kind == FieldKind::kFloat || field.type.kind == FieldKind::kDouble;
+  if (is_floating) return Format("({} * 1)", value);
+  return value;
 }
 
 std::string Projection::Convert(const Field& field, const StoredColumn& column,

@@ -64,7 +64,8 @@ std::string FromText(const std::string& text, Type to) {
                 FromAnyText(text, to));
 }
 
-// Agrees with FormatValue.
+// Agrees with FormatValue, but for the sign of a zero: equal values must give equal text, since
+// grouping keeps either for the other.
 std::string ToText(const std::string& term, Type from) {
   if (from == kBoolean) return Native(Native(term, kTinyInt), kVarchar);
   if (from == kVarbinary) {
@@ -82,7 +83,7 @@ std::string ToText(const std::string& term, Type from) {
         term);
   }
   std::string text = Native(term, kVarchar);
-  if (from.IsFloating()) return Format(R"(regexp_replace({}, '\.0$', ''))", text);
+  if (from.IsFloating()) return Format(R"(regexp_replace({}, '^-(0)\.0$|\.0$', '\1'))", text);
   if (from.scale > 0 && from.scale == from.precision) {
     return Format("replace({}, '.', '0.')", text);
   }

@@ -112,7 +112,8 @@ void AddTrigonometry(FunctionTable& table) {
   }
   table.Scalar("sinh", {kDouble}, kDouble, Finite("sinh($1)"));
   table.Scalar("cosh", {kDouble}, kDouble, Finite("cosh($1)"));
-  table.Scalar("atan2", {kDouble, kDouble}, kDouble, "atan2($*)");
+  // Adding 0 turns -0.0 into 0.0, which it equals.
+  table.Scalar("atan2", {kDouble, kDouble}, kDouble, "atan2($1 + 0, $2 + 0)");
 }
 
 }  // namespace
