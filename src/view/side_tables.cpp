@@ -45,9 +45,10 @@ SideTables OpenSideTables(const CompiledView& view, Positions& positions, bool a
   if (!view.delta || view.delta->stages.size() == 1) return tables;
   const auto stages = std::span(view.delta->stages).first(view.delta->stages.size() - 1);
   const std::string signature = view.Signature();
-  std::string reason = "the view's state is lost or damaged";
-  if (!are_lost && positions.head.signature == signature &&
-      positions.side_tables.size() == stages.size()) {
+  const bool has_same_plan = positions.head.signature == signature;
+  std::string reason = has_same_plan ? "the view's state is lost or damaged"
+                                     : "its state was dropped while the view had another plan";
+  if (!are_lost && has_same_plan && positions.side_tables.size() == stages.size()) {
     try {
       for (size_t i = 0; i < stages.size(); ++i) {
         tables.push_back(LoadSideTable(positions.side_tables[i], *stages[i]));

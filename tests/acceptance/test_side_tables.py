@@ -104,6 +104,16 @@ def test_a_view_keeps_state_only_while_it_applies_deltas(site):
         assert bool(state_files(view)) == (mode == "AUTO")
 
 
+def test_a_partition_that_sat_out_another_mode_has_no_state_left(site):
+    sales, view = built_view(site, "day")
+    site.sql(f'ALTER MATERIALIZED VIEW {view.name} SET ("refresh_mode" = "PCT")')
+    view.refresh(f"PARTITION ('{DAYS[0]}')")
+    site.sql(f'ALTER MATERIALIZED VIEW {view.name} SET ("refresh_mode" = "AUTO")')
+    append(sales, sales_rows(amount=5))
+    reason = view.refresh_and_check("recompute").extra["reason"]
+    assert "another plan" in reason and "damaged" not in reason
+
+
 def test_state_follows_a_widened_column(site):
     sales, view = built_view(site)
     with sales.update_schema() as schema:
