@@ -42,14 +42,17 @@ bool KeepsUnmatched(JoinKind kind, size_t side) {
 
 }  // namespace
 
+bool IsJoinKey(const ExprPtr& conjunct, const Node& join) {
+  return (IsCall(*conjunct, "=") || IsCall(*conjunct, "<=>")) && Operands(*conjunct, join);
+}
+
 JoinCondition ForHashing(const Node& join, bool is_in_subquery) {
   const auto& [kind, condition] = *join.As<Join>();
   if (kind == JoinKind::kInner || !condition) return {condition};
   if (HasSubquery(condition)) return {condition, HasCorrelatedSubquery(condition)};
   std::vector<ExprPtr> conjuncts = Conjuncts(condition);
-  const auto key = std::ranges::find_if(conjuncts, [&](const ExprPtr& conjunct) {
-    return (IsCall(*conjunct, "=") || IsCall(*conjunct, "<=>")) && Operands(*conjunct, join);
-  });
+  const auto key = std::ranges::find_if(
+      conjuncts, [&](const ExprPtr& conjunct) { return IsJoinKey(conjunct, join); });
   if (key == conjuncts.end() || is_in_subquery || IsVolatile(condition)) return {condition};
   const std::array<ExprPtr, 2> keys = *Operands(**key, join);
   for (ExprPtr& conjunct : conjuncts) {

@@ -15,4 +15,7 @@ struct JoinCondition {
 
 JoinCondition ForHashing(const Node& join, bool is_in_subquery);
 
+// Whether the conjunct equates a term over one input of the join with a term over the other.
+bool IsJoinKey(const ExprPtr& conjunct, const Node& join);
+
 }  // namespace freshet::plan

@@ -136,6 +136,17 @@ def test_the_clock_and_the_tables_change_together(site, chosen):
             assert refresh(view).extra["refreshMode"] == "INCREMENTAL", view.oracle_query
 
 
+def test_a_join_key_moves_with_the_clock(site):
+    make_events(site, days=(0,))
+    ages = site.table("ages", columns(age=pa.int64()), [(0,), (-5,), (None,)])
+    query = "SELECT age, x FROM lake.db.ages {} lake.db.events ON age = unix_timestamp() - seconds"
+    views = [built(site, query.format(join)) for join in ("JOIN", "LEFT JOIN")]
+    append(ages, [(-9,)])
+    time.sleep(1)
+    for view in views:
+        assert refresh(view).extra["refreshMode"] == "FULL"
+
+
 def test_a_partitioned_view_ages(site):
     make_events(site, days=(-3, -2, -1, 0), partition_by=[("ts", "day")])
     view = built(

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "plan/clock.h"
+#include "plan/join_condition.h"
 #include "plan/rewrite/conditions.h"
 #include "plan/rewrite/rewrites.h"
 #include "plan/walk.h"
@@ -33,12 +34,18 @@ ExprPtr ColumnFor(const ExprPtr& expr, std::vector<NamedExpr>& items, ColumnMake
   return MakeColumn(items.emplace_back(maker.Name(expr)).column);
 }
 
+bool IsKeyOperand(const ExprPtr& expr, const Node& join) {
+  return std::ranges::any_of(Conjuncts(join.As<Join>()->condition), [&](const ExprPtr& conjunct) {
+    return IsJoinKey(conjunct, join) && std::ranges::contains(conjunct->args, expr);
+  });
+}
+
 NodePtr Hoist(const Node& node, ColumnMaker& maker) {
   std::vector<std::vector<NamedExpr>> items(node.inputs.size());
   const auto hoist = [&](const ExprPtr& part) -> ExprPtr {
     if (!ReadsClock(part)) return part;
-    // A join evaluates its condition only for some rows.
-    if (node.As<Join>() && CanFail(part)) return nullptr;
+    // But for its keys, a join evaluates its condition only for some rows.
+    if (node.As<Join>() && CanFail(part) && !IsKeyOperand(part, node)) return nullptr;
     for (size_t i = 0; i < items.size(); ++i) {
       if (UsesOnly(part, IdsOf(node.inputs[i]->columns))) return ColumnFor(part, items[i], maker);
     }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "plan/clock.h"
+#include "plan/join_condition.h"
 #include "plan/rewrite/conditions.h"
 #include "plan/rewrite/rewrites.h"
 #include "plan/walk.h"
@@ -114,6 +115,16 @@ Conditions TakeFor(const Node& side, Conditions& conditions) {
   return taken;
 }
 
+// A Filter follows the clock more cheaply than a join, but must not take the join's last key.
+void LiftClock(const Node& join, Conditions& on, Conditions& above) {
+  const bool has_other_key = std::ranges::any_of(on, [&](const ExprPtr& condition) {
+    return IsJoinKey(condition, join) && !ReadsClock(condition);
+  });
+  Move(on, above, [&](const ExprPtr& condition) {
+    return ReadsClock(condition) && (has_other_key || !IsJoinKey(condition, join));
+  });
+}
+
 NodePtr PushIntoJoin(const Node& node, const Join& join, Conditions above) {
   Conditions on = FactoredConjuncts(join.condition);
   if (join.kind == kInner) on.append_range(std::exchange(above, {}));
@@ -124,7 +135,7 @@ NodePtr PushIntoJoin(const Node& node, const Join& join, Conditions above) {
     left.append_range(TakeFor(*node.inputs[0], above));
     right = TakeFor(*node.inputs[1], on);
   }
-  if (join.kind == kInner) Move(on, above, ReadsClock);
+  if (join.kind == kInner) LiftClock(node, on, above);
   return Where(MakeJoin(join.kind, Push(node.inputs[0], std::move(left)),
                         Push(node.inputs[1], std::move(right)), AllOf(std::move(on))),
                AllOf(std::move(above)));

@@ -12,6 +12,7 @@
 #include "plan/binder.h"
 #include "plan/calls.h"
 #include "plan/clock.h"
+#include "plan/join_condition.h"
 #include "plan/printer.h"
 #include "plan/rewrite/ties.h"
 #include "plan/walk.h"
@@ -317,6 +318,18 @@ TEST_F(NormalForm, OnlyFiltersAndProjectsReadTheClock) {
          "Aggregate(a)");
   Expect("SELECT k, rank() OVER (ORDER BY x * day(now())) FROM a", "Window(a)");
   Expect("SELECT * FROM (VALUES (now()), (NULL)) v", "Union(Values(), Values())");
+}
+
+TEST_F(NormalForm, AJoinKeepsAKeyThatReadsTheClock) {
+  for (const std::string kind : {"Inner", "Left", "Full"}) {
+    const std::string query = Format("SELECT * FROM a {} JOIN b ON a.k = b.k + day(now())", kind);
+    Expect(query, kind + "1(a, b)");
+    VisitNodes(*Rewrite(BindQuery(query), ToNormalForm), [&](const Node& node) {
+      if (const auto* join = node.As<plan::Join>()) {
+        EXPECT_TRUE(IsJoinKey(join->condition, node)) << query;
+      }
+    });
+  }
 }
 
 TEST_F(NormalForm, RefusesAHugePlan) {
