@@ -210,3 +210,19 @@ def test_conditions_that_do_not_just_compare_the_two_sides(site, kind):
             assert_same_rows(
                 site.sql(query.format(kind).replace("IS NOT DISTINCT FROM", "<=>")), expected, query
             )
+
+
+def test_a_correlated_aggregate_keeps_only_the_groups_that_its_join_can_use(site):
+    big = clustered_table(site, "big")
+    small = site.table("small", columns(k=pa.int64(), x=pa.int64()), [(1, 1), (2, 0), (1, 1)])
+    view = site.view(
+        "SELECT s.k, y FROM lake.db.big b, lake.db.small s WHERE s.k = b.k AND x > 0 "
+        "AND y >= (SELECT avg(y) FROM lake.db.big WHERE k = s.k)",
+        refresh_mode="INCREMENTAL",
+    )
+    assert view.refresh_and_check("recompute").extra["stateRowsWritten"] == 1
+    append(big, [(1, 9), (2, 9), (3, 9)])
+    assert view.refresh_and_check("delta").extra["stateRowsWritten"] == 1
+    changes.delete_positions(small, changes.where("k", 1, 2), append=[(2, 1), (None, 1)])
+    append(big, [(2, 20)])
+    view.refresh_and_check("delta")

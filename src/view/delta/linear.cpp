@@ -44,6 +44,17 @@ const plan::Node& BelowLinear(const plan::Node& node) {
   return *below;
 }
 
+std::optional<plan::ColumnId> OriginBelowLinear(const plan::Node& node, plan::ColumnId id) {
+  if (&BelowLinear(node) == &node) return id;
+  if (const auto* project = node.As<plan::Project>()) {
+    const auto item =
+        std::ranges::find(project->items, id, [](const auto& i) { return i.column.id; });
+    if (item->expr->kind != plan::ExprKind::kColumn) return std::nullopt;
+    id = item->expr->column;
+  }
+  return OriginBelowLinear(*node.inputs.front(), id);
+}
+
 std::string ApplyLinear(const plan::Node& top, const std::string& rows,
                         std::span<const Rider> riders) {
   const auto rename = [&](const plan::Node& node, bool to_ids, const std::string& select) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
@@ -13,6 +14,9 @@ namespace freshet::view {
 // The first node, from `node` down, that is not such an operator. An ORDER BY without LIMIT is
 // passed over too, as a table has no order.
 const plan::Node& BelowLinear(const plan::Node& node);
+
+// The column of that node which the column `id` of `node` merely passes on, if it does.
+std::optional<plan::ColumnId> OriginBelowLinear(const plan::Node& node, plan::ColumnId id);
 
 // A column that rides along with the rows, such as their weight.
 struct Rider {

@@ -3,6 +3,7 @@
 #include "plan/rewrite/rewrites.h"
 #include "plan/rewrite/subqueries.h"
 #include "plan/rewrite/ties.h"
+#include "view/delta/needed_groups.h"
 
 namespace freshet::view {
 
@@ -16,6 +17,7 @@ plan::NodePtr ToNormalForm(const plan::NodePtr& root, plan::ColumnMaker& maker) 
   node = StackWindows(node);
   node = SimplifyOuterJoins(node);
   node = PushDownConditions(node);
+  node = Unshare(KeepNeededGroups(node), maker);
   node = FindTopK(node);
   node = HoistClock(node, maker);
   return IdentifyTopRows(NarrowInputs(node));

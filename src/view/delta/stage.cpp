@@ -1,28 +1,11 @@
 #include "view/delta/stage.h"
 
-#include <algorithm>
-
 #include "base/format.h"
 #include "base/strings.h"
 #include "plan/printer.h"
 #include "view/delta/linear.h"
 
 namespace freshet::view {
-namespace {
-
-// The column of the node below the linear operators that `id` merely passes on, if it does.
-std::optional<plan::ColumnId> Origin(const plan::Node& node, plan::ColumnId id) {
-  if (&BelowLinear(node) == &node) return id;
-  if (const auto* project = node.As<plan::Project>()) {
-    const auto item =
-        std::ranges::find(project->items, id, [](const auto& i) { return i.column.id; });
-    if (item->expr->kind != plan::ExprKind::kColumn) return std::nullopt;
-    id = item->expr->column;
-  }
-  return Origin(*node.inputs.front(), id);
-}
-
-}  // namespace
 
 Stage::Stage(Shape shape)
     : top_(std::move(shape.top)),
@@ -57,7 +40,7 @@ std::string Stage::WithFingerprint(const std::vector<std::string>& terms,
 
 const iceberg::Field* Stage::ShownAs(plan::ColumnId column) const {
   for (size_t i = 0; i < schema_.fields.size(); ++i) {
-    if (Origin(*top_, top_->columns[i].id) == column) return &schema_.fields[i];
+    if (OriginBelowLinear(*top_, top_->columns[i].id) == column) return &schema_.fields[i];
   }
   return nullptr;
 }
