@@ -13,21 +13,24 @@ using iceberg::Field;
 
 namespace {
 
-// Every row of the files that come or go, and of the others those that `may_change`.
-std::string ReadCandidates(engine::Query& query, const iceberg::TableMetadata& table,
-                           std::span<const Field> fields, const Batch& batch,
-                           const std::string& may_change) {
+// With fewer rows, a second SELECT costs more than testing each of them.
+constexpr int64_t kRowsWorthSparing = 100'000;
+
+// The batch's rows. In the files that `is_tested` accepts, only those that meet the condition.
+std::string ReadTested(engine::Query& query, const iceberg::TableMetadata& table,
+                       std::span<const Field> fields, const Batch& batch,
+                       const std::function<bool(const iceberg::FileChange&)>& is_tested,
+                       const std::string& condition) {
   std::vector<NumberedFile> whole, partly;
   for (int64_t i = 0; i < std::ssize(batch.inputs); ++i) {
     const iceberg::FileChange& change = batch.inputs[i].change;
-    const bool skips = !may_change.empty() && change.before && change.after;
-    (skips ? partly : whole).push_back({change.file.get(), i});
+    (is_tested(change) ? partly : whole).push_back({change.file.get(), i});
   }
   std::vector<std::string> selects;
   if (!whole.empty()) selects.push_back(ReadBatchRows(query, table, fields, batch, whole));
   if (!partly.empty()) {
     selects.push_back(Format("SELECT * FROM ({}) WHERE {}",
-                             ReadBatchRows(query, table, fields, batch, partly), may_change));
+                             ReadBatchRows(query, table, fields, batch, partly), condition));
   }
   return Join(selects, " UNION ALL ");
 }
@@ -44,13 +47,21 @@ std::string Reader::Read(const iceberg::TableMetadata& table, std::span<const Fi
   }
 
   const Liveness live = ApplyDeletes(query_, masks_, table, batch);
-  const std::string rows = ReadCandidates(query_, table, fields, batch, live.may_change);
   const std::string columns =
       Join(fields, "", [](const Field& field) { return FieldName(field.id) + ", "; });
   if (batch.OnlyAdds()) {
-    return Format("SELECT {}row_id, 1::BIGINT AS weight FROM ({}) WHERE {}", columns, rows,
-                  live.after);
+    const auto may_have_deletes = [is_small =
+                                       batch.Rows() < kRowsWorthSparing](const auto& change) {
+      return is_small || !change.after->empty();
+    };
+    return Format("SELECT {}row_id, 1::BIGINT AS weight FROM ({})", columns,
+                  ReadTested(query_, table, fields, batch, may_have_deletes, live.after));
   }
+  const auto is_skipped_through = [&](const iceberg::FileChange& change) {
+    return !live.may_change.empty() && change.before && change.after;
+  };
+  const std::string rows =
+      ReadTested(query_, table, fields, batch, is_skipped_through, live.may_change);
   return Format("SELECT {}row_id, {}::BIGINT - {}::BIGINT AS weight FROM ({}) WHERE weight <> 0",
                 columns, live.after, live.before, rows);
 }
