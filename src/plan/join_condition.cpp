@@ -4,6 +4,7 @@
 #include <array>
 
 #include "plan/calls.h"
+#include "plan/rewrite/conditions.h"
 #include "plan/walk.h"
 
 namespace freshet::plan {
@@ -43,7 +44,7 @@ bool KeepsUnmatched(JoinKind kind, size_t side) {
 }  // namespace
 
 bool IsJoinKey(const ExprPtr& conjunct, const Node& join) {
-  return (IsCall(*conjunct, "=") || IsCall(*conjunct, "<=>")) && Operands(*conjunct, join);
+  return IsEquality(conjunct) && Operands(*conjunct, join);
 }
 
 JoinCondition ForHashing(const Node& join, bool is_in_subquery) {

@@ -63,6 +63,10 @@ std::vector<ExprPtr> Factor(const ExprPtr& conjunct) {
 
 }  // namespace
 
+bool IsEquality(const ExprPtr& condition) {
+  return IsCall(*condition, "=") || IsCall(*condition, "<=>");
+}
+
 bool CanFail(const ExprPtr& expr) {
   if (expr->kind == ExprKind::kColumn) return false;
   if (IsCallOf(*expr, kStrictAndSafe) || IsCallOf(*expr, kSafeOnly)) {

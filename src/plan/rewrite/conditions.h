@@ -8,6 +8,8 @@
 // What can be told about a condition without any rows. Each errs on the safe side.
 namespace freshet::plan {
 
+bool IsEquality(const ExprPtr& condition);  // By "=" or "<=>".
+
 // Whether some row could make it raise an error. The widths of numbers play no part.
 bool CanFail(const ExprPtr& expr);
 

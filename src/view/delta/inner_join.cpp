@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "plan/calls.h"
 #include "plan/rewrite/conditions.h"
 #include "plan/walk.h"
 #include "view/delta/join_block.h"
@@ -14,16 +13,13 @@ namespace {
 
 using plan::NodePtr;
 
-bool IsEquality(const plan::ExprPtr& conjunct) {
-  return plan::IsCall(*conjunct, "=") || plan::IsCall(*conjunct, "<=>");
-}
-
 // The terms pair rows that never existed together, and then cancel. So what could fail on such a
 // pair waits for that, unless nothing else would keep the join from being a cross product.
 void PutOffRisks(JoinBlock& block) {
-  if (std::ranges::count_if(block.conjuncts, IsEquality) + 1 < std::ssize(block.inputs)) return;
+  if (std::ranges::count_if(block.conjuncts, plan::IsEquality) + 1 < std::ssize(block.inputs))
+    return;
   std::erase_if(block.conjuncts, [&](const plan::ExprPtr& conjunct) {
-    const bool waits = !IsEquality(conjunct) && plan::CanFail(conjunct);
+    const bool waits = !plan::IsEquality(conjunct) && plan::CanFail(conjunct);
     if (waits) block.afterwards.push_back(conjunct);
     return waits;
   });

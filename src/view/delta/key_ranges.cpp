@@ -7,11 +7,13 @@
 #include "plan/calls.h"
 #include "plan/printer.h"
 #include "plan/walk.h"
+#include "table/definition/conditions.h"
 
 namespace freshet::view {
 namespace {
 
 using plan::ExprPtr;
+using table::AnyOf;
 
 constexpr size_t kMostKeys = 4;
 constexpr size_t kLongestBound = 256;
@@ -102,11 +104,6 @@ std::vector<Range> Coalesced(const std::vector<Range>& ranges, int64_t gap) {
 
 ExprPtr Compare(const Equality& key, const char* comparison, const Value& value) {
   return plan::MakeCall(comparison, {key.sought, plan::MakeLiteral(value, key.known->type)});
-}
-
-ExprPtr AnyOf(std::vector<ExprPtr> choices) {
-  if (choices.size() > 1) return plan::MakeCall("or", std::move(choices));
-  return choices.empty() ? plan::MakeLiteral(false, kBoolean) : choices.front();
 }
 
 ExprPtr InRanges(const Equality& key, const std::vector<Range>& ranges) {

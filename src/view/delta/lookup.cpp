@@ -131,8 +131,8 @@ Keys EqualitiesOf(std::span<const ExprPtr> conjuncts, std::span<const plan::Colu
   };
   Keys keys;
   for (const ExprPtr& conjunct : conjuncts) {
+    if (!plan::IsEquality(conjunct)) continue;
     const bool matches_null = plan::IsCall(*conjunct, "<=>");
-    if (!matches_null && !plan::IsCall(*conjunct, "=")) continue;
     for (size_t side = 0; side < 2; ++side) {
       const ExprPtr &one = conjunct->args[side], &other = conjunct->args[1 - side];
       if (is_over(one, known) && is_over(other, sought)) keys.push_back({one, other, matches_null});

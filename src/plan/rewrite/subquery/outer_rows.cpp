@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "plan/calls.h"
+#include "plan/rewrite/conditions.h"
 #include "plan/walk.h"
 
 namespace freshet::plan {
@@ -43,7 +44,7 @@ std::set<ColumnId> OuterRows::UsedIn(const Node& tree) const {
 
 std::optional<OuterRows::Equality> OuterRows::Split(const ExprPtr& condition,
                                                     const Node& inner) const {
-  if (!IsCall(*condition, "=") && !IsCall(*condition, "<=>")) return std::nullopt;
+  if (!IsEquality(condition)) return std::nullopt;
   for (size_t i = 0; i < 2; ++i) {
     Equality sides{condition->args[i], condition->args[1 - i]};
     if (!Mentions(sides.inner, *rows_) && !Mentions(sides.outer, inner) &&
