@@ -29,6 +29,11 @@ VIEWS = {
     "except_all": "SELECT k, 1 AS x FROM facts EXCEPT ALL SELECT k, 1 FROM dims",
     "running_sum": "SELECT k, sum(x) OVER (PARTITION BY k ORDER BY x) % 1000 AS x FROM facts",
 }
+# DuckDB would compare all pairs of rows for this one as it is written.
+FOR_DUCKDB = VIEWS | {
+    "full_join": "SELECT f.k, d.y AS x FROM facts f"
+    " FULL JOIN dims d ON f.k = if(d.y < 100, d.k, NULL)"
+}
 CHECKSUM = "SELECT count(*), count(k), count(x), sum(k), sum(x), sum(k % 1000 * (x % 1000)) FROM {}"
 
 
@@ -114,5 +119,5 @@ def _refresh(
     runs.append(measurement)
     if refresh.strategies != {strategy}:
         return f"the strategy was {refresh.strategies}"
-    expected = oracle.execute(CHECKSUM.format(f"({VIEWS[name]})")).fetchall()
+    expected = oracle.execute(CHECKSUM.format(f"({FOR_DUCKDB[name]})")).fetchall()
     return "" if server.sql(CHECKSUM.format(name)) == expected else "wrong rows"

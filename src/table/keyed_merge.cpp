@@ -49,7 +49,9 @@ class Merge {
  private:
   // Steps 1 and 2.
   void FindNewState(double share) {
-    if (batches_.size() == 1 && CountSlices(change_rows_) == 1) {
+    // One unit can do both for a small change, provided that it can still be split, by key.
+    if (batches_.size() == 1 && CountSlices(change_rows_) == 1 &&
+        spec_.shape != MergeShape::kSingleRow) {
       const auto summarize = [&](scan::Reader& reader) {
         return spec_.summarize(reader, batches_.front());
       };

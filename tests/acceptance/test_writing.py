@@ -13,7 +13,7 @@ from pymysql.constants.SERVER_STATUS import SERVER_STATUS_IN_TRANS
 
 from devkit import wide_rows
 from devkit.lake import append, data_paths, delete_paths, hidden, read_rows
-from devkit.server import Server, wait_until
+from devkit.server import Server, wait_until, wait_until
 
 
 @pytest.fixture
@@ -128,10 +128,9 @@ def test_the_session_picks_the_codec(site):
 
 def test_pyiceberg_appends_while_freshet_changes_rows(site):
     table = site.table("t", columns(k=pa.int64(), v=pa.int64()), [(0, 0)])
-    done = Event()
+    done, keys = Event(), []
 
     def append_until_done():
-        keys = []
         while not done.wait(0.05):
             key = -1 - len(keys)
             try:
@@ -139,7 +138,6 @@ def test_pyiceberg_appends_while_freshet_changes_rows(site):
             except CommitFailedException:
                 continue
             keys.append(key)
-        return keys
 
     with ThreadPoolExecutor(1) as pool:
         theirs = pool.submit(append_until_done)
@@ -148,10 +146,12 @@ def test_pyiceberg_appends_while_freshet_changes_rows(site):
                 site.sql(f"INSERT INTO lake.db.t VALUES ({key}, 0)")
                 site.sql("UPDATE lake.db.t SET v = v + 1 WHERE k = 0")
                 site.sql(f"DELETE FROM lake.db.t WHERE k = {key} AND k % 2 = 0")
+                # Else the slower writer might never win a race.
+                wait_until(lambda n=key: len(keys) >= n or theirs.done(), "PyIceberg's commit")
         finally:
             done.set()
-    assert theirs.result()
-    assert rows_of(table) == sorted([(0, 6)] + [(k, 0) for k in [1, 3, 5, *theirs.result()]])
+    theirs.result()
+    assert rows_of(table) == sorted([(0, 6)] + [(k, 0) for k in [1, 3, 5, *keys]])
 
 
 @pytest.mark.parametrize("count", [350, pytest.param(1500, marks=pytest.mark.long)])
