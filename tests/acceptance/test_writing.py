@@ -13,7 +13,7 @@ from pymysql.constants.SERVER_STATUS import SERVER_STATUS_IN_TRANS
 
 from devkit import wide_rows
 from devkit.lake import append, data_paths, delete_paths, hidden, read_rows
-from devkit.server import Server, wait_until, wait_until
+from devkit.server import Server, wait_until
 
 
 @pytest.fixture

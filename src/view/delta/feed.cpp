@@ -25,7 +25,8 @@ std::string ReadSpooled(std::span<const plan::Column> columns, const scan::Batch
   return Format(
       "SELECT {}{} + file_index::BIGINT * {} + file_row_number AS row_id, weight "
       "FROM read_parquet({}, hive_partitioning = false, file_row_number = true){}",
-      table::FromSpooled(columns), first_id, int64_t{1} << scan::kPositionBits, engine::FileList(paths), range);
+      table::FromSpooled(columns), first_id, int64_t{1} << scan::kPositionBits,
+      engine::FileList(paths), range);
 }
 
 }  // namespace
