@@ -4,6 +4,7 @@
 #include <array>
 
 #include "plan/calls.h"
+#include "plan/functions/function.h"
 #include "plan/rewrite/conditions.h"
 #include "plan/walk.h"
 
@@ -21,7 +22,7 @@ std::optional<std::array<ExprPtr, 2>> Operands(const Expr& conjunct, const Node&
     return std::nullopt;
   }
   for (size_t left = 0; left < 2; ++left) {
-    const std::array operands = {conjunct.args[left], conjunct.args[1 - left]};
+    std::array operands = {conjunct.args[left], conjunct.args[1 - left]};
     if (IsOver(operands[0], *join.inputs[0]) && IsOver(operands[1], *join.inputs[1]))
       return operands;
   }
@@ -34,6 +35,22 @@ bool HasCorrelatedSubquery(const ExprPtr& condition) {
     found |= part.subquery && !ColumnsUsed(MakeSubquery(ExprKind::kExists, part.subquery)).empty();
   });
   return found;
+}
+
+// DuckDB drops all rows of an anti join if statistics show that every pair matches, though the
+// right input may be empty. They never show that of an equality, and greatest() has none.
+JoinCondition ForAntiJoinWithoutKey(const ExprPtr& condition, const Node& join) {
+  static const Function kWithoutStatistics{.names = {"without_statistics"}, .sql = "greatest($1)"};
+  std::vector<ExprPtr> conjuncts = Conjuncts(condition);
+  for (ExprPtr& conjunct : conjuncts) {
+    if (!Operands(*conjunct, join)) continue;
+    const ExprPtr& first = conjunct->args[0];
+    conjunct = MakeTypedCall(
+        conjunct->function,
+        {MakeTypedCall(&kWithoutStatistics, {first}, first->type), conjunct->args[1]}, kBoolean);
+    return {AllOf(std::move(conjuncts)), HasCorrelatedSubquery(condition)};
+  }
+  return {condition, true};
 }
 
 bool KeepsUnmatched(JoinKind kind, size_t side) {
@@ -50,10 +67,13 @@ bool IsJoinKey(const ExprPtr& conjunct, const Node& join) {
 JoinCondition ForHashing(const Node& join, bool is_in_subquery) {
   const auto& [kind, condition] = *join.As<Join>();
   if (kind == JoinKind::kInner || !condition) return {condition};
-  if (HasSubquery(condition)) return {condition, HasCorrelatedSubquery(condition)};
+
   std::vector<ExprPtr> conjuncts = Conjuncts(condition);
   const auto key = std::ranges::find_if(
       conjuncts, [&](const ExprPtr& conjunct) { return IsJoinKey(conjunct, join); });
+  if (key == conjuncts.end() && kind == JoinKind::kAnti)
+    return ForAntiJoinWithoutKey(condition, join);
+  if (HasSubquery(condition)) return {condition, HasCorrelatedSubquery(condition)};
   if (key == conjuncts.end() || is_in_subquery || IsVolatile(condition)) return {condition};
   const std::array<ExprPtr, 2> keys = *Operands(**key, join);
   for (ExprPtr& conjunct : conjuncts) {

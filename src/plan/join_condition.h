@@ -8,8 +8,7 @@ namespace freshet::plan {
 
 struct JoinCondition {
   ExprPtr expr;  // Means the same as the join's own. May be null.
-  // Only as a correlated subquery would the join be run by its key or, if the condition itself has
-  // such a subquery, at all.
+  // Only as a correlated subquery would the join be run by its key, rightly, or at all.
   bool needs_correlation = false;
 };
 

@@ -226,3 +226,19 @@ def test_a_correlated_aggregate_keeps_only_the_groups_that_its_join_can_use(site
     changes.delete_positions(small, changes.where("k", 1, 2), append=[(2, 1), (None, 1)])
     append(big, [(2, 20)])
     view.refresh_and_check("delta")
+
+
+@pytest.mark.parametrize("condition", ["a <= b", "a < b AND a <= b", "NOT a > b", "a < b OR a < 0"])
+def test_an_anti_join_in_which_all_rows_would_match_if_there_were_any(site, condition):
+    site.table("l", columns(a=pa.int64()), [(2,)])
+    right = site.table("r", columns(b=pa.int64()), [(4,)])
+    query = f"SELECT a FROM lake.db.l LEFT ANTI JOIN lake.db.r ON {condition}"
+    view = site.view(query, refresh_mode="INCREMENTAL")
+    view.refresh()
+    assert view.rows() == site.sql(query) == []
+    changes.delete_positions(right, changes.where("b", 4))
+    assert view.refresh().strategies == {"delta"}
+    assert view.rows() == site.sql(query) == [(2,)]
+    append(right, [(5,)])
+    assert view.refresh().strategies == {"delta"}
+    assert view.rows() == site.sql(query) == []

@@ -68,7 +68,7 @@ Rows InnerJoinChange(Evaluator& evaluator, const NodePtr& join) {
     std::erase(others, next);
   }
   change = block.JoinAll(evaluator, std::move(change), std::move(others), Near);
-  const Rows net = workspace.Read(workspace.Settle(change.rows, join->columns));
+  Rows net = workspace.Read(workspace.Settle(change.rows, join->columns));
   if (block.afterwards.empty()) return net;
   return Apply(plan::Filter{plan::AllOf(block.afterwards)}, net, workspace.maker());
 }

@@ -156,7 +156,7 @@ Rows Near(Evaluator& evaluator, const NodePtr& node, Known& known, std::span<con
       !keys.empty() && !known.rows.empty() && IsWorthPruning(workspace.tables(), *node);
   if (prunes) known.rows = workspace.Read(workspace.Store(known.rows, known.columns));
   if (known.rows.empty()) return {plan::MakeEmpty(node->columns)};
-  const Rows present = evaluator.Present(node);
+  Rows present = evaluator.Present(node);
   if (!prunes) return present;
   return {Lookup(evaluator, known.rows).Find(present.node, {keys.begin(), keys.end()})};
 }
