@@ -16,6 +16,9 @@ namespace {
 
 constexpr int64_t kIdleInstanceBytes = int64_t{3} << 20;
 
+// It turns `row_number() <= k` into an aggregate, which can pick a wrong row after a NULL.
+constexpr const char* kUnsoundOptimizers = "top_n_window_elimination";
+
 class Pool {
  public:
   static Pool& Get() {
@@ -109,6 +112,7 @@ void Instance::Open() {
       {"memory_limit", Format("{}B", settings_.memory_bytes)},
       {"temp_directory", settings_.spill_folder},
       {"preserve_insertion_order", "false"},
+      {"disabled_optimizers", kUnsoundOptimizers},
       {"enable_external_file_cache", "false"},
       {"autoinstall_known_extensions", "false"},
       {"autoload_known_extensions", "false"}};
@@ -141,7 +145,8 @@ std::string Instance::ChangeSettings(const InstanceSettings& wanted) {
     statements += Format("SET temp_directory = {};", Quote(wanted.spill_folder));
   }
   if (wanted.keeps_join_order != settings_.keeps_join_order) {
-    statements += wanted.keeps_join_order ? kKeepJoinOrder : "RESET disabled_optimizers";
+    statements += Format("SET disabled_optimizers = '{}{}'", kUnsoundOptimizers,
+                         wanted.keeps_join_order ? ",join_order,build_side_probe_side" : "");
   }
   settings_ = wanted;
   return statements;

@@ -110,9 +110,8 @@ class TopKStage final : public PerKeyStage {
     if (key_.empty() && ranking == "row_number") {
       return Format("SELECT * FROM ({}){} LIMIT {}", narrow, OrderBy(), count);
     }
-    // The cast keeps DuckDB from giving each key a heap, which it could not spill.
-    return Format("SELECT * FROM ({}) QUALIFY {}() OVER (PARTITION BY hi, lo{})::HUGEINT <= {}",
-                  narrow, ranking, OrderBy(), count);
+    return Format("SELECT * FROM ({}) QUALIFY {}() OVER (PARTITION BY hi, lo{}) <= {}", narrow,
+                  ranking, OrderBy(), count);
   }
 
   // The narrow form of the feed's rows that meet `condition`, less some that cannot be among the

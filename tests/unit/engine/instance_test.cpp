@@ -46,7 +46,7 @@ TEST_F(InstanceTest, TheNextLeaseSeesNothingOfTheLast) {
     Database(lease, root_ + "a", {}).Execute("SELECT freshet_note(1, 1, 'left behind')");
   }
   EXPECT_EQ(Run({.select = "SELECT freshet_marked(1, 7)::VARCHAR"}), Value("false"));
-  EXPECT_EQ(Setting("disabled_optimizers"), Value(""));
+  EXPECT_EQ(Setting("disabled_optimizers"), Value("top_n_window_elimination"));
   EXPECT_EQ(Setting("TimeZone"), Value("UTC"));
   EXPECT_EQ(Setting("memory_limit", 50), Value("35.0 MiB"));
   EXPECT_EQ(Setting("temp_directory", 100, "b"), Value(root_ + "b"));
