@@ -1,5 +1,6 @@
 """Views that rank: the latest row of each key, the top rows, and other window functions."""
 
+from itertools import permutations
 from random import Random
 
 import pyarrow as pa
@@ -271,3 +272,25 @@ def test_one_key_with_half_of_the_rows(tmp_path, lake, rows, limit_mib):
                 totals = server.sql(f"SELECT k < 0, count(*), sum(w) FROM mv.{name} GROUP BY 1")
                 assert_same_rows(totals, expected(hot_rows)[name])
         assert server.peak_resident_bytes() <= limit_mib * 2**20
+
+
+def test_the_best_row_is_found_wherever_a_null_lies(site):
+    orders = list(permutations([1, 2, 3, None]))
+    rows = [(n, f"k{key}", v, "") for key, order in enumerate(orders) for n, v in enumerate(order)]
+    table = site.table("t", VERSIONS)
+    for first in range(0, len(rows), 4):
+        append(table, rows[first : first + 4])
+    view = built(site, LATEST)
+    latest = site.sql(LATEST.replace("k, v, note", "k, v, id, note"))
+    assert_same_rows(latest, [(k, v, n, "") for n, k, v, _ in rows if v == 3])
+    picks = site.sql("SELECT k, max_by(v, v), min_by(id, v) FROM lake.db.t GROUP BY k")
+    assert_same_rows(picks, [(k, 3, n) for n, k, v, _ in rows if v == 1])
+    table.delete()
+    view.refresh_and_check("delta")
+
+
+def test_a_window_without_a_key_ignores_a_change_that_is_filtered_out(site):
+    table = site.table("t", VERSIONS, [(1, "a", 5, "x")])
+    view = built(site, "SELECT id, rank() OVER (ORDER BY v) AS r FROM lake.db.t WHERE v % 2 = 1")
+    append(table, [(2, "a", 6, "x")])
+    assert view.refresh_and_check("delta").extra["refreshMode"] == "INCREMENTAL"

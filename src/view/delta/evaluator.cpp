@@ -99,7 +99,14 @@ Feed Evaluator::PresentFeed(const NodePtr& node) {
 
 Feed Evaluator::RowsWithKeys(const NodePtr& node, std::span<const plan::ExprPtr> key,
                              const Feed& keys, const std::string& what) {
-  if (key.empty() && !keys.empty()) {
+  if (key.empty()) {
+    // A feed can have files and yet no row.
+    const auto first = [](const std::string& rows) {
+      return Format("SELECT 1 FROM ({}) LIMIT 1", rows);
+    };
+    if (keys.empty() || workspace_.Ask(workspace_.Read(keys).node, first).empty()) {
+      return workspace_.Store({plan::MakeEmpty(node->columns)}, node->columns);
+    }
     NoteWholeRead(*node, what + " had to read all rows, for want of a key");
     return PresentFeed(node);
   }
