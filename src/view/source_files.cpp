@@ -32,10 +32,10 @@ iceberg::Filter Covering(const CompiledView& view, const ViewScan& scan,
 
 }  // namespace
 
-TableSize SizeOfTable(const iceberg::ManifestSet& state) {
+Tables::Size SizeOfTable(const iceberg::ManifestSet& state) {
   // A manifest that does not count its entries is taken to have plenty.
   constexpr int64_t kUncounted = 1'000'000;
-  TableSize size;
+  Tables::Size size;
   for (const iceberg::ManifestFile& manifest : state.manifests) {
     const int64_t rows =
         manifest.added_rows.value_or(kUncounted) + manifest.existing_rows.value_or(0);

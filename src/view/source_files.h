@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "scan/change_feed.h"
+#include "view/delta/workspace.h"
 #include "view/locator.h"
 #include "view/position.h"
 #include "view/saved_manifests.h"
@@ -17,12 +18,8 @@ struct SourceChanges {
   std::vector<std::vector<LocatedFile>> files;  // For each scan.
 };
 
-struct TableSize {
-  int64_t rows = 0, files = 0;
-};
-
 // From the manifest list alone, so only roughly.
-TableSize SizeOfTable(const iceberg::ManifestSet& state);
+Tables::Size SizeOfTable(const iceberg::ManifestSet& state);
 
 // The files of a view's sources, as one refresh pinned them.
 class SourceFiles {

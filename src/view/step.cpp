@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "view/delta/lookup.h"
 #include "view/delta/stage.h"
 #include "view/recompute.h"
 #include "view/selection.h"
@@ -42,12 +41,10 @@ std::string Label(const iceberg::SnapshotChange& change) {
 
 // Whether looking up keys below the stage has cost a scan of its sources. Among few files the row
 // groups do the pruning, of which nothing is known here.
-bool WereScattered(StepTables& tables, const Stage& stage) {
-  constexpr int64_t kFewRows = 10'000;
+bool WereScattered(StepTables& tables, Evaluator& evaluator, const Stage& stage) {
   constexpr size_t kFewFiles = 4;
   const StepTables::Lookups lookups = tables.TakeLookups();
-  return lookups.files.size() > kFewFiles && lookups.rows > kFewRows &&
-         lookups.rows > SizeBelow(tables, *stage.input()).rows * 2 / 3;
+  return lookups.files.size() > kFewFiles && evaluator.IsMostOf(lookups.rows, *stage.input());
 }
 
 class StepRun {
@@ -142,14 +139,14 @@ class StepRun {
     const auto apply = [&](const Stage& stage, const table::Sink& sink, const auto& stored) {
       const Feed change =
           changes ? evaluator.ChangeFeed(stage.input()) : evaluator.PresentFeed(stage.input());
-      if (changes && WereScattered(tables, stage))
+      if (changes && WereScattered(tables, evaluator, stage))
         Remark("the delta had to scan most source files");
       if (changes && change.empty()) return std::vector<iceberg::DataFile>();
       std::vector<iceberg::DataFile> added =
           stage.Apply({evaluator, change, !changes,
                        changes ? RowsIn(stored(), partitions) : std::vector<scan::Input>(), sink,
                        share / static_cast<double>(delta.stages.size())});
-      if (changes && WereScattered(tables, stage) && evaluator.whole_reads().empty())
+      if (changes && WereScattered(tables, evaluator, stage) && evaluator.whole_reads().empty())
         report_.whole_reads.insert("the keys to recompute are scattered over most source files");
       return added;
     };

@@ -83,8 +83,7 @@ Tables::Size StepTables::SizeOf(const plan::Node& scan) {
   const iceberg::ManifestSet& state =
       StageOf(scan) ? SideOf(scan).state
                     : plan_.files->Manifests(*view_.scans[IndexOf(scan)].source);
-  const TableSize size = SizeOfTable(state);
-  return {size.rows, size.files};
+  return SizeOfTable(state);
 }
 
 int64_t StepTables::CountValues(const plan::Node& scan, plan::ColumnId column) {

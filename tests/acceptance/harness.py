@@ -28,6 +28,24 @@ def columns(**types):
     return pa.schema(types.items())
 
 
+PAIRS = columns(k=pa.int32(), x=pa.int64())
+
+
+def built(site, rows, query, schema=PAIRS, **options):
+    """Creates `lake.db.t`, and builds an incremental view over it."""
+    table = site.table("t", schema, rows, **options)
+    view = site.view(query, refresh_mode="INCREMENTAL")
+    view.refresh()
+    return table, view
+
+
+def delta_gives(view, rows, mode="INCREMENTAL"):
+    run = view.refresh()
+    assert_same_rows(view.rows(), rows)
+    assert (run.strategies, run.extra["refreshMode"]) == ({"delta"}, mode), run.extra
+    return run
+
+
 def files_of_days(table, days):
     """The paths of the data and delete files in these partitions of a table partitioned by day."""
     numbers = {(day - date(1970, 1, 1)).days for day in days}

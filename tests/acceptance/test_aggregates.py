@@ -9,7 +9,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-from harness import Site, columns
+from harness import PAIRS, Site, built, columns, delta_gives
 from pyiceberg.types import DoubleType, LongType
 
 from devkit import changes
@@ -28,7 +28,6 @@ MIXED = columns(
     ts=pa.timestamp("us"),
     b=pa.bool_(),
 )
-PAIRS = columns(k=pa.int32(), x=pa.int64())
 FLOATS = columns(k=pa.int32(), x=pa.float64())
 RANGES = "SELECT k, min(x) AS low, max(x) AS high FROM lake.db.t GROUP BY k"
 
@@ -105,20 +104,6 @@ def view_of(site, calls, keys, **options):
     return site.view(query(calls), oracle=oracle, refresh_mode="INCREMENTAL", **options)
 
 
-def built(site, rows, query=RANGES, schema=PAIRS, **options):
-    table = site.table("t", schema, rows, **options)
-    view = site.view(query, refresh_mode="INCREMENTAL")
-    view.refresh()
-    return table, view
-
-
-def delta_gives(view, rows):
-    run = view.refresh()
-    assert_same_rows(view.rows(), rows)
-    assert run.strategies == {"delta"}, run.extra
-    return run
-
-
 def delete(table, *values, append=()):
     changes.delete_positions(table, changes.where("x", *values), append=append)
 
@@ -165,7 +150,7 @@ def test_every_aggregate_under_inserts_updates_and_deletes(site, shapes):
 
 
 def test_inserts_read_no_old_file(site):
-    table, view = built(site, [(1, 5), (1, 9), (2, None), (3, None)])
+    table, view = built(site, [(1, 5), (1, 9), (2, None), (3, None)], RANGES)
     with hidden(data_paths(table)):
         append(table, [(1, 7), (1, 2), (2, 7), (3, None), (4, 1)])
         run = delta_gives(view, [(1, 2, 9), (2, 7, 7), (3, None, None), (4, 1, 1)])
@@ -175,7 +160,7 @@ def test_inserts_read_no_old_file(site):
 
 
 def test_retractions_that_leave_the_extremes_known_read_no_other_file(site):
-    table, view = built(site, [(1, 1), (1, 9), (2, None), (3, 30), (4, None)])
+    table, view = built(site, [(1, 1), (1, 9), (2, None), (3, 30), (4, None)], RANGES)
     others = data_paths(table)
     append(table, [(1, 5), (2, 20), (3, 25), (4, 40), (5, 50)])
     view.refresh()
@@ -203,7 +188,7 @@ def test_rewritten_files_and_passing_rows_recompute_nothing(site, call):
 
 
 def test_a_retracted_extreme_recomputes_only_its_group(site):
-    table, view = built(site, [(1, 1), (1, 3), (2, 10), (2, 20)], partition_by=["k"])
+    table, view = built(site, [(1, 1), (1, 3), (2, 10), (2, 20)], RANGES, partition_by=["k"])
     other_group = {path for path in data_paths(table) if "k=2" in str(path)}
     append(table, [(1, 1), (1, 4)])
     view.refresh()
@@ -216,7 +201,7 @@ def test_a_retracted_extreme_recomputes_only_its_group(site):
 
 def test_an_extreme_stays_while_a_copy_of_it_does(site):
     schema = columns(k=pa.int32(), x=pa.int64(), id=pa.int32())
-    table, view = built(site, [(None, 1, 1), (None, 1, 2), (None, 3, 3)], schema=schema)
+    table, view = built(site, [(None, 1, 1), (None, 1, 2), (None, 3, 3)], RANGES, schema)
     for id, low in [(1, 1), (2, 3)]:
         changes.delete_positions(table, changes.where("id", id))
         delta_gives(view, [(None, low, 3)])
@@ -225,9 +210,9 @@ def test_an_extreme_stays_while_a_copy_of_it_does(site):
 def test_recomputing_without_groups_says_that_it_read_everything(site):
     table, view = built(site, [(1, 1), (1, 2), (1, 3)], "SELECT min(x) AS low FROM lake.db.t")
     delete(table, 2)
-    assert delta_gives(view, [(1,)]).extra["refreshMode"] == "INCREMENTAL"
+    delta_gives(view, [(1,)])
     delete(table, 1)
-    assert delta_gives(view, [(3,)]).extra["refreshMode"] == "FULL"
+    delta_gives(view, [(3,)], "FULL")
 
 
 @pytest.mark.parametrize("keys", ["GROUP BY k", ""])
@@ -268,7 +253,7 @@ def test_extremes_without_groups_are_not_taken_from_file_bounds(site):
     [(high, text)] = view.rows()
     assert (high.lower(), text) == ("nan", "z" * 5001)
     delete(table, 0.5)
-    delta_gives(view, [(high, "z" * 5000)])
+    delta_gives(view, [(high, "z" * 5000)], "FULL")
 
 
 def test_weights_from_a_join_count_as_copies(site):

@@ -20,33 +20,17 @@ from contextlib import closing
 import pyarrow as pa
 import pymysql
 import pytest
-from harness import columns, refused
+from harness import PAIRS, built, columns, delta_gives, refused
 from pyiceberg.table.snapshots import Operation
 from pyiceberg.typedef import Record
 from pyiceberg.types import LongType
 
 from devkit import changes
 from devkit.lake import append, data_paths, hidden
-from devkit.oracle import assert_same_rows
 from devkit.snapshots import commit
 
-SCHEMA = columns(k=pa.int32(), x=pa.int64())
 SUMS = "SELECT k, sum(x) AS s FROM lake.db.t GROUP BY k"
 COUNT = "SELECT count(*) AS n FROM lake.db.t"
-
-
-def built(site, rows, query=SUMS, schema=SCHEMA):
-    table = site.table("t", schema, rows)
-    view = site.view(query, refresh_mode="INCREMENTAL")
-    view.refresh()
-    return table, view
-
-
-def delta_gives(view, rows):
-    run = view.refresh()
-    assert_same_rows(view.rows(), rows)
-    assert (run.strategies, run.extra["refreshMode"]) == ({"delta"}, "INCREMENTAL")
-    return run
 
 
 def delete(table, *values):
@@ -54,19 +38,19 @@ def delete(table, *values):
 
 
 def test_trap_01_group_with_zero_sum_stays(site):
-    table, view = built(site, [(1, 5)])
+    table, view = built(site, [(1, 5)], SUMS)
     append(table, [(1, -5), (2, 5), (2, -5)])
     delta_gives(view, [(1, 0), (2, 0)])
 
 
 def test_trap_02_group_goes_with_its_last_row(site):
-    table, view = built(site, [(1, 0), (2, 7)])
+    table, view = built(site, [(1, 0), (2, 7)], SUMS)
     delete(table, 0)
     delta_gives(view, [(2, 7)])
 
 
 def test_trap_03_sum_of_only_nulls_is_null_again(site):
-    table, view = built(site, [(1, 300), (1, None)])
+    table, view = built(site, [(1, 300), (1, None)], SUMS)
     delete(table, 300)
     delta_gives(view, [(1, None)])
 
@@ -108,7 +92,7 @@ def test_trap_12_aggregate_without_groups_always_has_one_row(site):
 
 
 def test_sum_that_overflows_is_an_error(site):
-    table, view = built(site, [(1, 2**63 - 1)])
+    table, view = built(site, [(1, 2**63 - 1)], SUMS)
     append(table, [(1, 1)])
     with refused("overflow|out of range"):
         view.refresh()
@@ -118,7 +102,7 @@ def test_sum_that_overflows_is_an_error(site):
 
 
 def test_trap_29_update_moves_a_row_between_partitions(site):
-    table = site.table("t", SCHEMA, [(1, 10), (1, 20), (2, 30)])
+    table = site.table("t", PAIRS, [(1, 10), (1, 20), (2, 30)])
     view = site.view(SUMS, "k", refresh_mode="INCREMENTAL")
     view.refresh()
     changes.delete_positions(table, changes.where("x", 20, 30), append=[(3, 20), (1, 30)])
@@ -141,7 +125,7 @@ def test_trap_36_row_inserted_and_updated_between_refreshes(site):
 
 
 def test_trap_37_commit_during_a_refresh_belongs_to_the_next(site):
-    table, view = built(site, [(1, 1)])
+    table, view = built(site, [(1, 1)], SUMS)
     append(table, [(1, 10)])
     site.server.arm("refresh.planned", "pause")
     run_id = view.start_refresh()
@@ -164,7 +148,7 @@ def test_trap_38_each_append_is_read_once(site):
 
 
 def test_trap_41_compaction_changes_nothing_but_the_position(site):
-    table, view = built(site, [(1, 1), (2, 2)])
+    table, view = built(site, [(1, 1), (2, 2)], SUMS)
     for _ in range(2):
         changes.compact(table)
         run = view.refresh()
@@ -176,7 +160,7 @@ def test_trap_41_compaction_changes_nothing_but_the_position(site):
 
 
 def test_trap_42_delta_outlives_the_expiry_of_its_starting_snapshot(site):
-    table, view = built(site, [(1, 1)])
+    table, view = built(site, [(1, 1)], SUMS)
     append(table, [(1, 10)])
     view.refresh()
     append(table, [(1, 100)])
@@ -186,7 +170,7 @@ def test_trap_42_delta_outlives_the_expiry_of_its_starting_snapshot(site):
 
 
 def test_trap_42_view_is_recomputed_when_removed_files_are_gone(site):
-    table, view = built(site, [(1, 1), (1, 2), (2, 3)])
+    table, view = built(site, [(1, 1), (1, 2), (2, 3)], SUMS)
     table.delete("x = 2")
     changes.expire(table)
     run = view.refresh_and_check("recompute")
@@ -196,7 +180,7 @@ def test_trap_42_view_is_recomputed_when_removed_files_are_gone(site):
 
 
 def test_trap_44_only_live_rows_are_retracted(site):
-    table, view = built(site, [(1, 1), (1, 2), (1, 4), (1, 8)])
+    table, view = built(site, [(1, 1), (1, 2), (1, 4), (1, 8)], SUMS)
     delete(table, 1)
     delta_gives(view, [(1, 14)])
     delete(table, 1, 2)
@@ -207,7 +191,7 @@ def test_trap_44_only_live_rows_are_retracted(site):
 
 
 def test_rollback_brings_deleted_rows_back(site):
-    table, view = built(site, [(1, 1), (2, 2)])
+    table, view = built(site, [(1, 1), (2, 2)], SUMS)
     start = table.current_snapshot().snapshot_id
     changes.delete_positions(table, changes.where("x", 2), append=[(3, 3)])
     delta_gives(view, [(1, 1), (3, 3)])
@@ -231,25 +215,25 @@ def test_trap_50_ordinals_mean_the_users_columns(site):
 
 
 def test_trap_40_source_created_again_under_its_name(site):
-    _, view = built(site, [(1, 1)])
+    _, view = built(site, [(1, 1)], SUMS)
     site.lake.catalog.drop_table("db.t")
     with refused(r"\bt\b"):
         view.refresh()
     assert view.rows() == [(1, 1)]
-    site.table("t", SCHEMA, [(2, 2)])
+    site.table("t", PAIRS, [(2, 2)])
     view.refresh_and_check("recompute")
 
 
 def test_trap_53_unused_columns_may_come_and_go(site):
     schema = columns(unused=pa.int64(), k=pa.int32(), x=pa.int64())
-    table, view = built(site, [(9, 1, 1)], schema=schema)
+    table, view = built(site, [(9, 1, 1)], SUMS, schema)
     table.update_schema().delete_column("unused").add_column("extra", LongType()).commit()
     append(table, [(1, 10, 9)])
     delta_gives(view, [(1, 11)])
 
 
 def test_trap_53_column_replaced_by_another_of_its_name(site):
-    table, view = built(site, [(1, 1)])
+    table, view = built(site, [(1, 1)], SUMS)
     table.update_schema().delete_column("x").commit()
     table.update_schema().add_column("x", LongType()).commit()
     append(table, [(1, 10)])
@@ -265,7 +249,7 @@ def test_trap_43_one_commit_that_does_not_fit_is_split(site):
 
 
 def test_trap_45_equality_delete_spares_the_row_of_its_own_commit(site):
-    table, view = built(site, [(1, 1), (2, 2)])
+    table, view = built(site, [(1, 1), (2, 2)], SUMS)
     keys = pa.table([[1]], schema=table.schema().select("k").as_arrow())
     old = changes.write_keys(table, keys, [table.schema().find_field("k").field_id], Record())
     new = changes.write_data_files(table, changes.to_arrow(table, [(1, 10)]))
@@ -274,7 +258,7 @@ def test_trap_45_equality_delete_spares_the_row_of_its_own_commit(site):
 
 
 def test_trap_48_commit_without_a_reply_counts_once(site):
-    table, view = built(site, [(1, 1)])
+    table, view = built(site, [(1, 1)], SUMS)
     append(table, [(1, 10)])
     site.server.arm("catalog.after_commit", "kill")
     with pytest.raises(pymysql.OperationalError):
@@ -288,7 +272,7 @@ def test_trap_48_commit_without_a_reply_counts_once(site):
 
 
 def test_trap_55_the_definition_is_stored_and_no_plan(site):
-    table, view = built(site, [(1, 1)])
+    table, view = built(site, [(1, 1)], SUMS)
     site.server.stop()
     with closing(sqlite3.connect(site.server.data_dir / "catalog.db")) as catalog:
         [(stored,)] = catalog.execute("SELECT definition FROM tables WHERE name = 'v1'")

@@ -5,7 +5,7 @@ from random import Random
 
 import pyarrow as pa
 import pytest
-from harness import DAYS, columns, files_of_days
+from harness import DAYS, PAIRS, Site, columns, files_of_days
 
 from devkit import changes
 from devkit.lake import append, data_paths, hidden, live_files
@@ -271,6 +271,25 @@ def test_one_key_with_half_of_the_rows(tmp_path, lake, rows, limit_mib):
                 assert timed_refresh(server, f"mv.{name}")[0].strategies == {strategy}
                 totals = server.sql(f"SELECT k < 0, count(*), sum(w) FROM mv.{name} GROUP BY 1")
                 assert_same_rows(totals, expected(hot_rows)[name])
+        assert server.peak_resident_bytes() <= limit_mib * 2**20
+
+
+def test_one_row_with_millions_of_copies(tmp_path, lake):
+    limit_mib, side = 300, 3500
+    with Server(tmp_path / "data", memory_limit=f"{limit_mib}MB") as server:
+        site = Site(server, lake)
+        table = site.table("t", PAIRS, [(1, 1)])
+        site.table("u", PAIRS, [(1, 0)] + [(2, 0)] * side)
+        view = built(
+            site,
+            "SELECT t.k, t.x FROM lake.db.t t JOIN lake.db.u u ON t.k = u.k "
+            "QUALIFY rank() OVER (PARTITION BY t.k ORDER BY t.x) = 1",
+        )
+        # A change that retracts is netted, which leaves one row with a large weight.
+        changes.delete_positions(table, changes.where("k", 1), append=[(2, 5)] * side)
+        assert view.refresh().strategies == {"delta"}
+        counts = site.sql(f"SELECT k, x, count(*) FROM {view.name} GROUP BY k, x")
+        assert_same_rows(counts, [(2, 5, side**2)])
         assert server.peak_resident_bytes() <= limit_mib * 2**20
 
 

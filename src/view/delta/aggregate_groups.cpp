@@ -94,7 +94,7 @@ table::Recomputation RecomputeGroups(const Feed& rows, const AddFingerprint& add
   const GroupQuery query(rows.columns, add_fingerprint != nullptr, calls, workspace.maker());
   const auto read = [=](scan::Reader& reader, const scan::Batch& batch) {
     std::string select = rows.read(reader, batch);
-    if (!batch.OnlyAdds()) select = Format("SELECT *, unnest(range(weight)) FROM ({})", select);
+    if (!batch.OnlyAdds()) select = Repeated(select, "weight");
     return Format("SELECT {}hi, lo FROM ({})", table::ToSpooled(rows.columns),
                   add_fingerprint ? add_fingerprint(select)
                                   : Format("SELECT *, 0 AS hi, 0 AS lo FROM ({})", select));

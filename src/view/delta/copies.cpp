@@ -62,14 +62,6 @@ class CopiesStage final : public Stage {
         iceberg::FileContent::kData, added);
     return added;
   }
-
-  // In two steps, so that no list of copies is long.
-  static std::string Repeated(const std::string& rows, const char* count) {
-    return Format(
-        "SELECT *, unnest(range(first_copy, least(first_copy + 256, {1}))) "
-        "FROM (SELECT *, unnest(range(0, {1}, 256)) AS first_copy FROM ({0}))",
-        rows, count);
-  }
 };
 
 }  // namespace

@@ -16,9 +16,6 @@ namespace {
 
 using plan::NodePtr;
 
-// Reading most of fewer rows than this is not worth a remark.
-constexpr int64_t kNoteworthyRows = 10'000;
-
 NodePtr SharedBelowLinear(const NodePtr& node) { return {node, &BelowLinear(*node)}; }
 
 // The linear operators from `top` down, over a feed of the rows below them.
@@ -123,10 +120,15 @@ Feed Evaluator::RowsWithKeys(const NodePtr& node, std::span<const plan::ExprPtr>
   const Rows near = Near(*this, node, known, equalities);
   if (near.empty()) return workspace_.Store(near, node->columns);
   Feed rows = workspace_.Store(Matching(near, known.rows, equalities), node->columns);
-  if (rows.Rows() > std::max(kNoteworthyRows, SizeBelow(workspace_.tables(), *node).rows * 2 / 3)) {
+  if (IsMostOf(rows.Rows(), *node)) {
     NoteWholeRead(*node, "the keys that " + what + " had to recompute hold most of the rows");
   }
   return rows;
+}
+
+bool Evaluator::IsMostOf(int64_t rows, const plan::Node& node) {
+  constexpr int64_t kNoteworthyRows = 10'000;
+  return rows > kNoteworthyRows && rows > SizeBelow(workspace_.tables(), node).rows * 2 / 3;
 }
 
 void Evaluator::NoteWholeRead(const plan::Node& node, const std::string& because) {

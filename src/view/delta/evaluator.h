@@ -41,6 +41,9 @@ class Evaluator {
   Feed RowsWithKeys(const plan::NodePtr& node, std::span<const plan::ExprPtr> key, const Feed& keys,
                     const std::string& what);
 
+  // Whether so many rows are most of what the node's Scans hold, and enough to be worth a remark.
+  bool IsMostOf(int64_t rows, const plan::Node& node);
+
   // Says, if the node reads a source, that all its rows were worked through, and why.
   void NoteWholeRead(const plan::Node& node, const std::string& because);
   const std::set<std::string>& whole_reads() const { return whole_reads_; }

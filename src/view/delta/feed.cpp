@@ -37,10 +37,6 @@ std::span<const scan::Input> Feed::inputs() const {
 
 int64_t Feed::Rows() const { return scan::Batch::All(inputs()).Rows(); }
 
-std::string Feed::ReadAll(scan::Reader& reader) const {
-  return read(reader, scan::Batch::All(inputs()));
-}
-
 Spool::Spool(const work::Executor& executor, std::vector<plan::Column> columns)
     : folder_(std::make_shared<work::Scratch>(executor.scratch().path())),
       columns_(std::move(columns)) {}
@@ -70,6 +66,14 @@ Feed Spool::Finish(const work::Outcome& outcome) const {
     return ReadSpooled(spool.columns_, batch);
   };
   return {columns_, std::move(files), read, retracts, !retracts};
+}
+
+// In two steps, so that no list of copies is long.
+std::string Repeated(const std::string& rows, const char* count) {
+  return Format(
+      "SELECT *, unnest(range(first_copy, least(first_copy + 256, {1}))) "
+      "FROM (SELECT *, unnest(range(0, {1}, 256)) AS first_copy FROM ({0}))",
+      rows, count);
 }
 
 }  // namespace freshet::view

@@ -17,9 +17,6 @@ struct Feed {
   bool empty() const { return inputs().empty(); }
   int64_t Rows() const;  // At most so many.
 
-  // All of it, for a query that is not split by batches.
-  std::string ReadAll(scan::Reader& reader) const;
-
   std::vector<plan::Column> columns;
   std::shared_ptr<const std::vector<scan::Input>> files;
 
@@ -48,5 +45,9 @@ class Spool {
   std::shared_ptr<const work::Scratch> folder_;
   std::vector<plan::Column> columns_;
 };
+
+// Each of `rows` as many times as its column `count` says, without making one list of all its
+// copies. The result has further columns, which mean nothing.
+std::string Repeated(const std::string& rows, const char* count);
 
 }  // namespace freshet::view

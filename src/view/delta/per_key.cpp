@@ -88,9 +88,11 @@ std::vector<iceberg::DataFile> PerKeyStage::CarryOut(
   const auto write = [&](const scan::Batch& batch) {
     scan::Reader reader;
     const std::string wanted =
-        Format("SELECT row_id, unnest(range(n0)) FROM ({})", verdicts.SelectBatch("row_id", batch));
-    std::string rows = finish(
-        Format("SELECT * FROM ({}) JOIN ({}) USING (row_id)", feed.read(reader, batch), wanted));
+        Format("SELECT row_id, n0 FROM ({})", verdicts.SelectBatch("row_id", batch));
+    // Copies are made after the join, which holds its right side in memory.
+    std::string rows = finish(Repeated(
+        Format("SELECT * FROM ({}) JOIN ({}) USING (row_id)", feed.read(reader, batch), wanted),
+        "n0"));
     reader.AddSetup(engine::kKeepJoinOrder);
     return run.sink.WriteRows(reader.Finish(std::move(rows)), batch.Partition());
   };

@@ -54,9 +54,9 @@ class WindowStage final : public PerKeyStage {
     const bool has_copies = !scan::Batch::All(rows.inputs()).OnlyAdds();
     const auto unit = [&](const Slice& slice) {
       scan::Reader reader;
-      const std::string copies =
-          Format("SELECT {}hi{} FROM ({})", table::FromSpooled(rows.columns),
-                 has_copies ? ", unnest(range(weight))" : "", sliced.Read(reader, slice));
+      std::string copies = sliced.Read(reader, slice);
+      if (has_copies) copies = Repeated(copies, "weight");
+      copies = Format("SELECT {}hi FROM ({})", table::FromSpooled(rows.columns), copies);
       return output(reader, ApplyLinear(*top_, WithKey(Window(copies)),
                                         {{{"hi", kBigInt}, {"lo", kBigInt}}}));
     };
