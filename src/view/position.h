@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,10 @@ struct Position {
   std::string signature;                        // See CompiledView::Signature.
   std::map<std::string, std::string> indirect;  // See BoundView.
   std::string meaning;  // See MeaningOf. It counts only once `indirect` differs.
+
+  // The sources that were uneven as read: views whose rows stemmed from several states of one
+  // table or view, at any depth. Their later versions no longer tell.
+  std::set<std::string> uneven;
 
   const SourceState* FindSource(const std::string& name) const;
 

@@ -19,10 +19,10 @@ namespace freshet::view {
 namespace {
 
 CompiledView Compile(catalog::Catalogs& catalogs, const catalog::Table& table, int64_t now,
-                     const PinnedTables& pins) {
+                     const PinnedTables& pins, std::set<std::string>& uneven) {
   View view{table.id, table.database, table.name, ParseDefinition(table.definition)};
   BoundView bound = RebindView(catalogs, view.definition, now, pins);
-  RequireOneState(catalogs, view, bound.sources, pins);
+  uneven = RequireOneState(catalogs, view, bound.sources, pins);
   return {std::move(view), table.metadata, std::move(bound)};
 }
 
@@ -39,7 +39,7 @@ class Refresh {
         observer_(observer),
         now_(NowMicros()),
         table_(catalog_.LoadTable(id)),
-        view_(Compile(catalogs, *table_, now_, request.pins)),
+        view_(Compile(catalogs, *table_, now_, request.pins, uneven_)),
         sink_(*view_.table, view_.HiddenFields()),
         executor_(budget, spill_folder,
                   {.name = "the refresh of " + view_.view.FullName(),
@@ -115,6 +115,8 @@ class Refresh {
   void Run(const Setbacks& setbacks) {
     view_.CheckOptions();
     plan_ = PlanRefresh(view_, {report_.request, setbacks}, executor_, report_.reads);
+    plan_.positions.head.uneven = uneven_;
+    plan_.positions_moved |= uneven_ != plan_.start.uneven;
     DescribePlan(view_, plan_, report_);
     Publish();
     FaultPoint("refresh.planned", executor_.stop());
@@ -170,7 +172,8 @@ class Refresh {
   catalog::BuiltinCatalog& catalog_;
   RefreshObserver& observer_;
   const int64_t now_;
-  catalog::TablePtr table_;  // The view's latest version.
+  catalog::TablePtr table_;       // The view's latest version.
+  std::set<std::string> uneven_;  // See Position. Set as `view_` is made.
   const CompiledView view_;
   const table::Sink sink_;
   work::Executor executor_;

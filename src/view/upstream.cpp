@@ -29,10 +29,14 @@ catalog::TablePtr TryLoad(catalog::Catalogs& catalogs, const std::string& name) 
   }
 }
 
+std::string NameOf(const UpstreamGraph::Node& node) {
+  const bool is_active = node.view.definition.inactive_reason.empty();
+  return node.view.FullName() + (is_active ? "" : " (which is inactive)");
+}
+
 void AddReadings(const UpstreamGraph::Node& node, const std::string& source,
                  std::vector<Reading>& readings) {
-  std::string name = node.view.FullName();
-  if (!node.view.definition.inactive_reason.empty()) name += " (which is inactive)";
+  const std::string name = NameOf(node);
   const auto add = [&](const Position& position, const std::string& who) {
     const SourceState* state = position.FindSource(source);
     const bool is_known = state && position.rebuild_reason.empty();
@@ -65,14 +69,29 @@ void RequireAgreement(catalog::Catalogs& catalogs, const std::string& source,
   }
 }
 
+// Views may agree on a version of a shared view that was itself at odds.
+void RequireEvenCopies(const UpstreamGraph& graph, const std::set<std::string>& between) {
+  for (const std::string& reader : between) {
+    const UpstreamGraph::Node& node = graph.views().at(reader);
+    if (node.uneven_inputs.empty()) continue;
+    for (const std::string& name : graph.Shared(graph.root())) {
+      if (!node.uneven_inputs.contains(name)) continue;
+      throw MixedStates(
+          Format("{} read {} while its partitions, or those of a view below it, were at different "
+                 "states",
+                 NameOf(node), name));
+    }
+  }
+}
+
 }  // namespace
 
-void RequireOneState(catalog::Catalogs& catalogs, const View& view, Sources sources,
-                     const PinnedTables& pins) {
+std::set<std::string> RequireOneState(catalog::Catalogs& catalogs, const View& view,
+                                      Sources sources, const PinnedTables& pins) {
   const auto is_view = [](const auto& source) {
     return source->table->kind == catalog::TableKind::kMaterializedView;
   };
-  if (std::ranges::none_of(sources, is_view)) return;
+  if (std::ranges::none_of(sources, is_view)) return {};
   PinnedTables versions = pins;
   std::set<std::string> names;
   for (const auto& source : sources) {
@@ -97,6 +116,13 @@ void RequireOneState(catalog::Catalogs& catalogs, const View& view, Sources sour
     }
     RequireAgreement(catalogs, name, table, readings);
   }
+  RequireEvenCopies(graph, between);
+
+  std::set<std::string> uneven = graph.views().at(graph.root()).inputs;
+  std::erase_if(uneven, [&](const std::string& name) {
+    return !graph.views().contains(name) || !graph.views().at(name).is_uneven;
+  });
+  return uneven;
 }
 
 UpstreamPlan PlanUpstream(catalog::Catalogs& catalogs, const View& view, bool cascades) {

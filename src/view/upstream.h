@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -27,10 +28,11 @@ class MixedStates : public Error {
   std::runtime_error how_;  // A text that is copied without throwing.
 };
 
-// Throws MixedStates. `sources` are those of the view, as it is bound under `pins`.
-void RequireOneState(catalog::Catalogs& catalogs, const View& view,
-                     std::span<const std::shared_ptr<const scan::IcebergSource>> sources,
-                     const PinnedTables& pins);
+// Throws MixedStates. `sources` are those of the view, as it is bound under `pins`. Gives those
+// that are uneven, for Position::uneven.
+std::set<std::string> RequireOneState(
+    catalog::Catalogs& catalogs, const View& view,
+    std::span<const std::shared_ptr<const scan::IcebergSource>> sources, const PinnedTables& pins);
 
 // The materialized views to refresh before a view.
 struct UpstreamPlan {

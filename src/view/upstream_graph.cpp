@@ -6,7 +6,9 @@
 #include "base/clock.h"
 #include "plan/walk.h"
 #include "view/binding.h"
+#include "view/compiled_view.h"
 #include "view/dependencies.h"
+#include "view/lookout.h"
 #include "view/properties.h"
 
 namespace freshet::view {
@@ -17,6 +19,13 @@ std::optional<catalog::TableEntry> FindEntry(catalog::BuiltinCatalog& catalog,
   if (!IsBuiltinName(name)) return std::nullopt;
   const catalog::TableName table = SplitName(name).second;
   return catalog.FindEntry(table.database, table.name);
+}
+
+bool HaveSameState(const Position& a, const Position& b, const std::string& source) {
+  const SourceState* first = a.FindSource(source);
+  const SourceState* second = b.FindSource(source);
+  return a.rebuild_reason.empty() && b.rebuild_reason.empty() && first && second &&
+         *first == *second;
 }
 
 }  // namespace
@@ -58,7 +67,33 @@ void UpstreamGraph::Visit(const std::string& name) {
   if (inputs_ == Inputs::kPastAndFuture || !node.positions.head.rebuild_reason.empty())
     node.inputs.merge(SourcesOf(catalog_, node.view.definition));
   Add(name, std::move(node));
+  FindUnevenness(views_.at(name));
   order_.push_back(name);
+}
+
+void UpstreamGraph::FindUnevenness(Node& node) const {
+  const Position& head = node.positions.head;
+  bool lags = false;
+  for (const std::string& input : node.inputs) {
+    if (HoldsUneven(head, input)) node.uneven_inputs.insert(input);
+    for (const Lagging& group : node.positions.lagging) {
+      if (HoldsUneven(group.position, input)) node.uneven_inputs.insert(input);
+      lags |= !HaveSameState(head, group.position, input);
+    }
+  }
+  node.is_uneven = lags || !node.uneven_inputs.empty();
+}
+
+bool UpstreamGraph::HoldsUneven(const Position& position, const std::string& input) const {
+  if (!position.uneven.contains(input)) return false;
+  // The input may have caught up without changing a row. A plan cannot count on that, as the input
+  // may move on before it is pinned.
+  if (inputs_ == Inputs::kPastAndFuture || !views_.contains(input)) return true;
+  const Node& latest = views_.at(input);
+  const SourceState* read = position.FindSource(input);
+  return latest.is_uneven || !read ||
+         !HaveSameRows(*latest.table, *read,
+                       StateOf({latest.table, latest.view.definition.time_zone}));
 }
 
 std::set<std::string> UpstreamGraph::Below(const std::string& from,
@@ -107,7 +142,7 @@ std::set<std::string> UpstreamGraph::Repeated(const std::string& from) const {
   return repeated;
 }
 
-bool UpstreamGraph::MayBeUneven(const std::string& name) const {
+bool UpstreamGraph::MayLag(const std::string& name) const {
   if (!views_.contains(name)) return false;
   const Node& node = views_.at(name);
   return !node.positions.lagging.empty() ||
@@ -115,16 +150,24 @@ bool UpstreamGraph::MayBeUneven(const std::string& name) const {
           ReadOptions(node.view.definition.properties).partitions.newest_refreshed > 0);
 }
 
-std::set<std::string> UpstreamGraph::Meetings(const std::string& from) const {
-  std::set<std::string> meetings = Crossings(from);
-  if (std::ranges::none_of(Below(from), [&](const auto& name) { return MayBeUneven(name); }))
-    return meetings;
+std::set<std::string> UpstreamGraph::Shared(const std::string& from) const {
   std::set<std::string> tops = Repeated(from), shared;
-  tops.insert_range(meetings);
+  tops.merge(Crossings(from));
   for (const std::string& name : tops) shared.merge(Below(name));
   shared.merge(tops);
-  for (const std::string& name : shared) {
-    if (MayBeUneven(name)) meetings.insert_range(views_.at(name).inputs);
+  return shared;
+}
+
+std::set<std::string> UpstreamGraph::Meetings(const std::string& from) const {
+  std::set<std::string> meetings = Crossings(from), lagging, copied;
+  for (const std::string& name : Below(from)) {
+    if (MayLag(name)) lagging.insert(name);
+    if (views_.contains(name)) copied.insert_range(views_.at(name).uneven_inputs);
+  }
+  if (lagging.empty() && copied.empty()) return meetings;
+  for (const std::string& name : Shared(from)) {
+    if (lagging.contains(name)) meetings.insert_range(views_.at(name).inputs);
+    if (copied.contains(name)) meetings.insert(name);
   }
   return meetings;
 }

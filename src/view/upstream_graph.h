@@ -21,6 +21,8 @@ class UpstreamGraph {
     catalog::TablePtr table;  // Null for the root.
     Positions positions;
     std::set<std::string> inputs;
+    std::set<std::string> uneven_inputs;  // Those of which it holds rows of an uneven version.
+    bool is_uneven = true;                // See Position::uneven. Assumed until it is known.
   };
 
   // A view's inputs are what it read last, which a logical view may have changed since. The second
@@ -38,8 +40,12 @@ class UpstreamGraph {
   // All that `from` reads, other than by way of the view `avoided`.
   std::set<std::string> Below(const std::string& from, const std::string& avoided = {}) const;
 
-  // The sources of which `from` could combine two states: its crossings, and the inputs of each
-  // view that it reaches twice and whose partitions may be at different positions.
+  // All that `from` reaches twice, and all below that.
+  std::set<std::string> Shared(const std::string& from) const;
+
+  // The sources of which `from` could combine two states: its crossings, the inputs of each shared
+  // view whose partitions may be at different positions, and each shared view that was uneven when
+  // another read it.
   std::set<std::string> Meetings(const std::string& from) const;
 
   // The views on the paths from `from` to its meetings.
@@ -49,6 +55,10 @@ class UpstreamGraph {
   void Add(const std::string& name, Node node);
   void Visit(const std::string& name);
 
+  // REQUIRES: the node's inputs have been visited.
+  void FindUnevenness(Node& node) const;
+  bool HoldsUneven(const Position& position, const std::string& input) const;
+
   // What `from` reaches along two paths that have no view in common. Paths that meet earlier, or
   // part later, are the concern of the view that they share.
   std::set<std::string> Crossings(const std::string& from) const;
@@ -56,7 +66,7 @@ class UpstreamGraph {
   // The inputs that the query of `from` reads more than once.
   std::set<std::string> Repeated(const std::string& from) const;
 
-  bool MayBeUneven(const std::string& name) const;
+  bool MayLag(const std::string& name) const;
 
   catalog::Catalogs& catalogs_;
   catalog::BuiltinCatalog& catalog_;

@@ -113,6 +113,84 @@ def test_a_view_that_is_read_twice_may_have_no_lagging_partition(site, path):
     assert top.refresh().state == "SKIPPED"
 
 
+class Copies:
+    """A view that pairs the days of a partitioned view, which it reaches only through copies."""
+
+    def __init__(self, site, path, query=SUMS):
+        def copy(view):
+            self.between.append(over(site, "SELECT * FROM {}", view))
+            return self.between[-1]
+
+        self.table = site.sales()
+        self.sums = shared = site.view(query, "day")
+        self.between = []
+        if path.startswith("deep"):
+            shared = copy(copy(shared))
+        left = copy(shared)
+        right = left if path.endswith("self-join") else copy(shared)
+        pairs = "SELECT a.day, a.total, b.total AS other FROM {} a JOIN {} b ON a.day < b.day"
+        self.top = over(site, pairs, left, right, refresh_mode="INCREMENTAL")
+        self.top.refresh_and_check("recompute", "CASCADE")
+
+    def copy_while_a_day_lags(self, rows):
+        append(self.table, rows)
+        self.sums.refresh(f"PARTITION ('{DAYS[0]}')")
+        for view in self.between:
+            assert "first refreshed" not in view.refresh().extra["reason"]
+
+
+@pytest.mark.parametrize("path", ["two copies", "self-join", "deep copies", "deep self-join"])
+def test_copies_of_a_lagging_view_stay_uneven_after_it_catches_up(site, path):
+    copies = Copies(site, path)
+    copies.copy_while_a_day_lags(sales_rows(DAYS[:2], shops=1))
+    copies.sums.refresh()
+    if path.startswith("deep"):
+        for view in copies.between[:2]:
+            view.refresh()
+    runs = len(copies.sums.runs())
+    assert "while its partitions" in copies.top.refresh_and_check("delta").extra["reason"]
+    append(copies.table, sales_rows(DAYS[:2], shops=1))
+    run = copies.top.refresh()
+    assert run.state == "SKIPPED" and "first refreshed" not in run.extra["reason"]
+    assert len(copies.sums.runs()) == runs
+
+
+@pytest.mark.parametrize("path", ["two copies", "deep self-join"])
+def test_catching_up_without_changing_a_row_makes_the_copies_even(site, path):
+    copies = Copies(site, path, SUMS.replace("GROUP BY", "WHERE amount % 10 < 5 GROUP BY"))
+    ignored = sales_rows(DAYS[1:2], amount=7, shops=1)
+    copies.copy_while_a_day_lags(sales_rows(DAYS[:1], shops=1) + ignored)
+    assert copies.sums.refresh().extra["rowsWritten"] == 0
+    assert "first refreshed" not in copies.top.refresh_and_check("delta").extra["reason"]
+
+    # Once the view has moved on, only the copies' own positions can tell that they are even.
+    assert {view.refresh().state for view in copies.between} == {"SKIPPED"}
+    append(copies.table, sales_rows(DAYS[:2], shops=1))
+    copies.sums.refresh()
+    run = copies.top.refresh()
+    assert run.state == "SKIPPED" and "first refreshed" not in run.extra["reason"]
+
+
+def test_a_view_that_still_lags_catches_up_before_its_copy(site):
+    copies = Copies(site, "deep self-join")
+    copies.copy_while_a_day_lags(sales_rows(DAYS[:2], shops=1))
+    reason = copies.top.refresh_and_check("delta").extra["reason"]
+    assert reason.startswith("first refreshed mv.v1, mv.v2, mv.v3, mv.v4, because")
+
+
+def test_an_inactive_copy_of_a_lagging_view_fails_the_refresh(site):
+    copies = Copies(site, "self-join")
+    before = sorted(copies.top.rows())
+    copies.copy_while_a_day_lags(sales_rows(DAYS[:2], shops=1))
+    copies.sums.refresh()
+    once = site.view("SELECT * FROM mv.v2")
+    assert "first refreshed" not in once.refresh().extra["reason"]
+    site.sql("ALTER MATERIALIZED VIEW mv.v2 INACTIVE")
+    with refused(r"mix different states.*mv.v2 \(which is inactive\) read .*mv.v1 while"):
+        copies.top.refresh()
+    assert sorted(copies.top.rows()) == before
+
+
 def test_a_run_that_was_queued_first_does_not_wait_for_a_cascade(site, diamond):
     diamond.grow()
     site.server.arm("refresh.planned", "pause")
