@@ -11,22 +11,13 @@
 namespace freshet::plan {
 namespace {
 
-bool IsOver(const ExprPtr& expr, const Node& side) {
-  return !ColumnsUsed(expr).empty() && UsesOnly(expr, IdsOf(side.columns));
+bool IsOver(const ExprPtr& expr, std::span<const Column> columns) {
+  return !ColumnsUsed(expr).empty() && UsesOnly(expr, IdsOf(columns));
 }
 
 // The operands of a comparison of the two sides, the left one first.
 std::optional<std::array<ExprPtr, 2>> Operands(const Expr& conjunct, const Node& join) {
-  static constexpr std::array kComparisons = {"=", "<=>", "!=", "<", "<=", ">", ">="};
-  if (!conjunct.function || !std::ranges::contains(kComparisons, FunctionName(conjunct.function))) {
-    return std::nullopt;
-  }
-  for (size_t left = 0; left < 2; ++left) {
-    std::array operands = {conjunct.args[left], conjunct.args[1 - left]};
-    if (IsOver(operands[0], *join.inputs[0]) && IsOver(operands[1], *join.inputs[1]))
-      return operands;
-  }
-  return std::nullopt;
+  return ComparedTerms(conjunct, join.inputs[0]->columns, join.inputs[1]->columns);
 }
 
 bool HasCorrelatedSubquery(const ExprPtr& condition) {
@@ -60,6 +51,20 @@ bool KeepsUnmatched(JoinKind kind, size_t side) {
 
 }  // namespace
 
+std::optional<std::array<ExprPtr, 2>> ComparedTerms(const Expr& conjunct,
+                                                    std::span<const Column> first,
+                                                    std::span<const Column> second) {
+  static constexpr std::array kComparisons = {"=", "<=>", "!=", "<", "<=", ">", ">="};
+  if (!conjunct.function || !std::ranges::contains(kComparisons, FunctionName(conjunct.function))) {
+    return std::nullopt;
+  }
+  for (size_t i = 0; i < 2; ++i) {
+    std::array operands = {conjunct.args[i], conjunct.args[1 - i]};
+    if (IsOver(operands[0], first) && IsOver(operands[1], second)) return operands;
+  }
+  return std::nullopt;
+}
+
 bool IsJoinKey(const ExprPtr& conjunct, const Node& join) {
   return IsEquality(conjunct) && Operands(*conjunct, join);
 }
@@ -78,7 +83,7 @@ JoinCondition ForHashing(const Node& join, bool is_in_subquery) {
   const std::array<ExprPtr, 2> keys = *Operands(**key, join);
   for (ExprPtr& conjunct : conjuncts) {
     if (Operands(*conjunct, join)) continue;
-    const size_t side = IsOver(conjunct, *join.inputs[0]) ? 0 : 1;
+    const size_t side = IsOver(conjunct, join.inputs[0]->columns) ? 0 : 1;
     if (!UsesOnly(conjunct, IdsOf(join.inputs[side]->columns))) return {condition, true};
     if (!KeepsUnmatched(kind, side)) continue;
     // The other operand is always true, but makes this a comparison of the two sides.

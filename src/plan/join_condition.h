@@ -1,5 +1,9 @@
 #pragma once
 
+#include <array>
+#include <optional>
+#include <span>
+
 #include "plan/node.h"
 
 // DuckDB runs an outer, semi or anti join by comparing all pairs of rows, keys or not, unless each
@@ -13,6 +17,11 @@ struct JoinCondition {
 };
 
 JoinCondition ForHashing(const Node& join, bool is_in_subquery);
+
+// If the conjunct compares a term over `first` with a term over `second`, those two in that order.
+std::optional<std::array<ExprPtr, 2>> ComparedTerms(const Expr& conjunct,
+                                                    std::span<const Column> first,
+                                                    std::span<const Column> second);
 
 // Whether the conjunct equates a term over one input of the join with a term over the other.
 bool IsJoinKey(const ExprPtr& conjunct, const Node& join);

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "plan/calls.h"
 #include "plan/column_filter.h"
+#include "plan/definitions.h"
 #include "plan/walk.h"
 
 namespace freshet::plan {
@@ -17,7 +18,6 @@ namespace {
 
 using Test = iceberg::Filter;
 using iceberg::FilterOp;
-using Definitions = std::map<ColumnId, ExprPtr>;
 
 // Joins can copy a filter at each level. One that grows past this is given up.
 constexpr size_t kMaxLeaves = 20'000;
@@ -44,18 +44,6 @@ Test Rewrite(const Test& test, const Definitions& definitions) {
     const auto found = definitions.find(leaf.field_id);
     return found == definitions.end() ? Test::True() : Constrain(found->second, leaf);
   });
-}
-
-Definitions Define(const std::vector<NamedExpr>& items) {
-  Definitions definitions;
-  for (const NamedExpr& item : items) definitions[item.column.id] = item.expr;
-  return definitions;
-}
-
-Definitions OwnColumns(const Node& node) {
-  Definitions definitions;
-  for (const Column& column : node.columns) definitions[column.id] = MakeColumn(column);
-  return definitions;
 }
 
 // The columns that every call is partitioned by. A test of those keeps or drops whole partitions.
@@ -115,24 +103,17 @@ Test Below(const Test& test, const Node& node, size_t index) {
   if (const auto* filter = node.As<Filter>()) {
     return Test::And({test, ColumnFilter(filter->condition)});
   }
-  if (const auto* project = node.As<Project>()) return Rewrite(test, Define(project->items));
-  if (const auto* aggregate = node.As<Aggregate>()) return Rewrite(test, Define(aggregate->keys));
   if (const auto* window = node.As<Window>()) {
     return Rewrite(test, PartitionColumns(*window, input));
   }
   if (const auto* top = node.As<TopK>()) {
     return Rewrite(test, PartitionColumns({{{.partition = top->partition}}}, input));
   }
-  if (node.As<Unnest>()) return Rewrite(test, OwnColumns(input));
   if (const auto* join = node.As<Join>()) return BelowJoin(test, *join, input, index == 0);
   if (const auto* sort = node.As<Sort>()) {
     return sort->limit || sort->offset > 0 ? Test::True() : test;
   }
-  Definitions by_position;
-  for (size_t i = 0; i < node.columns.size(); ++i) {
-    by_position[node.columns[i].id] = MakeColumn(input.columns[i]);
-  }
-  return Rewrite(test, by_position);
+  return Rewrite(test, DefinitionsOf(node, input));
 }
 
 // Adds to `found` the filter at each place where `scan` appears.

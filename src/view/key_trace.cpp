@@ -4,6 +4,7 @@
 #include <set>
 
 #include "plan/clock.h"
+#include "plan/definitions.h"
 #include "plan/walk.h"
 #include "view/delta/linear.h"
 
@@ -12,28 +13,14 @@ namespace {
 
 using plan::ExprPtr;
 using Key = std::vector<ExprPtr>;
-using Replacements = std::map<plan::ColumnId, ExprPtr>;
 
-Replacements Definitions(const std::vector<plan::NamedExpr>& items) {
-  Replacements replacements;
-  for (const plan::NamedExpr& item : items) replacements[item.column.id] = item.expr;
-  return replacements;
-}
-
-Replacements Identity(const plan::Node& node) {
-  Replacements replacements;
-  for (const plan::Column& column : node.columns)
-    replacements[column.id] = plan::MakeColumn(column);
-  return replacements;
-}
-
-// Continues in `input`, provided that the key uses only the columns that `replacements` has.
-std::optional<ScanKeys> TraceInto(const plan::Node& input, Key key,
-                                  const Replacements& replacements) {
+// Continues in an input of the node, provided that the key uses only columns that are made of it.
+std::optional<ScanKeys> TraceInto(const plan::Node& node, const plan::Node& input, Key key) {
+  const plan::Definitions definitions = plan::DefinitionsOf(node, input);
   for (ExprPtr& part : key) {
-    const auto is_known = [&](plan::ColumnId id) { return replacements.contains(id); };
+    const auto is_known = [&](plan::ColumnId id) { return definitions.contains(id); };
     if (!std::ranges::all_of(plan::ColumnsUsed(part), is_known)) return std::nullopt;
-    part = plan::SubstituteColumns(part, replacements);
+    part = plan::SubstituteColumns(part, definitions);
     if (plan::HasSubquery(part) || plan::IsVolatile(part) || plan::ReadsClock(part))
       return std::nullopt;
   }
@@ -44,31 +31,17 @@ std::optional<ScanKeys> TraceInto(const plan::Node& input, Key key,
 std::optional<ScanKeys> TraceJoin(const plan::Node& node, plan::JoinKind kind, const Key& key) {
   using enum plan::JoinKind;
   std::optional<ScanKeys> keys;
-  if (kind != kRight && kind != kFull)
-    keys = TraceInto(*node.inputs[0], key, Identity(*node.inputs[0]));
+  if (kind != kRight && kind != kFull) keys = TraceInto(node, *node.inputs[0], key);
   if (!keys && (kind == kRight || kind == kInner)) {
-    keys = TraceInto(*node.inputs[1], key, Identity(*node.inputs[1]));
+    keys = TraceInto(node, *node.inputs[1], key);
   }
   return keys;
-}
-
-// Rows of one window partition must all have the same key.
-bool StaysInPartitions(const Key& partition, const ExprPtr& part) {
-  const auto same = [&](const ExprPtr& expr) { return plan::SameExpr(expr, part); };
-  if (std::ranges::any_of(partition, same)) return true;
-  return part->kind != plan::ExprKind::kColumn &&
-         std::ranges::all_of(part->args,
-                             [&](const auto& arg) { return StaysInPartitions(partition, arg); });
 }
 
 std::optional<ScanKeys> TraceSet(const plan::Node& node, const Key& key) {
   ScanKeys keys;
   for (const plan::NodePtr& input : node.inputs) {
-    Replacements replacements;
-    for (size_t i = 0; i < node.columns.size(); ++i) {
-      replacements[node.columns[i].id] = plan::MakeColumn(input->columns[i]);
-    }
-    std::optional<ScanKeys> branch = TraceInto(*input, key, replacements);
+    std::optional<ScanKeys> branch = TraceInto(node, *input, key);
     if (!branch) return std::nullopt;
     keys.merge(*branch);
   }
@@ -80,11 +53,11 @@ std::optional<ScanKeys> TraceGroups(const plan::Node& node, const Key& key) {
   const plan::Node& input = *node.inputs.front();
   if (const auto* aggregate = node.As<plan::Aggregate>()) {
     if (aggregate->keys.empty()) return std::nullopt;
-    return TraceInto(input, key, Definitions(aggregate->keys));
+    return TraceInto(node, input, key);
   }
   const auto keeps_key = [&](const Key& partition) {
     return std::ranges::all_of(
-        key, [&](const auto& part) { return StaysInPartitions(partition, part); });
+        key, [&](const auto& part) { return plan::DependsOnlyOn(part, partition); });
   };
   const auto* top = node.As<plan::TopK>();
   if (top ? !keeps_key(top->partition)
@@ -92,7 +65,7 @@ std::optional<ScanKeys> TraceGroups(const plan::Node& node, const Key& key) {
                                  &plan::WindowCall::partition)) {
     return std::nullopt;
   }
-  return TraceInto(input, key, Identity(input));
+  return TraceInto(node, input, key);
 }
 
 }  // namespace
@@ -102,11 +75,6 @@ std::optional<ScanKeys> TraceKey(const plan::Node& node, Key key) {
   if (node.As<plan::Values>()) return std::nullopt;
   if (node.As<plan::SetOperation>()) return TraceSet(node, key);
   if (const auto* join = node.As<plan::Join>()) return TraceJoin(node, join->kind, key);
-
-  const plan::Node& input = *node.inputs.front();
-  if (const auto* project = node.As<plan::Project>()) {
-    return TraceInto(input, std::move(key), Definitions(project->items));
-  }
   if (node.As<plan::Aggregate>() || node.As<plan::Window>() || node.As<plan::TopK>()) {
     std::optional<ScanKeys> keys = TraceGroups(node, key);
     if (keys) keys->emplace(&node, std::move(key));
@@ -114,7 +82,7 @@ std::optional<ScanKeys> TraceKey(const plan::Node& node, Key key) {
   }
   const auto* sort = node.As<plan::Sort>();
   if (sort && (sort->limit || sort->offset > 0)) return std::nullopt;
-  return TraceInto(input, std::move(key), Identity(input));
+  return TraceInto(node, *node.inputs.front(), std::move(key));
 }
 
 std::optional<ScanKeys> TracePartitionKey(const plan::Node& root,

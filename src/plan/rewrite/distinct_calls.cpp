@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "plan/calls.h"
+#include "plan/rewrite/projections.h"
 #include "plan/rewrite/rewrites.h"
 #include "plan/walk.h"
 
@@ -59,12 +60,7 @@ void ReadDistinct(AggregateCall& call, std::vector<Branch>& branches, ColumnMake
 }
 
 void ReadAll(AggregateCall& call, Branch& branch, ColumnMaker& maker) {
-  const auto read = [&](const ExprPtr& expr) {
-    for (const NamedExpr& value : branch.values) {
-      if (SameExpr(value.expr, expr)) return MakeColumn(value.column);
-    }
-    return MakeColumn(branch.values.emplace_back(maker.Name(expr)).column);
-  };
+  const auto read = [&](const ExprPtr& expr) { return ColumnFor(expr, branch.values, maker); };
   // Some functions need their literal arguments to stay literals.
   for (ExprPtr& arg : call.args) arg = arg->IsLiteral() ? arg : read(arg);
   for (SortKey& key : call.order) key.expr = key.expr->IsLiteral() ? key.expr : read(key.expr);

@@ -8,31 +8,12 @@
 #include "plan/clock.h"
 #include "plan/join_condition.h"
 #include "plan/rewrite/conditions.h"
+#include "plan/rewrite/projections.h"
 #include "plan/rewrite/rewrites.h"
 #include "plan/walk.h"
 
 namespace freshet::plan {
 namespace {
-
-// Values have no input, so each row becomes a Project over a row without columns.
-NodePtr ProjectRows(const Node& node, const Values& values, ColumnMaker& maker) {
-  std::vector<NodePtr> rows;
-  rows.reserve(values.rows.size());
-  for (const std::vector<ExprPtr>& row : values.rows) {
-    std::vector<NamedExpr> items;
-    items.reserve(row.size());
-    for (const ExprPtr& cell : row) items.push_back(maker.Name(cell));
-    rows.push_back(MakeProject(MakeNode(Values{{std::vector<ExprPtr>()}}, {}), std::move(items)));
-  }
-  return MakeUnionAll(std::move(rows), node.columns);
-}
-
-ExprPtr ColumnFor(const ExprPtr& expr, std::vector<NamedExpr>& items, ColumnMaker& maker) {
-  for (const NamedExpr& item : items) {
-    if (SameExpr(item.expr, expr)) return MakeColumn(item.column);
-  }
-  return MakeColumn(items.emplace_back(maker.Name(expr)).column);
-}
 
 bool IsKeyOperand(const ExprPtr& expr, const Node& join) {
   return std::ranges::any_of(Conjuncts(join.As<Join>()->condition), [&](const ExprPtr& conjunct) {
@@ -64,8 +45,7 @@ NodePtr HoistClock(const NodePtr& root, ColumnMaker& maker) {
   return ReplaceNodes(root, [&](const NodePtr& node) {
     if (node->As<Filter>() || node->As<Project>()) return node;
     if (std::ranges::none_of(ExprsOf(*node), ReadsClock)) return node;
-    const auto* values = node->As<Values>();
-    return values ? ProjectRows(*node, *values, maker) : Hoist(*node, maker);
+    return node->As<Values>() ? ValuesAsProjections(*node, maker) : Hoist(*node, maker);
   });
 }
 

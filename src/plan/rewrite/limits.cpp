@@ -1,5 +1,7 @@
 // ORDER BY o LIMIT n OFFSET m = the rows with m < row_number() OVER (ORDER BY o) <= m + n
 
+#include "plan/rewrite/limits.h"
+
 #include <utility>
 
 #include "plan/calls.h"
@@ -7,7 +9,6 @@
 #include "plan/walk.h"
 
 namespace freshet::plan {
-namespace {
 
 NodePtr NumberRows(const NodePtr& input, const Sort& sort, ColumnMaker& maker) {
   if (sort.limit == 0) return MakeFilter(input, MakeLiteral(false, kBoolean));
@@ -24,8 +25,6 @@ NodePtr NumberRows(const NodePtr& input, const Sort& sort, ColumnMaker& maker) {
   const NodePtr numbered = MakeNode(Window{{{.call = number, .order = sort.keys}}}, {input});
   return Keep(MakeFilter(numbered, AllOf(std::move(bounds))), input->columns);
 }
-
-}  // namespace
 
 NodePtr NumberLimitedRows(const NodePtr& root, ColumnMaker& maker) {
   return ReplaceNodes(root, [&](const NodePtr& node) {

@@ -5,10 +5,10 @@
 // never moves.
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "plan/clock.h"
+#include "plan/definitions.h"
 #include "plan/join_condition.h"
 #include "plan/rewrite/conditions.h"
 #include "plan/rewrite/rewrites.h"
@@ -38,10 +38,9 @@ int CountParts(const ExprPtr& expr) {
   return parts;
 }
 
-// The condition over what the items are computed from, or null.
-ExprPtr BelowItems(const ExprPtr& condition, const std::vector<NamedExpr>& items) {
-  std::map<ColumnId, ExprPtr> values;
-  for (const NamedExpr& item : items) values[item.column.id] = item.expr;
+// The condition over what a Project's items or an Aggregate's keys are computed from, or null.
+ExprPtr BelowItems(const Node& node, const ExprPtr& condition) {
+  const Definitions values = DefinitionsOf(node, *node.inputs.front());
   const auto is_item = [&](ColumnId id) { return values.contains(id); };
   if (!std::ranges::all_of(ColumnsUsed(condition), is_item)) return nullptr;
   const ExprPtr below = SubstituteColumns(condition, values);
@@ -49,22 +48,14 @@ ExprPtr BelowItems(const ExprPtr& condition, const std::vector<NamedExpr>& items
   return is_small && !IsVolatile(below) ? below : nullptr;
 }
 
-bool DependsOnlyOn(const ExprPtr& expr, const std::vector<ExprPtr>& keys) {
-  if (std::ranges::any_of(keys, [&](const ExprPtr& key) { return SameExpr(key, expr); })) {
-    return true;
-  }
-  const auto is_settled = [&](const ExprPtr& arg) { return DependsOnlyOn(arg, keys); };
-  return expr->kind != ExprKind::kColumn && std::ranges::all_of(expr->args, is_settled);
-}
-
 // The condition as it is below a node with one input, or null if it must stay above.
 ExprPtr Below(const Node& node, const ExprPtr& condition) {
-  if (const auto* project = node.As<Project>()) return BelowItems(condition, project->items);
+  if (node.As<Project>()) return BelowItems(node, condition);
   // Below the others it would meet rows that they, or a filter above them, keep from it.
   if (CanFail(condition)) return nullptr;
   bool passes = false;
   if (const auto* aggregate = node.As<Aggregate>(); aggregate && !aggregate->keys.empty()) {
-    return BelowItems(condition, aggregate->keys);
+    return BelowItems(node, condition);
   } else if (const auto* window = node.As<Window>()) {
     passes = std::ranges::all_of(window->calls, [&](const WindowCall& call) {
       return DependsOnlyOn(condition, call.partition);
@@ -91,10 +82,7 @@ NodePtr PushThrough(const Node& node, const Conditions& conditions) {
 NodePtr PushIntoUnion(const Node& node, const Conditions& conditions) {
   std::vector<NodePtr> inputs = node.inputs;
   for (NodePtr& input : inputs) {
-    std::map<ColumnId, ExprPtr> values;
-    for (size_t i = 0; i < node.columns.size(); ++i) {
-      values[node.columns[i].id] = MakeColumn(input->columns[i]);
-    }
+    const Definitions values = DefinitionsOf(node, *input);
     Conditions own = conditions;
     for (ExprPtr& condition : own) condition = SubstituteColumns(condition, values);
     input = Push(input, std::move(own));

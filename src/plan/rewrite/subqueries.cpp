@@ -6,8 +6,9 @@
 #include <utility>
 
 #include "plan/calls.h"
-#include "plan/rewrite/subquery/decorrelate.h"
+#include "plan/rewrite/projections.h"
 #include "plan/rewrite/subquery/joiner.h"
+#include "plan/rewrite/subquery/outer_rows.h"
 #include "plan/walk.h"
 
 namespace freshet::plan {

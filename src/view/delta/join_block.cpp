@@ -41,15 +41,6 @@ std::optional<int64_t> CountValues(Tables& tables, const plan::Node& node, const
   return std::nullopt;
 }
 
-int64_t RowsPerKey(Tables& tables, const plan::Node& input, std::span<const Equality> keys) {
-  int64_t rows = SizeBelow(tables, input).rows;
-  if (rows < kWorthEstimatingRows) return 1;
-  for (const Equality& key : keys) {
-    rows /= std::max<int64_t>(1, CountValues(tables, input, key.sought).value_or(rows));
-  }
-  return std::max<int64_t>(rows, 1);
-}
-
 }  // namespace
 
 JoinBlock::JoinBlock(const NodePtr& join) {
@@ -73,6 +64,19 @@ std::vector<ExprPtr> JoinBlock::Between(std::span<const plan::Column> columns,
     return plan::UsesOnly(conjunct, before) || !plan::UsesOnly(conjunct, after);
   });
   return found;
+}
+
+int64_t JoinBlock::RowsPerKey(Tables& tables, const plan::Node& input,
+                              std::span<const Equality> keys) const {
+  int64_t rows = SizeBelow(tables, input).rows;
+  if (rows < kWorthEstimatingRows) return 1;
+  for (const Equality& key : keys) {
+    if (key.sought->kind != plan::ExprKind::kColumn) return 1;
+    const auto [count, is_new] = value_counts_.try_emplace(key.sought->column);
+    if (is_new) count->second = CountValues(tables, input, key.sought);
+    rows /= std::max<int64_t>(1, count->second.value_or(rows));
+  }
+  return std::max<int64_t>(rows, 1);
 }
 
 NodePtr JoinBlock::Nearest(Tables& tables, std::span<const plan::Column> columns,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -29,6 +31,12 @@ struct JoinBlock {
   std::vector<plan::NodePtr> inputs;
   std::vector<plan::ExprPtr> conjuncts;   // Those between inputs.
   std::vector<plan::ExprPtr> afterwards;  // The rest, which the caller applies to the result.
+
+ private:
+  int64_t RowsPerKey(Tables& tables, const plan::Node& input, std::span<const Equality> keys) const;
+
+  // How many values each key column has. Finding that out goes through all files of a table.
+  mutable std::map<plan::ColumnId, std::optional<int64_t>> value_counts_;
 };
 
 }  // namespace freshet::view

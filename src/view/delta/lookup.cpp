@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 
 #include "plan/calls.h"
+#include "plan/definitions.h"
+#include "plan/join_condition.h"
 #include "plan/rewrite/conditions.h"
 #include "plan/walk.h"
 #include "view/delta/join_block.h"
@@ -36,8 +37,7 @@ bool HasJoin(const plan::Node& node) {
 }
 
 // The keys that can be tested on `input` already, given what the columns above it are made of.
-Keys KeysOn(const plan::Node& input, Keys keys,
-            const std::map<plan::ColumnId, ExprPtr>& definitions = {}) {
+Keys KeysOn(const plan::Node& input, Keys keys, const plan::Definitions& definitions = {}) {
   const std::set<plan::ColumnId> columns = plan::IdsOf(input.columns);
   for (Equality& key : keys) key.sought = plan::SubstituteColumns(key.sought, definitions);
   std::erase_if(keys, [&](const Equality& key) {
@@ -45,17 +45,6 @@ Keys KeysOn(const plan::Node& input, Keys keys,
            plan::CanFail(key.sought);
   });
   return keys;
-}
-
-std::map<plan::ColumnId, ExprPtr> Definitions(const plan::Node& node, const plan::Node& input) {
-  std::map<plan::ColumnId, ExprPtr> definitions;
-  if (const auto* project = node.As<plan::Project>()) {
-    for (const plan::NamedExpr& item : project->items) definitions[item.column.id] = item.expr;
-  }
-  for (size_t i = 0; node.As<plan::SetOperation>() && i < node.columns.size(); ++i) {
-    definitions[node.columns[i].id] = plan::MakeColumn(input.columns[i]);
-  }
-  return definitions;
 }
 
 // Takes the keys down to the input of each join that has them, so that its matching rows can in
@@ -73,7 +62,7 @@ class Lookup {
     std::vector<NodePtr> inputs;
     inputs.reserve(node->inputs.size());
     for (const NodePtr& input : node->inputs) {
-      inputs.push_back(Find(input, KeysOn(*input, keys, Definitions(*node, *input))));
+      inputs.push_back(Find(input, KeysOn(*input, keys, plan::DefinitionsOf(*node, *input))));
     }
     return plan::WithInputs(*node, std::move(inputs));
   }
@@ -126,16 +115,11 @@ Known KnownOf(Workspace& workspace, const Feed& feed) {
 
 Keys EqualitiesOf(std::span<const ExprPtr> conjuncts, std::span<const plan::Column> known,
                   std::span<const plan::Column> sought) {
-  const auto is_over = [](const ExprPtr& term, std::span<const plan::Column> columns) {
-    return !plan::ColumnsUsed(term).empty() && plan::UsesOnly(term, plan::IdsOf(columns));
-  };
   Keys keys;
   for (const ExprPtr& conjunct : conjuncts) {
     if (!plan::IsEquality(conjunct)) continue;
-    const bool matches_null = plan::IsCall(*conjunct, "<=>");
-    for (size_t side = 0; side < 2; ++side) {
-      const ExprPtr &one = conjunct->args[side], &other = conjunct->args[1 - side];
-      if (is_over(one, known) && is_over(other, sought)) keys.push_back({one, other, matches_null});
+    if (const auto terms = plan::ComparedTerms(*conjunct, known, sought)) {
+      keys.push_back({terms->front(), terms->back(), plan::IsCall(*conjunct, "<=>")});
     }
   }
   return keys;

@@ -5,6 +5,8 @@
 
 #include "plan/calls.h"
 #include "plan/functions/function.h"
+#include "plan/rewrite/limits.h"
+#include "plan/rewrite/projections.h"
 #include "plan/walk.h"
 
 namespace freshet::plan {
@@ -139,16 +141,7 @@ class Lifter {
   }
 
   Correlated Lift(const Sort& sort, const Node& node) const {
-    if (!sort.limit && sort.offset == 0) return Lift(node.inputs[0]);
-    const WindowCall rank{.call = MakeAggregate("row_number", {}, maker_.Make(kBigInt).id),
-                          .order = sort.keys};
-    const ExprPtr number = MakeColumn(rank.call.column);
-    std::vector<ExprPtr> bounds;
-    if (sort.offset > 0) bounds.push_back(MakeCall(">", {number, MakeInteger(sort.offset)}));
-    if (sort.limit && *sort.limit <= INT64_MAX - sort.offset) {
-      bounds.push_back(MakeCall("<=", {number, MakeInteger(sort.offset + *sort.limit)}));
-    }
-    return Lift(Where(MakeNode(Window{{rank}}, node.inputs), AllOf(std::move(bounds))));
+    return Lift(NumberRows(node.inputs[0], sort, maker_));
   }
 
   // The copies are further columns, so rows are compared only with those of the same outer row.
@@ -230,21 +223,6 @@ ExprPtr OrEmptyValue(const AggregateCall& call, ExprPtr value) {
 ExprPtr MakeSingleRowCheck(ExprPtr has_several_rows, ExprPtr value) {
   const Type type = value->type;
   return MakeTypedCall(&SingleRow(), {std::move(has_several_rows), std::move(value)}, type);
-}
-
-NodePtr ValuesAsProjections(const Node& values, ColumnMaker& maker) {
-  const std::vector<std::vector<ExprPtr>>& rows = values.As<Values>()->rows;
-  std::vector<NodePtr> inputs;
-  inputs.reserve(rows.size());
-  for (const std::vector<ExprPtr>& row : rows) {
-    std::vector<NamedExpr> items;
-    items.reserve(row.size());
-    for (size_t i = 0; i < row.size(); ++i) {
-      items.push_back({rows.size() == 1 ? values.columns[i] : maker.Make(row[i]->type), row[i]});
-    }
-    inputs.push_back(MakeProject(MakeNode(Values{.rows = {{}}}, {}), std::move(items)));
-  }
-  return inputs.size() == 1 ? inputs.front() : MakeUnionAll(std::move(inputs), values.columns);
 }
 
 }  // namespace freshet::plan

@@ -22,7 +22,4 @@ ExprPtr OrEmptyValue(const AggregateCall& call, ExprPtr value);
 // `value`, or an error where `has_several_rows` is true.
 ExprPtr MakeSingleRowCheck(ExprPtr has_several_rows, ExprPtr value);
 
-// A Values node as a projection for each row, whose expressions the rules for a Project reach.
-NodePtr ValuesAsProjections(const Node& values, ColumnMaker& maker);
-
 }  // namespace freshet::plan
