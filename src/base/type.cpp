@@ -59,10 +59,10 @@ Type Type::WithMemberTypes(const std::vector<Type>& types) const {
 }
 
 std::string TypeName(Type type) {
-  static constexpr std::array kNames = {"NULL",   "BOOLEAN",  "TINYINT", "SMALLINT",  "INT",
-                                        "BIGINT", "LARGEINT", "DECIMAL", "FLOAT",     "DOUBLE",
-                                        "DATE",   "DATETIME", "VARCHAR", "VARBINARY", "JSON",
-                                        "ARRAY",  "MAP",      "STRUCT"};
+  static constexpr std::array kNames = {
+      "NULL",    "BOOLEAN", "TINYINT",    "SMALLINT", "INT",      "BIGINT",  "LARGEINT",
+      "DECIMAL", "FLOAT",   "DOUBLE",     "DATE",     "DATETIME", "VARCHAR", "VARBINARY",
+      "BITMAP",  "HLL",     "PERCENTILE", "JSON",     "ARRAY",    "MAP",     "STRUCT"};
   const char* name = kNames.at(static_cast<size_t>(type.kind));
   if (type.kind == TypeKind::kDecimal) return Format("DECIMAL({},{})", type.precision, type.scale);
   if (!type.IsNested()) return name;

@@ -22,6 +22,9 @@ enum class TypeKind : uint8_t {
   kDateTime,  // Microseconds, no zone.
   kVarchar,
   kVarbinary,
+  kBitmap,
+  kHll,
+  kPercentile,
   kJson,
   kArray,
   kMap,
@@ -51,6 +54,10 @@ struct Type {
   bool IsNumeric() const { return kind >= TypeKind::kTinyInt && kind <= TypeKind::kDouble; }
   bool IsTemporal() const { return kind == TypeKind::kDate || kind == TypeKind::kDateTime; }
   bool IsNested() const { return kind >= TypeKind::kArray; }
+  // A summary of many values, held as bytes. It can be merged, but not compared or nested.
+  bool IsSketch() const { return kind >= TypeKind::kBitmap && kind <= TypeKind::kPercentile; }
+  bool HasOrder() const { return kind <= TypeKind::kVarbinary; }
+  bool IsBytes() const { return kind == TypeKind::kVarbinary || IsSketch(); }
 
   // An array's "element"; a map's "key" and "value"; a struct's fields. Empty for other types.
   const std::vector<Member>& Members() const;
@@ -82,6 +89,9 @@ inline constexpr Type kDate{TypeKind::kDate};
 inline constexpr Type kDateTime{TypeKind::kDateTime};
 inline constexpr Type kVarchar{TypeKind::kVarchar};
 inline constexpr Type kVarbinary{TypeKind::kVarbinary};
+inline constexpr Type kBitmap{TypeKind::kBitmap};
+inline constexpr Type kHll{TypeKind::kHll};
+inline constexpr Type kPercentile{TypeKind::kPercentile};
 inline constexpr Type kJson{TypeKind::kJson};
 
 // As users write it: "BIGINT", "DECIMAL(12,2)", "MAP<VARCHAR,ARRAY<INT>>", "STRUCT<a INT, b DATE>".

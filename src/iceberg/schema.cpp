@@ -116,6 +116,9 @@ FieldType StoredType(Type type) {
     case TypeKind::kDateTime:
       return {FieldKind::kTimestamp};
     case TypeKind::kVarbinary:
+    case TypeKind::kBitmap:
+    case TypeKind::kHll:
+    case TypeKind::kPercentile:
       return {FieldKind::kBinary};
     case TypeKind::kArray:
       return StoredNestedType(FieldKind::kList, type);

@@ -8,6 +8,7 @@
 #include "plan/coercion.h"
 #include "plan/constants.h"
 #include "plan/functions/function.h"
+#include "plan/sketches.h"
 
 namespace freshet::plan {
 namespace {
@@ -65,7 +66,8 @@ ExprPtr Cast(ExprPtr expr, Type type, bool strict) {
   if (from == type) return expr;
   if (from == kNullType) return MakeLiteral({}, type);
   if (!CanCast(from, type)) {
-    Fail(ErrorKind::kInvalid, "Cannot cast {} to {}", TypeName(from), TypeName(type));
+    Fail(ErrorKind::kInvalid, "Cannot cast {} to {}{}", TypeName(from), TypeName(type),
+         HowToMake(type));
   }
   if (expr->IsLiteral()) {
     std::optional<Value> value = FoldCast(expr->value, from, type);

@@ -52,6 +52,8 @@ bool CanCastMembers(Type from, Type to) {
 }
 
 Type ComparisonType(Type a, Type b, Comparison comparison) {
+  if (a.IsSketch() || b.IsSketch())
+    Fail(ErrorKind::kInvalid, "{} values cannot be compared", TypeName(a.IsSketch() ? a : b));
   if (a.kind > b.kind) std::swap(a, b);
   if (b.IsNested() && a != kNullType) {
     if (!SameShape(a, b))
@@ -136,7 +138,9 @@ Type AsNumber(Type type) {
 }
 
 bool CanCast(Type from, Type to) {
-  if (from == to || from == kNullType || to == kVarchar) return true;
+  if (from == to || from == kNullType) return true;
+  if (from.IsSketch() || to.IsSketch()) return from == kVarbinary || to == kVarbinary;
+  if (to == kVarchar) return true;
   if (from.IsNested() || to.IsNested()) return to == kJson || CanCastMembers(from, to);
   if (from == kVarchar) return true;
   return from != kVarbinary && to != kVarbinary;
@@ -146,6 +150,7 @@ bool IsWidening(Type from, Type to) {
   if (from == to) return true;
   if (from == kDate) return to == kDateTime;
   if (from == kFloat) return to == kDouble;
+  if (from.IsSketch()) return to == kVarbinary;
   if (!IsExact(from)) return false;
   if (to == kDouble) return AsDecimal(from).precision <= kDigitsInDouble;
   if (to.IsInteger()) return from.kind < to.kind;
@@ -160,7 +165,7 @@ Type CommonType(Type a, Type b) {
   if (a == kDate && b == kDateTime) return kDateTime;
   if (a == kVarchar && b == kVarbinary) return kVarbinary;
   if (SameShape(a, b)) return CombineMembers(a, b, [](Type x, Type y) { return CommonType(x, y); });
-  if (a == kVarbinary || b == kVarbinary || b.IsNested()) {
+  if (a.IsBytes() || b.IsBytes() || b.IsNested()) {
     Fail(ErrorKind::kInvalid, "{} and {} have no common type", TypeName(a), TypeName(b));
   }
   return kVarchar;

@@ -95,7 +95,7 @@ Value FromUnscaled(Int128 unscaled, Type type) {
 std::optional<Value> FoldCast(const Value& value, Type from, Type to) {
   if (from == to || IsNull(value)) return value;
   if (from == kVarchar && to == kVarbinary) return value;
-  if (from == kJson || to == kJson || from == kVarbinary || to == kVarbinary) return std::nullopt;
+  if (from == kJson || to == kJson || from.IsBytes() || to.IsBytes()) return std::nullopt;
   if (to == kVarchar) return value == Value(0.0) ? "0" : FormatValue(value, from);
   if (from == kVarchar) return FromText(std::get<std::string>(value), to);
   if (from.IsFloating()) return FromFloating(std::get<double>(value), to);

@@ -67,6 +67,9 @@ std::string PrintType(Type type) {
     case TypeKind::kJson:
       return "VARCHAR";
     case TypeKind::kVarbinary:
+    case TypeKind::kBitmap:
+    case TypeKind::kHll:
+    case TypeKind::kPercentile:
       return "BLOB";
     default:
       return TypeName(type);
@@ -86,7 +89,7 @@ std::string PrintLiteral(const Value& value, Type type) {
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
   if (IsNull(value)) return Format("CAST(NULL AS {})", PrintType(type));
   Ensure(!type.IsNested(), "the only nested literal is NULL");
-  if (type == kVarbinary) return PrintBytes(std::get<std::string>(value));
+  if (type.IsBytes()) return PrintBytes(std::get<std::string>(value));
   return Format("CAST({} AS {})", QuoteString(FormatValue(value, type)), PrintType(type));
 }
 

@@ -17,13 +17,13 @@ std::string AddConstants(engine::Query& query, std::span<const Type> types,
     for (size_t i = 0; i < types.size(); ++i) {
       std::optional<std::string>& cell = table.cells.emplace_back();
       if (!IsNull(row[i])) cell = FormatValue(row[i], types[i]);
-      if (cell && types[i] == kVarbinary) cell = iceberg::ToHex(*cell);
+      if (cell && types[i].IsBytes()) cell = iceberg::ToHex(*cell);
     }
   }
   std::vector<std::string> columns;
   columns.reserve(types.size());
   for (size_t i = 0; i < types.size(); ++i) {
-    columns.push_back(types[i] == kVarbinary
+    columns.push_back(types[i].IsBytes()
                           ? Format("unhex(t{0}) AS v{0}", i)
                           : Format("t{0}::{1} AS v{0}", i, plan::PrintType(types[i])));
   }

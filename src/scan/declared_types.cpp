@@ -11,7 +11,7 @@ namespace freshet::scan {
 namespace {
 
 constexpr const char* kProperty = "freshet.declared-types";  // As in "2:TINYINT,7:JSON".
-constexpr std::array kLacking = {kTinyInt, kSmallInt, kLargeInt, kJson};
+constexpr std::array kLacking = {kTinyInt, kSmallInt, kLargeInt, kJson, kBitmap, kHll, kPercentile};
 
 }  // namespace
 

@@ -9,7 +9,7 @@
 namespace freshet::scan {
 
 // The types that a table's columns were declared with, where Iceberg has no such type: TINYINT,
-// SMALLINT, LARGEINT and JSON, at any depth. A table property lists them by field id.
+// SMALLINT, LARGEINT, JSON and the sketches, at any depth. A table property lists them by field id.
 class DeclaredTypes {
  public:
   DeclaredTypes() = default;

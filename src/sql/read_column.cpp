@@ -13,7 +13,10 @@ constexpr std::pair<std::string_view, Aggregation> kAggregations[] = {
     {"MIN", Aggregation::kMin},
     {"MAX", Aggregation::kMax},
     {"REPLACE", Aggregation::kReplace},
-    {"REPLACE_IF_NOT_NULL", Aggregation::kReplaceIfNotNull}};
+    {"REPLACE_IF_NOT_NULL", Aggregation::kReplaceIfNotNull},
+    {"BITMAP_UNION", Aggregation::kBitmapUnion},
+    {"HLL_UNION", Aggregation::kHllUnion},
+    {"PERCENTILE_UNION", Aggregation::kPercentileUnion}};
 
 DeclaredType ReadDeclaredType(Cursor& in) {
   DeclaredType declared{.name = in.Peek().value};
@@ -25,9 +28,6 @@ DeclaredType ReadDeclaredType(Cursor& in) {
 }
 
 void RefuseUnsupportedAttributes(const Cursor& in) {
-  if (in.AtAny({"BITMAP_UNION", "HLL_UNION", "PERCENTILE_UNION"})) {
-    in.Refuse("the aggregation " + in.Peek().value);
-  }
   for (const char* what : {"UNSIGNED", "ON UPDATE", "COLLATE", "CHECK", "REFERENCES"}) {
     in.RefuseIfAt(what, Format("{} in a column's definition", what));
   }

@@ -47,6 +47,9 @@ constexpr TypeSpelling kTypes[] = {
     {"TEXT", kVarchar},
     {"VARBINARY", kVarbinary},
     {"BINARY", kVarbinary},
+    {"BITMAP", kBitmap},
+    {"HLL", kHll},
+    {"PERCENTILE", kPercentile},
     {"JSON", kJson},
 };
 
@@ -101,7 +104,7 @@ Type ReadDecimalDigits(Cursor& in) {
 }
 
 Type ReadScalarType(Cursor& in) {
-  if (in.AtAny({"TIME", "BITMAP", "HLL", "PERCENTILE", "VARIANT", "DECIMALV2", "DECIMAL256"})) {
+  if (in.AtAny({"TIME", "VARIANT", "DECIMALV2", "DECIMAL256"})) {
     in.Refuse("the type " + in.Peek().value);
   }
   for (auto [phrase, type] : kTypes) {
@@ -125,6 +128,8 @@ class TypeReader {
   explicit TypeReader(Cursor& in) : in_(in) {}
 
   Type Read(int depth) {
+    if (depth > 0 && in_.AtAny({"BITMAP", "HLL", "PERCENTILE"}))
+      in_.Refuse(in_.Peek().value + " inside another type");
     if (!in_.AtAny({"ARRAY", "MAP", "STRUCT"})) return ReadScalarType(in_);
     if (depth == kMaxDepth) in_.Refuse(Format("types more than {} levels deep", kMaxDepth));
     const std::string keyword = in_.Next().value;

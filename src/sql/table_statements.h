@@ -14,7 +14,17 @@ namespace freshet::sql {
 
 // Columns.
 
-enum class Aggregation { kNone, kSum, kMin, kMax, kReplace, kReplaceIfNotNull };
+enum class Aggregation {
+  kNone,
+  kSum,
+  kMin,
+  kMax,
+  kReplace,
+  kReplaceIfNotNull,
+  kBitmapUnion,
+  kHllUnion,
+  kPercentileUnion
+};
 
 struct DeclaredType {
   Type type;

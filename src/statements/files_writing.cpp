@@ -62,6 +62,11 @@ plan::NodePtr WithoutSortBy(const plan::NodePtr& node, const std::set<plan::Colu
 
 // A VARCHAR, or for binary data the bytes themselves.
 std::string TextOf(const plan::Column& column) {
+  if (column.type.IsSketch()) {
+    Fail(ErrorKind::kUnsupported,
+         "CSV cannot hold `{}`, of the type {}. Convert it, or write Parquet", column.name,
+         TypeName(column.type));
+  }
   std::string name = plan::ColumnName(column.id);
   if (column.type == kVarchar || column.type == kJson || column.type == kVarbinary) return name;
   return plan::CastSql(name, column.type, column.type.IsNested() ? kJson : kVarchar);

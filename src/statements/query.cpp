@@ -91,7 +91,7 @@ void RunQuery(const Context& context, const plan::BoundQuery& query) {
   const auto begin = [&] {
     if (!std::exchange(has_begun, true)) context.sink.Begin(columns);
   };
-  StreamInTime(context, *plan::WithNestedAsText(query.root), [&](const Row& row) {
+  StreamInTime(context, *plan::AsClientsSee(query.root), [&](const Row& row) {
     begin();
     context.sink.Add(row);
   });

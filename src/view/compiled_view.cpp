@@ -153,8 +153,9 @@ CompiledView::CompiledView(View described, std::shared_ptr<const iceberg::TableM
   const plan::NodePtr& root = bound.query.root;
   schema_change = FollowTypes(*root, *table);
   if (schema_change) {
-    table = std::make_shared<iceberg::TableMetadata>(
-        iceberg::EvolveSchema(*table, schema_change->schema));
+    iceberg::TableMetadata evolved = iceberg::EvolveSchema(*table, schema_change->schema);
+    evolved.properties = WithSketchTypes(*root, evolved);
+    table = std::make_shared<iceberg::TableMetadata>(std::move(evolved));
   }
 
   auto plan = ChooseDeltaPlan(*this);

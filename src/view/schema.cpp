@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/strings.h"
+#include "scan/declared_types.h"
 #include "view/binding.h"
 #include "view/delta/stage.h"
 
@@ -51,11 +52,14 @@ std::optional<SchemaChange> FollowTypes(const plan::Node& root,
   SchemaChange change{view.CurrentSchema()};
   Ensure(root.columns.size() == change.schema.fields.size(),
          "a view's query keeps its column count");
+  const scan::DeclaredTypes declared(view.properties);
   int last_id = view.last_column_id;
   for (size_t i = 0; i < root.columns.size(); ++i) {
     iceberg::Field& field = change.schema.fields[i];
-    const iceberg::FieldType wanted = iceberg::StoredType(root.columns[i].type);
-    const Type stored = *iceberg::SqlType(field), given = *iceberg::SqlType(wanted);
+    const Type type = root.columns[i].type;
+    const iceberg::FieldType wanted = iceberg::StoredType(type);
+    const Type stored = *declared.Of(field);
+    const Type given = type.IsSketch() ? type : *iceberg::SqlType(wanted);
     if (Holds(stored, given)) continue;
     field.type = wanted;
     if (Holds(given, stored)) continue;
@@ -71,6 +75,17 @@ std::optional<SchemaChange> FollowTypes(const plan::Node& root,
     change.replaces_columns = true;
   }
   return change.schema == view.CurrentSchema() ? std::nullopt : std::optional(change);
+}
+
+iceberg::Properties WithSketchTypes(const plan::Node& root, const iceberg::TableMetadata& view) {
+  scan::DeclaredTypes declared;
+  for (size_t i = 0; i < root.columns.size(); ++i) {
+    const Type type = root.columns[i].type;
+    if (type.IsSketch()) declared.Add(view.CurrentSchema().fields[i], type);
+  }
+  iceberg::Properties properties = view.properties;
+  declared.Write(properties);
+  return properties;
 }
 
 }  // namespace freshet::view

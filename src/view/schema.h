@@ -24,4 +24,7 @@ struct SchemaChange {
 // that would have to be a partition column.
 std::optional<SchemaChange> FollowTypes(const plan::Node& root, const iceberg::TableMetadata& view);
 
+// The view's properties, with a note of the columns that the query gives as sketches.
+iceberg::Properties WithSketchTypes(const plan::Node& root, const iceberg::TableMetadata& view);
+
 }  // namespace freshet::view

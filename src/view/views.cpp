@@ -104,6 +104,7 @@ View Views::Create(const std::string& database, const std::string& name, Definit
                                           {"write.metadata.previous-versions-max", "10"}};
   iceberg::TableMetadata table = iceberg::NewTable(slot.location, schema, spec, properties,
                                                    iceberg::HighestFieldId(schema.fields));
+  table.properties = WithSketchTypes(*bound.query.root, table);
 
   const CompiledView compiled({slot.id, database, name, std::move(definition)},
                               std::make_shared<iceberg::TableMetadata>(table), std::move(bound));

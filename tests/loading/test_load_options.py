@@ -324,3 +324,16 @@ def test_a_partial_update_in_json_must_list_its_columns(db, columns):
     assert "needs the header 'columns'" in reply["Message"]
     db.loaded('{"k": 1, "n": 2}', columns="k, n", **options)
     assert db.rows() == [(1, 2, "kept")]
+
+
+def test_sketches_are_derived_and_merged(db):
+    db.create("(k INT, b BITMAP BITMAP_UNION, h HLL HLL_UNION) AGGREGATE KEY (k)")
+    derived = "k, x, b = to_bitmap(x), h = hll_hash(x)"
+    db.loaded("1\t5\n1\t6\n2\t5\n", columns=derived)
+    reply = db.loaded("1\t6\n1\t7\n2\tseven\n", columns=derived)
+    assert reply["NumberNulledValues"] == 1
+    assert db.rows(columns="k, bitmap_to_string(b), hll_cardinality(h)") == [
+        (1, "5,6,7", 3),
+        (2, "5", 2),
+    ]
+    assert "to_bitmap" in db.failed("1\t5\t5\n")["Message"]

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "plan/sketches.h"
 #include "plan/unused_columns.h"
 #include "plan/walk.h"
 
@@ -101,6 +102,7 @@ BoundQuery BindState::Finish(const NodePtr& root, sql::Location location) const 
                 "The query is nested too deeply: it has over {} levels of grouping and subqueries",
                 kMaxAggregationDepth);
   }
+  CheckSketchUses(*root);
   return {DropUnusedColumns(root), next_column_id_, volatile_function_};
 }
 

@@ -3,6 +3,7 @@
 
 #include "plan/functions/casts.h"
 
+#include "base/strings.h"
 #include "plan/coercion.h"
 #include "plan/functions/function.h"
 #include "plan/functions/nested_sql.h"
@@ -125,7 +126,7 @@ std::string CoerceMember(const std::string& term, Type from, Type to) {
 
 std::string PrintStrictCast(const Expr& call) {
   const Type from = call.args[0]->type;
-  if (from.IsNested()) return CoerceMember("$1", from, call.type);
+  if (from.IsNested() || call.type.IsSketch()) return CoerceMember("$1", from, call.type);
   if (from.IsNumeric() && call.type.IsNumeric()) return WithoutExtraDigits("$1", from, call.type);
   return Format(
       "CASE WHEN $1 IS NOT NULL THEN coalesce({}, error('Cannot convert ''' || {} || ''' to {}')) "
@@ -137,6 +138,7 @@ std::string PrintStrictCast(const Expr& call) {
 
 std::string CastSql(const std::string& term, Type from, Type to) {
   if (IsWidening(from, to) || from == kNullType) return Native(term, to);
+  if (to.IsSketch()) return Format("freshet_{}_check({})", ToLower(TypeName(to)), term);
   if (to.IsNested()) return CastMembers(term, from, to, CastSql);
   if (from.IsNested()) return to == kJson ? NestedToJson(term, from) : NestedToText(term, from);
   if (to == kVarchar) return ToText(term, from);

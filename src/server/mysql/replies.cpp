@@ -68,6 +68,9 @@ Field DescribeField(Type type) {
     case TypeKind::kDateTime:
       return {FieldType::kDateTime, 26, 6};
     case TypeKind::kVarchar:
+    case TypeKind::kBitmap:
+    case TypeKind::kHll:
+    case TypeKind::kPercentile:
     case TypeKind::kJson:
     case TypeKind::kArray:
     case TypeKind::kMap:

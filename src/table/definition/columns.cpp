@@ -66,7 +66,7 @@ void CheckKeyColumn(const ColumnRules& column, KeyModel model) {
     FailColumn(column, Format("is in the key, so it cannot have the aggregation {}",
                               AggregationName(column.aggregation)));
   }
-  if (column.type.IsFloating() || column.type.IsNested() || column.type == kJson) {
+  if (column.type.IsFloating() || !column.type.HasOrder()) {
     FailColumn(column, Format("is {}, which cannot be in a key", TypeName(column.type)));
   }
   if (!column.generated.empty() && model != KeyModel::kDuplicate) {
@@ -85,12 +85,14 @@ void CheckValueColumn(const ColumnRules& column, KeyModel model) {
   }
   if (model == KeyModel::kAggregate && column.aggregation == kNone) {
     FailColumn(column,
-               "must be in the AGGREGATE KEY, or have one of SUM, MIN, MAX, REPLACE and "
-               "REPLACE_IF_NOT_NULL");
+               "must be in the AGGREGATE KEY, or have one of SUM, MIN, MAX, REPLACE, "
+               "REPLACE_IF_NOT_NULL, BITMAP_UNION, HLL_UNION and PERCENTILE_UNION");
   }
   const bool needs_order = column.aggregation == kMin || column.aggregation == kMax;
+  const bool is_union = column.aggregation >= kBitmapUnion;
   if ((column.aggregation == kSum && !column.type.IsNumeric()) ||
-      (needs_order && (column.type.IsNested() || column.type == kJson))) {
+      (needs_order && !column.type.HasOrder()) ||
+      (is_union && name != TypeName(column.type) + "_UNION")) {
     FailColumn(column, Format("is {}, which has no {}", TypeName(column.type), name));
   }
   if (column.aggregation == kReplaceIfNotNull && column.field.required) {
@@ -286,7 +288,15 @@ const char* KeyModelName(KeyModel model) {
 }
 
 const char* AggregationName(Aggregation aggregation) {
-  constexpr std::array kNames = {"", "SUM", "MIN", "MAX", "REPLACE", "REPLACE_IF_NOT_NULL"};
+  constexpr std::array kNames = {"",
+                                 "SUM",
+                                 "MIN",
+                                 "MAX",
+                                 "REPLACE",
+                                 "REPLACE_IF_NOT_NULL",
+                                 "BITMAP_UNION",
+                                 "HLL_UNION",
+                                 "PERCENTILE_UNION"};
   return kNames.at(static_cast<size_t>(aggregation));
 }
 

@@ -88,8 +88,9 @@ void DeclareOrder(const std::vector<sql::SortColumn>& order, TableDefinition& de
   for (const sql::SortColumn& column : order) names.push_back(column.name);
   const std::vector<int> fields = FieldsNamed(definition.rules, names, "ORDER BY");
   for (size_t i = 0; i < fields.size(); ++i) {
-    if (definition.Column(fields[i]).type.IsNested()) {
-      Fail(ErrorKind::kInvalid, "ORDER BY cannot use '{}', whose type is nested", names[i]);
+    if (const Type type = definition.Column(fields[i]).type; type.IsNested() || type.IsSketch()) {
+      Fail(ErrorKind::kInvalid, "ORDER BY cannot use '{}', whose type is {}", names[i],
+           type.IsNested() ? "nested" : TypeName(type));
     }
     definition.hints.order.push_back({fields[i], order[i].descending, order[i].nulls_first});
   }

@@ -16,7 +16,10 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Aggregation, {{Aggregation::kNone, "none"},
                                            {Aggregation::kMin, "min"},
                                            {Aggregation::kMax, "max"},
                                            {Aggregation::kReplace, "replace"},
-                                           {Aggregation::kReplaceIfNotNull, "replace-if-not-null"}})
+                                           {Aggregation::kReplaceIfNotNull, "replace-if-not-null"},
+                                           {Aggregation::kBitmapUnion, "bitmap-union"},
+                                           {Aggregation::kHllUnion, "hll-union"},
+                                           {Aggregation::kPercentileUnion, "percentile-union"}})
 
 namespace {
 

@@ -15,7 +15,17 @@ namespace freshet::table {
 enum class KeyModel { kDuplicate, kPrimary, kUnique, kAggregate };
 
 // How an AGGREGATE table merges a value column. kNone for its keys, and in every other model.
-enum class Aggregation { kNone, kSum, kMin, kMax, kReplace, kReplaceIfNotNull };
+enum class Aggregation {
+  kNone,
+  kSum,
+  kMin,
+  kMax,
+  kReplace,
+  kReplaceIfNotNull,
+  kBitmapUnion,
+  kHllUnion,
+  kPercentileUnion
+};
 
 struct ColumnRules {
   iceberg::Field field;   // Of the current schema. `required` is NOT NULL.

@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "plan/calls.h"
 #include "plan/coercion.h"
+#include "plan/sketches.h"
 #include "plan/walk.h"
 #include "table/load/header_names.h"
 #include "table/write/expressions.h"
@@ -20,8 +21,9 @@ using Kind = text::TextColumn::Kind;
 
 constexpr std::string_view kOperation = "__op";
 
-constexpr std::string_view kConversions[] = {"str_to_date", "str2date",   "from_unixtime",
-                                             "from_days",   "parse_json", "from_base64"};
+constexpr std::string_view kConversions[] = {
+    "str_to_date", "str2date",  "from_unixtime",      "from_days",       "parse_json",
+    "from_base64", "to_bitmap", "bitmap_from_string", "base64_to_bitmap"};
 
 ExprPtr TextLiteral(std::string text) { return plan::MakeLiteral(std::move(text), kVarchar); }
 ExprPtr IsGiven(ExprPtr expr) { return MakeCall("not", {MakeCall("is_null", {std::move(expr)})}); }
@@ -66,7 +68,7 @@ void AdaptToJson(const std::vector<text::JsonPath>& paths, std::vector<text::Tex
 bool Converts(const plan::Expr& expr) {
   if (plan::IsCall(expr, "cast")) {
     return !expr.args[0]->type.IsNested() && !plan::IsWidening(expr.args[0]->type, expr.type) &&
-           expr.args[0]->type != kVarbinary;
+           !expr.args[0]->type.IsBytes();
   }
   return std::ranges::any_of(kConversions, [&](auto name) { return plan::IsCall(expr, name); });
 }
@@ -153,6 +155,10 @@ class FeedBuilder {
   }
 
   void Give(size_t field, const ColumnRules& column) {
+    if (column.type.IsSketch()) {
+      Fail(ErrorKind::kInvalid, "Column `{}` is {}, so the header 'columns' must derive it{}",
+           column.field.name, TypeName(column.type), plan::HowToMake(column.type));
+    }
     feed_.values.emplace(column.field.id, Show({Kind::kValue, field, column.type}));
     if (column.type == kVarchar) return;
     feed_.lost[column.field.id] = Show({Kind::kUnconverted, field, column.type});

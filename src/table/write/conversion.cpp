@@ -109,7 +109,7 @@ std::string FromZonedText(const std::string& text, Type to, const std::string& z
 }  // namespace
 
 bool CanConvert(Type from, Type to) {
-  if (IsText(from)) return true;
+  if (IsText(from)) return !to.IsSketch();
   if (!from.IsNested() || from.kind != to.kind) return plan::CanCast(from, to);
   return std::ranges::equal(from.Members(), to.Members(), CanConvert, &Member::type, &Member::type);
 }
@@ -148,7 +148,7 @@ std::string IsLost(const plan::Column& given, Type to, const std::string& conver
 std::string Excerpt(const std::string& term, Type type) {
   constexpr int kLongest = 80;
   const std::string text =
-      type == kVarbinary ? Format("hex({})", term) : plan::CastSql(term, type, kVarchar);
+      type.IsBytes() ? Format("hex({})", term) : plan::CastSql(term, type, kVarchar);
   return Format("concat('''', left({0}, {1}), CASE WHEN length({0}) > {1} THEN '...' END, '''')",
                 text, kLongest);
 }

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "plan/calls.h"
+#include "plan/sketches.h"
 #include "plan/unused_columns.h"
 #include "plan/walk.h"
 #include "table/write/conversion.h"
@@ -17,6 +19,7 @@ using plan::ExprPtr;
 
 // What a new key of a partial update gets in a NOT NULL column that has no default.
 ExprPtr ZeroOf(Type type) {
+  if (type.IsSketch()) return plan::MakeCall(ToLower(TypeName(type)) + "_empty", {});
   const char* text = type.IsTemporal()                        ? "1970-01-01"
                      : type.kind == TypeKind::kArray          ? "[]"
                      : type.IsNested() || type == kJson       ? "{}"
@@ -104,8 +107,9 @@ class Gatherer {
 
   void AddValue(const ColumnRules& column, const ExprPtr& value) {
     if (!CanConvert(value->type, column.type)) {
-      Fail(ErrorKind::kInvalid, "Column `{}` is {}, and cannot take a value of the type {}",
-           column.field.name, TypeName(column.type), TypeName(value->type));
+      Fail(ErrorKind::kInvalid, "Column `{}` is {}, and cannot take a value of the type {}{}",
+           column.field.name, TypeName(column.type), TypeName(value->type),
+           plan::HowToMake(column.type));
     }
     inputs_.values[column.field.id].push_back(Add(value));
   }

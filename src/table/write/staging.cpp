@@ -23,7 +23,7 @@ std::optional<int> MergeCondition(const Rules& rules, const Inputs& inputs,
   const ColumnRules& column = FindColumn(rules, name);
   const int field = column.field.id;
   const char* fault = std::ranges::contains(rules.key, field)            ? "is part of the key"
-                      : column.type.IsNested() || column.type == kJson   ? "has no order"
+                      : !column.type.HasOrder()                          ? "has no order"
                       : std::ranges::contains(inputs.kept_fields, field) ? "is not written"
                                                                          : nullptr;
   if (fault) {

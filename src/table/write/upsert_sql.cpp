@@ -190,6 +190,10 @@ std::string UpsertSql::Combine(const ColumnRules& column) const {
       return Format("min({})", name);
     case Aggregation::kMax:
       return Format("max({})", name);
+    case Aggregation::kBitmapUnion:
+    case Aggregation::kHllUnion:
+    case Aggregation::kPercentileUnion:
+      return Format("freshet_{}_union({})", ToLower(TypeName(column.type)), name);
     case Aggregation::kReplaceIfNotNull:
       return Format("arg_max({}, rank)", name);
     default:

@@ -21,7 +21,7 @@ void Compute(Workspace& workspace, std::vector<ExprPtr>& constants) {
   std::vector<ExprPtr*> places;
   std::vector<plan::NamedExpr> items;
   for (ExprPtr& constant : constants) {
-    if (constant->IsLiteral() || constant->type.IsNested() || constant->type == kJson) continue;
+    if (constant->IsLiteral() || !constant->type.HasOrder()) continue;
     places.push_back(&constant);
     items.push_back(workspace.maker().Name(constant));
   }

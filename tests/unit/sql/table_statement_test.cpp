@@ -138,8 +138,7 @@ TEST(Table, Rejections) {
       });
   ExpectRejected(ErrorKind::kUnsupported,
                  {
-                     {"CREATE TABLE t (a BITMAP)", "BITMAP"},
-                     {"CREATE TABLE t (a INT HLL_UNION)", "HLL_UNION"},
+                     {"CREATE TABLE t (a ARRAY<BITMAP>)", "BITMAP"},
                      {"CREATE TABLE t (a INT) ROLLUP (r (a))", "ROLLUP"},
                      {"CREATE TABLE t (a INT) AS SELECT 1", "CAST"},
                      {"CREATE OR REPLACE TABLE t (a INT)", "OR REPLACE TABLE"},
