@@ -26,6 +26,7 @@ struct RunRecord {
   int error_code = 0;
   std::string error_message;
   std::string extra_message;  // A JSON object, or "".
+  std::string catalog;        // That of `database`.
 };
 
 }  // namespace freshet::catalog

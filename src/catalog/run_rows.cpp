@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::string_view kColumns =
     "sequence, query_id, task_name, database, definition, is_scheduled, state, create_time, "
-    "process_time, finish_time, progress, error_code, error_message, extra_message";
+    "process_time, finish_time, progress, error_code, error_message, extra_message, catalog";
 
 RunState ParseState(const Sqlite& sqlite, const std::string& name) {
   using enum RunState;
@@ -37,20 +37,34 @@ std::vector<RunRecord> Select(Sqlite& sqlite, std::string_view clauses,
                        .progress = static_cast<int>(row.Integer(10)),
                        .error_code = static_cast<int>(row.Integer(11)),
                        .error_message = row.Text(12),
-                       .extra_message = row.Text(13)});
+                       .extra_message = row.Text(13),
+                       .catalog = row.Text(14)});
   }
   return records;
 }
 
+const char* Condition(RunFilter filter) {
+  if (filter == RunFilter::kNotMerged) return "state != 'MERGED'";
+  if (filter == RunFilter::kSucceeded) return "state = 'SUCCESS'";
+  return filter == RunFilter::kStarted ? "process_time > 0" : "process_time > 0 AND is_scheduled";
+}
+
 }  // namespace
+
+bool Passes(const RunRecord& record, RunFilter filter) {
+  if (filter == RunFilter::kNotMerged) return record.state != RunState::kMerged;
+  if (filter == RunFilter::kSucceeded) return record.state == RunState::kSuccess;
+  return record.process_time > 0 && (filter == RunFilter::kStarted || record.is_scheduled);
+}
 
 void WriteRun(Sqlite& sqlite, const RunRecord& record) {
   sqlite.Execute(
-      Format("REPLACE INTO runs ({}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", kColumns),
+      Format("REPLACE INTO runs ({}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             kColumns),
       {record.sequence, record.query_id, record.task_name, record.database, record.definition,
        int64_t{record.is_scheduled}, RunStateName(record.state), record.create_time,
        record.process_time, record.finish_time, record.progress, record.error_code,
-       record.error_message, record.extra_message});
+       record.error_message, record.extra_message, record.catalog});
 }
 
 std::vector<RunRecord> ReadRuns(Sqlite& sqlite) { return Select(sqlite, ""); }
@@ -59,23 +73,18 @@ std::vector<RunRecord> ReadUnfinishedRuns(Sqlite& sqlite) {
   return Select(sqlite, "WHERE state IN ('PENDING', 'RUNNING')");
 }
 
-std::optional<RunRecord> ReadLatestRun(Sqlite& sqlite, const std::string& task_name) {
-  std::vector<RunRecord> records =
-      Select(sqlite, "WHERE task_name = ? AND state != 'MERGED' ORDER BY sequence DESC LIMIT 1",
-             {task_name});
-  if (records.empty()) return std::nullopt;
-  return std::move(records.front());
-}
-
 int64_t ReadLastRunSequence(Sqlite& sqlite) {
   return sqlite.QueryInteger("SELECT max(sequence) FROM runs");
 }
 
-int64_t ReadLastScheduledTime(Sqlite& sqlite, const std::string& task_name) {
-  return sqlite.QueryInteger(
-      "SELECT create_time FROM runs WHERE task_name = ? AND is_scheduled "
-      "ORDER BY sequence DESC LIMIT 1",
-      {task_name});
+std::optional<RunRecord> ReadLatestRun(Sqlite& sqlite, const std::string& task_name,
+                                       RunFilter filter) {
+  std::vector<RunRecord> records =
+      Select(sqlite,
+             Format("WHERE task_name = ? AND {} ORDER BY sequence DESC LIMIT 1", Condition(filter)),
+             {task_name});
+  if (records.empty()) return std::nullopt;
+  return std::move(records.front());
 }
 
 void PruneRuns(Sqlite& sqlite, int64_t keep) {

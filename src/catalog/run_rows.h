@@ -16,12 +16,15 @@ void WriteRun(Sqlite& sqlite, const RunRecord& record);
 std::vector<RunRecord> ReadRuns(Sqlite& sqlite);
 std::vector<RunRecord> ReadUnfinishedRuns(Sqlite& sqlite);
 
-// The task's newest run that was not merged.
-std::optional<RunRecord> ReadLatestRun(Sqlite& sqlite, const std::string& task_name);
+enum class RunFilter { kNotMerged, kStarted, kStartedOnSchedule, kSucceeded };
+bool Passes(const RunRecord& record, RunFilter filter);
 
-// Both give 0 if there is no such run.
+// The task's newest run that passes the filter.
+std::optional<RunRecord> ReadLatestRun(Sqlite& sqlite, const std::string& task_name,
+                                       RunFilter filter);
+
+// 0 if there is no run.
 int64_t ReadLastRunSequence(Sqlite& sqlite);
-int64_t ReadLastScheduledTime(Sqlite& sqlite, const std::string& task_name);
 
 // Deletes finished runs other than the `keep` newest. It spares each task's latest run, and its
 // latest scheduled one, until MarkTaskRemoved.

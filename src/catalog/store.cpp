@@ -31,13 +31,16 @@ constexpr const char* kSchema = R"(
 
   CREATE TABLE global_settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
+  CREATE TABLE tasks (name TEXT PRIMARY KEY, definition TEXT NOT NULL);
+
   CREATE TABLE runs (sequence INTEGER PRIMARY KEY, query_id TEXT NOT NULL, task_name TEXT NOT NULL,
                      database TEXT NOT NULL, definition TEXT NOT NULL,
                      is_scheduled INTEGER NOT NULL, state TEXT NOT NULL,
                      create_time INTEGER NOT NULL, process_time INTEGER NOT NULL,
                      finish_time INTEGER NOT NULL, progress INTEGER NOT NULL,
                      error_code INTEGER NOT NULL, error_message TEXT NOT NULL,
-                     extra_message TEXT NOT NULL, is_task_removed INTEGER NOT NULL DEFAULT 0);
+                     extra_message TEXT NOT NULL, catalog TEXT NOT NULL,
+                     is_task_removed INTEGER NOT NULL DEFAULT 0);
   CREATE INDEX runs_by_task ON runs (task_name);
 
   CREATE TABLE loads (transaction_id INTEGER PRIMARY KEY, database TEXT NOT NULL,

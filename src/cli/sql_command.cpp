@@ -25,8 +25,8 @@ std::optional<std::string> ReadScript(const Options& options) {
   return std::nullopt;
 }
 
-// A refresh that a statement has queued would otherwise be cancelled on exit.
-void FinishRefreshes(statements::Service& service, const std::stop_token& stop) {
+// A refresh or task that a statement has queued would otherwise be cancelled on exit.
+void FinishRuns(statements::Service& service, const std::stop_token& stop) {
   try {
     service.scheduler().Drain(stop);
   } catch (const Error& error) {
@@ -53,7 +53,7 @@ int RunSql(const Options& options) {
   } else {
     RunShell(session, style, signals);
   }
-  FinishRefreshes(service, signals.token());
+  FinishRuns(service, signals.token());
   if (signals.received() != 0) return kSignalStatusBase + signals.received();
   return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }

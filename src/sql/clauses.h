@@ -29,6 +29,13 @@ struct ViewColumn {
   Location location;
 };
 
+// Of a schedule.
+struct RefreshInterval {
+  int64_t count = 0;  // Positive.
+  std::string unit;   // "SECOND", "MINUTE", "HOUR" or "DAY".
+  int64_t seconds = 0;
+};
+
 struct Distribution {
   std::vector<std::string> hash_columns;  // None for RANDOM.
   std::optional<int64_t> buckets;

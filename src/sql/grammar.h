@@ -113,6 +113,13 @@ std::vector<std::string> ReadDistinctColumnNames(Cursor& in);  // In parentheses
 ExprPtr ReadValueOrDefault(Cursor& in);                        // Null for DEFAULT.
 Statement ReadInsert(Cursor& in, std::vector<Cte> with);       // After INSERT.
 
+// read_task.cpp
+std::optional<std::string> ReadOptionalStart(Cursor& in);
+RefreshInterval ReadEvery(Cursor& in);  // After EVERY.
+Name ReadTaskName(Cursor& in);
+TaskBody ReadTaskBody(Cursor& in, const char* begin);  // Its text starts at `begin`.
+void RefuseRestOfBody(const Cursor& in);               // What is left of one that a client has cut.
+
 // Each of the rest starts after the keywords in its name.
 
 // read_table.cpp
@@ -132,6 +139,12 @@ CreateLogicalView ReadCreateLogicalView(Cursor& in, bool or_replace);
 AlterLogicalView ReadAlterLogicalView(Cursor& in);
 DropLogicalView ReadDropLogicalView(Cursor& in);
 RefreshExternalTable ReadRefreshExternalTable(Cursor& in);
+
+// read_task.cpp
+CreateTask ReadCreateTask(Cursor& in, bool or_replace);
+CreateTask ReadSubmitTask(Cursor& in);
+AlterTask ReadAlterTask(Cursor& in);
+DropTask ReadDropTask(Cursor& in);
 
 // read_show.cpp
 Statement ReadShow(Cursor& in);

@@ -11,10 +11,10 @@ constexpr std::string_view kUnsupportedStatements[] = {"ADMIN",
                                                        "ALTER DATABASE",
                                                        "ALTER RESOURCE",
                                                        "ALTER SYSTEM",
-                                                       "ALTER TASK",
                                                        "ALTER USER",
                                                        "ANALYZE",
                                                        "BACKUP",
+                                                       "CACHE SELECT",
                                                        "CALL",
                                                        "CANCEL ALTER",
                                                        "CANCEL LOAD",
@@ -30,7 +30,6 @@ constexpr std::string_view kUnsupportedStatements[] = {"ADMIN",
                                                        "CREATE ROUTINE LOAD",
                                                        "CREATE STORAGE VOLUME",
                                                        "CREATE STREAM",
-                                                       "CREATE TASK",
                                                        "CREATE TEMPORARY TABLE",
                                                        "CREATE USER",
                                                        "DEALLOCATE",
@@ -41,7 +40,6 @@ constexpr std::string_view kUnsupportedStatements[] = {"ADMIN",
                                                        "DROP RESOURCE",
                                                        "DROP ROLE",
                                                        "DROP STREAM",
-                                                       "DROP TASK",
                                                        "DROP TEMPORARY TABLE",
                                                        "DROP USER",
                                                        "EXECUTE",
@@ -60,7 +58,6 @@ constexpr std::string_view kUnsupportedStatements[] = {"ADMIN",
                                                        "REVOKE",
                                                        "ROLLBACK TO",
                                                        "SAVEPOINT",
-                                                       "SUBMIT",
                                                        "TRACE",
                                                        "UNLOCK"};
 
@@ -69,6 +66,8 @@ bool AcceptDatabase(Cursor& in) { return in.Accept("DATABASE") || in.AcceptUnlis
 Statement ReadCreate(Cursor& in) {
   if (in.AcceptClause("MATERIALIZED VIEW")) return ReadCreateView(in);
   if (in.Accept("TABLE")) return ReadCreateTable(in);
+  if (in.Accept("TASK")) return ReadCreateTask(in, /*or_replace=*/false);
+  if (in.AcceptUnlisted("OR REPLACE TASK")) return ReadCreateTask(in, /*or_replace=*/true);
   RefuseHintedSettings(in);
   if (in.Accept("VIEW")) return ReadCreateLogicalView(in, /*or_replace=*/false);
   if (in.AcceptClause("OR REPLACE VIEW")) return ReadCreateLogicalView(in, /*or_replace=*/true);
@@ -91,6 +90,7 @@ Statement ReadDrop(Cursor& in) {
   if (in.AcceptClause("MATERIALIZED VIEW")) return ReadDropView(in);
   if (in.Accept("TABLE")) return ReadDropTable(in);
   if (in.Accept("VIEW")) return ReadDropLogicalView(in);
+  if (in.Accept("TASK")) return ReadDropTask(in);
   if (AcceptDatabase(in)) {
     DropDatabase drop{.if_exists = in.AcceptClause("IF EXISTS")};
     drop.name = ReadDatabaseName(in);
@@ -104,6 +104,8 @@ Statement ReadDrop(Cursor& in) {
 }
 
 Statement ReadAlter(Cursor& in) {
+  if (in.Accept("TASK")) return ReadAlterTask(in);
+  RefuseHintedSettings(in);
   if (in.Accept("TABLE")) return ReadAlterTable(in);
   if (in.Accept("VIEW")) return ReadAlterLogicalView(in);
   in.Expect("MATERIALIZED VIEW");
@@ -139,7 +141,7 @@ std::optional<TransactionControl> TryReadTransactionControl(Cursor& in) {
   } else if (!in.AcceptUnlisted("BEGIN")) {
     return std::nullopt;
   }
-  in.AcceptUnlisted("WORK");
+  if (!in.AcceptUnlisted("WORK")) in.AcceptUnlisted("TRANSACTION");
   return TransactionControl{action, action == Action::kBegin ? ReadOptionalLabel(in) : ""};
 }
 
@@ -154,15 +156,25 @@ Statement ReadStatement(Cursor& in) {
     in.Expect("EXPLAIN REFRESH MATERIALIZED VIEW");
     return ExplainRefresh{ReadRefreshView(in)};
   }
+  if (in.At("EXECUTE TASK")) {
+    RefuseHintedSettings(in);
+    in.Expect("EXECUTE TASK");
+    return ExecuteTask{ReadTaskName(in)};
+  }
   for (const std::string_view phrase : kUnsupportedStatements) in.RefuseIfAt(phrase, phrase);
+  RefuseRestOfBody(in);
   if (in.AcceptUnlisted("CREATE")) return ReadCreate(in);
+  if (in.AcceptUnlisted("ALTER")) return ReadAlter(in);
+  if (in.AcceptUnlisted("SUBMIT")) {
+    in.Expect("TASK");
+    return ReadSubmitTask(in);
+  }
   RefuseHintedSettings(in);
   if (in.AcceptUnlisted("DROP")) return ReadDrop(in);
   if (in.AcceptUnlisted("SHOW")) return ReadShow(in);
   if (in.AcceptUnlisted("SET")) return ReadSet(in);
   if (in.AcceptUnlisted("USE")) return ReadUse(in);
   if (in.AcceptUnlisted("DESC") || in.AcceptUnlisted("DESCRIBE")) return ReadDescribe(in);
-  if (in.AcceptUnlisted("ALTER")) return ReadAlter(in);
   if (in.AcceptUnlisted("TRUNCATE")) return ReadTruncate(in);
   if (in.AcceptUnlisted("REFRESH")) {
     if (in.AcceptClause("EXTERNAL TABLE")) return ReadRefreshExternalTable(in);
@@ -186,8 +198,8 @@ Statement ReadStatement(Cursor& in) {
 
 }  // namespace
 
-Statement Parse(std::string_view text) {
-  Cursor in(text);
+Statement Parse(std::string_view text, Location start) {
+  Cursor in(text, start);
   Statement statement = ReadStatement(in);
   while (in.AcceptUnlisted(";")) {
     if (!in.At(";") && !in.At(TokenKind::kEnd)) {
@@ -196,6 +208,13 @@ Statement Parse(std::string_view text) {
   }
   in.ExpectEnd();
   return statement;
+}
+
+TaskBody ParseTaskBody(std::string_view text) {
+  Cursor in(text);
+  TaskBody body = ReadTaskBody(in, text.data());
+  in.ExpectEnd();
+  return body;
 }
 
 QueryPtr ParseQuery(std::string_view text) {

@@ -9,8 +9,11 @@
 // kUnsupported for StarRocks syntax that Freshet lacks. Both give the line and column.
 namespace freshet::sql {
 
-// One statement, which a semicolon may end.
-Statement Parse(std::string_view text);
+// One statement, which a semicolon may end. Places count from `start`.
+Statement Parse(std::string_view text, Location start = {});
+
+// For a TaskBody's text.
+TaskBody ParseTaskBody(std::string_view text);
 
 // For the stored parts of a view's definition.
 QueryPtr ParseQuery(std::string_view text);
@@ -23,11 +26,12 @@ Name ParseTableName(std::string_view text);
 // field's name there without backquotes.
 std::vector<LoadColumn> ParseLoadColumns(std::string_view text);
 
-// Cuts a script at its semicolons, and leaves out those and any empty statements. Never throws: an
-// unclosed quote or comment runs to the end, for Parse to report.
+// Cuts a script at the semicolons outside tasks' bodies, and leaves out those and any empty
+// statements. Never throws: an unclosed quote, comment or body runs to the end, for Parse to
+// report.
 std::vector<std::string_view> SplitStatements(std::string_view script);
 
-// Whether the last token is a semicolon, so that a shell need not wait for more lines.
+// Whether the last token is such a semicolon, so that a shell need not wait for more lines.
 bool EndsStatement(std::string_view script);
 
 }  // namespace freshet::sql

@@ -53,7 +53,6 @@ constexpr std::string_view kUnsupported[] = {"ALTER",
                                              "STREAMS",
                                              "TABLE STATUS",
                                              "TABLET",
-                                             "TASKS",
                                              "TEMPORARY",
                                              "TRANSACTION",
                                              "TRIGGERS",
@@ -95,6 +94,7 @@ Statement ReadShowCreate(Cursor& in) {
   if (in.AcceptClause("MATERIALIZED VIEW")) return ShowCreateTable{ReadTableName(in), true};
   if (in.Accept("TABLE")) return ShowCreateTable{ReadTableName(in)};
   if (in.Accept("VIEW")) return ShowCreateTable{.name = ReadTableName(in), .view = true};
+  if (in.Accept("TASK")) return ShowCreateTask{ReadTaskName(in)};
   in.AcceptUnlisted("EXTERNAL");
   in.Expect("CATALOG");
   return ShowCreateCatalog{in.ExpectNameOrString("a catalog name")};
@@ -113,6 +113,7 @@ Statement ReadShow(Cursor& in) {
     return ShowMaterializedViews{ReadOptionalDatabase(in), ReadFilter(in)};
   }
   if (in.Accept("PARTITIONS")) return ReadShowPartitions(in);
+  if (in.Accept("TASKS")) return ShowTasks{ReadOptionalDatabase(in), ReadFilter(in)};
   if (in.Accept("WARNINGS")) return ShowWarnings{};
 
   const bool global = in.AcceptUnlisted("GLOBAL");

@@ -2,19 +2,10 @@
 
 #include <set>
 
-#include "base/calendar.h"
 #include "sql/grammar.h"
 
 namespace freshet::sql {
 namespace {
-
-struct ScheduleUnit {
-  std::string_view name;
-  int64_t seconds;
-};
-constexpr ScheduleUnit kScheduleUnits[] = {
-    {"SECOND", 1}, {"MINUTE", 60}, {"HOUR", 3600}, {"DAY", 86400}};
-constexpr int64_t kLongestScheduleDays = 36500;
 
 ViewColumn ReadViewColumn(Cursor& in) {
   if (in.At("INDEX") && in.AtName(1) && !in.At("COMMENT", 1)) in.Refuse("indexes");
@@ -22,22 +13,6 @@ ViewColumn ReadViewColumn(Cursor& in) {
   column.name = in.ExpectName("a column name");
   column.comment = ReadOptionalComment(in);
   return column;
-}
-
-RefreshInterval ReadEvery(Cursor& in) {
-  in.Expect("( INTERVAL");
-  const Location location = in.location();
-  const int64_t count = in.ExpectCount("a whole number");
-  for (const auto& [name, seconds] : kScheduleUnits) {
-    if (!in.Accept(name)) continue;
-    if (count < 1 || count > kLongestScheduleDays * 86400 / seconds) {
-      FailAt(location, ErrorKind::kInvalid,
-             "A refresh interval must be between 1 second and {} days.", kLongestScheduleDays);
-    }
-    in.Expect(")");
-    return {count, std::string(name), count * seconds};
-  }
-  in.Unexpected();
 }
 
 RefreshClause ReadRefreshClause(Cursor& in) {
@@ -49,14 +24,7 @@ RefreshClause ReadRefreshClause(Cursor& in) {
 
   const bool is_async = in.Accept("ASYNC");
   const bool is_scheduled = !is_async && in.Accept("SCHEDULE");
-  if (in.Accept("START")) {
-    const Location location = in.location();
-    refresh.start = ReadStringInParentheses(in, "a time in quotes");
-    if (!ParseDateTime(*refresh.start)) {
-      FailAt(location, ErrorKind::kInvalid, "'{:.60}' is not a valid time to start at.",
-             *refresh.start);
-    }
-  }
+  refresh.start = ReadOptionalStart(in);
   if (in.Accept("EVERY")) {
     refresh.trigger = RefreshClause::Trigger::kSchedule;
     refresh.every = ReadEvery(in);
@@ -182,7 +150,8 @@ RefreshMaterializedView ReadRefreshView(Cursor& in) {
     if (has_mode) in.Unexpected();
     has_mode = true;
     refresh.sync = in.AcceptClause("SYNC MODE");
-    if (!refresh.sync && !in.AcceptClause("ASYNC MODE")) in.Unexpected();
+    refresh.async = !refresh.sync && in.AcceptClause("ASYNC MODE");
+    if (!refresh.sync && !refresh.async) in.Unexpected();
   }
   return refresh;
 }

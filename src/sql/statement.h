@@ -9,6 +9,7 @@
 #include "sql/ast.h"
 #include "sql/clauses.h"
 #include "sql/table_statements.h"
+#include "sql/task_statements.h"
 #include "sql/write_statements.h"
 
 // One struct for each statement. The Name of a table or view has one to three parts, and that of a
@@ -111,12 +112,6 @@ struct ShowCreateTable {
 
 // Materialized views.
 
-struct RefreshInterval {
-  int64_t count = 0;  // Positive.
-  std::string unit;   // "SECOND", "MINUTE", "HOUR" or "DAY".
-  int64_t seconds = 0;
-};
-
 struct RefreshClause {
   enum class Trigger {
     kManual,    // Also when the clause says only IMMEDIATE or DEFERRED.
@@ -198,6 +193,7 @@ struct RefreshMaterializedView {
   bool force = false;
   bool cascade = false;
   bool sync = false;
+  bool async = false;  // The statement said so.
   std::optional<int64_t> priority;
 };
 
@@ -245,6 +241,7 @@ using Statement = std::variant<
     TransactionControl, CreateTable, CreateTableAs, CreateTableLike, DropTable, TruncateTable,
     ShowPartitions, AlterTable, RenameTable, SwapTables, ExecuteProcedure, CreateLogicalView,
     AlterLogicalView, DropLogicalView, Insert, InsertIntoFiles, DescribeFiles, Update, Delete,
-    Merge, ExplainRefresh, CheckMaterializedView>;
+    Merge, ExplainRefresh, CheckMaterializedView, CreateTask, AlterTask, DropTask, ExecuteTask,
+    ShowTasks, ShowCreateTask>;
 
 }  // namespace freshet::sql

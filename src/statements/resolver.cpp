@@ -14,6 +14,7 @@
 #include "statements/snapshot_choice.h"
 #include "statements/system_tables.h"
 #include "statements/table_functions.h"
+#include "statements/task_run.h"
 #include "view/logical_view.h"
 
 namespace freshet::statements {
@@ -113,7 +114,7 @@ SourcePtr SessionResolver::FindView(const FullName& name) const {
 }
 
 catalog::TablePtr SessionResolver::LoadTable(const FullName& name) {
-  catalog::TablePtr table = LoadTarget(name);
+  catalog::TablePtr table = Load(name, /*is_target=*/false);
   read_locations_.insert(table->metadata->location);
   OpenTransaction* transaction = context_.session.transaction();
   if (transaction) transaction->changes.MarkRead(*table);
@@ -125,23 +126,37 @@ bool SessionResolver::HasRead(const catalog::Table& table) const {
 }
 
 catalog::TablePtr SessionResolver::LoadTarget(const FullName& name) {
+  return Load(name, /*is_target=*/true);
+}
+
+catalog::TablePtr SessionResolver::Load(const FullName& name, bool is_target) {
   const Key key{name.catalog, name.database, name.name};
   if (const auto found = tables_.find(key); found != tables_.end()) return found->second;
+  const bool is_native = name.catalog == catalog::kDefaultCatalog;
   OpenTransaction* transaction = context_.session.transaction();
-  const catalog::TablePtr table =
-      transaction && name.catalog == catalog::kDefaultCatalog
-          ? transaction->changes.Load(name.database, name.name)
-          : context_.service.catalogs().Get(name.catalog)->LoadTable(name.database, name.name);
+  TaskRun* run = context_.session.task_run();
+  catalog::TablePtr table;
+  if (is_native && transaction) {
+    table = transaction->changes.Load(name.database, name.name);
+  } else if (!is_native && run) {
+    table = is_target ? run->snapshots.LoadTarget(name) : run->snapshots.Load(name);
+  } else {
+    table = context_.service.catalogs().Get(name.catalog)->LoadTable(name.database, name.name);
+  }
   return tables_[key] = table;
 }
 
 catalog::TablePtr SessionResolver::LoadPath(const std::string& path, bool allow_moved_paths) {
   catalog::TablePtr& table = tables_by_path_[{path, allow_moved_paths}];
   if (table) return table;
-  const auto metadata =
-      std::make_shared<const iceberg::TableMetadata>(iceberg::OpenTable(path, allow_moved_paths));
-  table = std::make_shared<const catalog::Table>(catalog::Table{
-      .name = path, .metadata_location = metadata->file_location, .metadata = metadata});
+  const auto open = [&] {
+    const auto metadata =
+        std::make_shared<const iceberg::TableMetadata>(iceberg::OpenTable(path, allow_moved_paths));
+    return std::make_shared<const catalog::Table>(catalog::Table{
+        .name = path, .metadata_location = metadata->file_location, .metadata = metadata});
+  };
+  TaskRun* run = context_.session.task_run();
+  table = run ? run->snapshots.Load(path + (allow_moved_paths ? " (moved)" : ""), open) : open();
   return table;
 }
 

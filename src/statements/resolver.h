@@ -41,7 +41,8 @@ class SessionResolver : public plan::Resolver {
   };
   Target FindTarget(const FullName& name);
 
-  // Inside a transaction, both give its version. The first is for a table whose rows are read.
+  // Inside a transaction or a task's run, both give its version. The first is for a table whose
+  // rows are read.
   catalog::TablePtr LoadTable(const FullName& name);
   catalog::TablePtr LoadTarget(const FullName& name);
   bool HasRead(const catalog::Table& table) const;
@@ -51,6 +52,7 @@ class SessionResolver : public plan::Resolver {
  private:
   using Key = std::tuple<std::string, std::string, std::string>;  // Catalog, database and name.
 
+  catalog::TablePtr Load(const FullName& name, bool is_target);
   catalog::TablePtr LoadPath(const std::string& path, bool allow_moved_paths);
   FullName QualifyVersioned(const std::vector<std::string>& name) const;
   SourcePtr Open(const FullName& name, const plan::AsOf& as_of);

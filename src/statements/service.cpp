@@ -10,6 +10,7 @@
 #include "base/machine.h"
 #include "catalog/catalogs.h"
 #include "catalog/store.h"
+#include "statements/task_run.h"
 #include "statements/variables.h"
 #include "statements/view_statements.h"
 #include "storage/directory_lock.h"
@@ -18,6 +19,7 @@
 #include "table/upkeep/upkeep.h"
 #include "table/write/tables.h"
 #include "task/scheduler.h"
+#include "task/user_tasks.h"
 #include "view/upkeep.h"
 #include "view/views.h"
 
@@ -56,7 +58,7 @@ Settings ReadGlobalSettings(catalog::Store& store) {
 
 // Members are made in this order, and each may use those before it.
 struct Service::State {
-  explicit State(const Options& options)
+  State(const Options& options, Service& service)
       : data_dir(CanonicalPath(options.data_dir)),
         lock(data_dir),
         catalogs(data_dir),
@@ -68,7 +70,9 @@ struct Service::State {
         loads(tables, data_dir),
         upkeep(tables, view::UpkeepSubject),
         views(catalogs, budget, spill_dir, upkeep),
-        scheduler(catalogs.builtin(), {.run_schedules = options.run_schedules}) {}
+        scheduler(catalogs.builtin(), {.run_schedules = options.run_schedules}),
+        tasks(catalogs.builtin().store(), scheduler,
+              [&service](const task::Definition& task) { return MakeTaskJob(service, task); }) {}
 
   const std::string data_dir;
   const storage::DirectoryLock lock;
@@ -82,13 +86,15 @@ struct Service::State {
   table::Upkeep upkeep;
   view::Views views;
   task::Scheduler scheduler;
+  task::UserTasks tasks;
 };
 
-Service::Service(const Options& options) : state_(std::make_unique<State>(options)) {
+Service::Service(const Options& options) : state_(std::make_unique<State>(options, *this)) {
   try {
     RegisterViewTasks(*this);
     state_->upkeep.Start(/*is_server=*/options.run_schedules);
     if (options.run_schedules) StartViewTriggers(*this);
+    state_->tasks.Start();
   } catch (...) {
     state_->views.triggers().Stop();
     state_->scheduler.Shutdown();
@@ -109,6 +115,7 @@ table::Tables& Service::tables() { return state_->tables; }
 table::Loads& Service::loads() { return state_->loads; }
 table::Upkeep& Service::upkeep() { return state_->upkeep; }
 task::Scheduler& Service::scheduler() { return state_->scheduler; }
+task::UserTasks& Service::tasks() { return state_->tasks; }
 view::Views& Service::views() { return state_->views; }
 const std::string& Service::data_dir() const { return state_->data_dir; }
 const std::string& Service::spill_dir() const { return state_->spill_dir; }

@@ -20,7 +20,8 @@ class Upkeep;
 }  // namespace freshet::table
 namespace freshet::task {
 class Scheduler;
-}
+class UserTasks;
+}  // namespace freshet::task
 namespace freshet::view {
 class Views;
 }
@@ -40,7 +41,7 @@ class Service {
 
   // Throws kConflict, having touched nothing, if another process has the data directory.
   explicit Service(const Options& options);
-  // Cancels running refreshes, and waits for them.
+  // Cancels running refreshes and tasks, and waits for them.
   ~Service();
 
   Budget& budget();
@@ -49,6 +50,7 @@ class Service {
   table::Loads& loads();
   table::Upkeep& upkeep();
   task::Scheduler& scheduler();
+  task::UserTasks& tasks();
   view::Views& views();
 
   // Both are absolute. The spill folder is this process's alone, and starts empty.

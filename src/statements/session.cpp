@@ -18,6 +18,7 @@
 #include "statements/session_statements.h"
 #include "statements/show_statements.h"
 #include "statements/table_statements.h"
+#include "statements/task_statements.h"
 #include "statements/transaction_statements.h"
 #include "statements/upkeep_statements.h"
 #include "statements/view_statements.h"
@@ -85,6 +86,12 @@ void Session::Use(const std::string& catalog, const std::string& database) {
   }
   catalog_ = catalog;
   database_ = is_system ? kInformationSchema : database;
+}
+
+void Session::JoinRun(TaskRun& run, std::string catalog, std::string database) {
+  task_run_ = &run;
+  catalog_ = std::move(catalog);
+  database_ = std::move(database);
 }
 
 bool Session::autocommit() const { return std::get<bool>(settings_.Get("autocommit")); }

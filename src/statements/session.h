@@ -16,13 +16,14 @@ namespace freshet::statements {
 
 class Service;
 struct OpenTransaction;
+struct TaskRun;
 
 struct TypedValue {
   Value value;
   Type type;
 };
 
-// One connection's state. Used by one thread at a time.
+// The state of one connection, or of one run of a task. Used by one thread at a time.
 class Session {
  public:
   Session(Service& service, int64_t connection_id, std::string user = "root");
@@ -37,6 +38,10 @@ class Session {
   void Use(std::string_view name);
   // An empty database selects only the catalog.
   void Use(const std::string& catalog, const std::string& database);
+
+  // Makes this the session of a run, which must outlive it. The database need not exist.
+  void JoinRun(TaskRun& run, std::string catalog, std::string database);
+  TaskRun* task_run() const { return task_run_; }  // Null for a connection.
 
   Service& service() const { return service_; }
   int64_t connection_id() const { return connection_id_; }
@@ -69,6 +74,7 @@ class Session {
   std::map<std::string, TypedValue> user_variables_;
   std::unique_ptr<OpenTransaction> transaction_;
   std::vector<std::string> warnings_;
+  TaskRun* task_run_ = nullptr;
 };
 
 }  // namespace freshet::statements

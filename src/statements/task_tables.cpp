@@ -5,8 +5,10 @@
 
 #include "base/calendar.h"
 #include "base/error.h"
+#include "base/strings.h"
 #include "statements/listing.h"
 #include "task/scheduler.h"
+#include "task/user_tasks.h"
 #include "view/properties.h"
 #include "view/show_create.h"
 #include "view/views.h"
@@ -19,12 +21,40 @@ using catalog::RunRecord;
 const Value kNull;
 
 std::string DescribeSchedule(const Context& context, const task::Task& task) {
+  if (!task.after.empty()) return "AFTER " + Join(task.after, ", ");
   if (!task.schedule) return "MANUAL";
   std::string text = "PERIODICAL ";
   if (const std::optional<int64_t>& start = task.schedule->start) {
     text += Format("START({}) ", FormatValue(LocalTime(context, *start), kDateTime));
   }
   return text + Format("EVERY({} SECONDS)", task.schedule->interval_seconds);
+}
+
+Row TaskRow(const Context& context, const task::Task& task) {
+  const std::optional<task::Definition> stored = context.service.tasks().Find(task.name);
+  const task::Definition definition =
+      stored.value_or(task::Definition{.body = task.definition, .create_time = task.create_time});
+  std::optional<RunRecord> latest = context.service.scheduler().LatestRun(task.name);
+  // It may be that of an earlier task of this name.
+  if (latest && latest->create_time < definition.create_time) latest.reset();
+  const bool is_paused = task.job->IsPaused();
+  const int64_t next_tick =
+      task.schedule && !is_paused ? NextTick(*task.schedule, task.create_time, context.now) : 0;
+  return {task.name,
+          LocalTime(context, definition.create_time),
+          DescribeSchedule(context, task),
+          task.catalog,
+          task.database,
+          definition.body,
+          LocalTime(context, definition.expire_time),
+          stored ? Value(nlohmann::json(definition.properties).dump()) : kNull,
+          is_paused ? "PAUSE" : "ACTIVE",
+          TextOrNull(definition.creator),
+          TextOrNull(definition.comment),
+          LocalTime(context, next_tick),
+          latest ? LocalTime(context, latest->create_time) : kNull,
+          latest ? Value(catalog::RunStateName(latest->state)) : kNull,
+          latest ? TextOrNull(latest->error_message) : kNull};
 }
 
 std::string PartitionType(const view::Definition& definition) {
@@ -118,27 +148,32 @@ std::vector<Row> TaskRunRows(const Context& context) {
         std::move(listed);  // The history can be large, so it is never held twice.
     rows.push_back({run.query_id, run.task_name, LocalTime(context, run.create_time),
                     LocalTime(context, run.finish_time), catalog::RunStateName(run.state),
-                    std::string(catalog::kDefaultCatalog), run.database, run.definition, kNull,
-                    int64_t{run.error_code}, TextOrNull(run.error_message),
-                    Format("{}%", run.progress), TextOrNull(run.extra_message), kNull, run.query_id,
+                    run.catalog, run.database, run.definition, kNull, int64_t{run.error_code},
+                    TextOrNull(run.error_message), Format("{}%", run.progress),
+                    TextOrNull(run.extra_message), kNull, run.query_id,
                     LocalTime(context, run.process_time)});
   }
   return rows;
 }
 
 std::vector<ResultColumn> TaskColumns() {
-  return {{"TASK_NAME", kVarchar},    {"CREATE_TIME", kDateTime}, {"SCHEDULE", kVarchar},
-          {"CATALOG", kVarchar},      {"DATABASE", kVarchar},     {"DEFINITION", kVarchar},
-          {"EXPIRE_TIME", kDateTime}, {"PROPERTIES", kVarchar},   {"STATE", kVarchar}};
+  return {
+      {"TASK_NAME", kVarchar},      {"CREATE_TIME", kDateTime},   {"SCHEDULE", kVarchar},
+      {"CATALOG", kVarchar},        {"DATABASE", kVarchar},       {"DEFINITION", kVarchar},
+      {"EXPIRE_TIME", kDateTime},   {"PROPERTIES", kVarchar},     {"STATE", kVarchar},
+      {"CREATOR", kVarchar},        {"COMMENT", kVarchar},        {"NEXT_RUN_TIME", kDateTime},
+      {"LAST_RUN_TIME", kDateTime}, {"LAST_RUN_STATE", kVarchar}, {"LAST_ERROR_MESSAGE", kVarchar}};
 }
 
 std::vector<Row> TaskRows(const Context& context) {
+  return TaskRowsWhere(context, [](const task::Task&) { return true; });
+}
+
+std::vector<Row> TaskRowsWhere(const Context& context,
+                               const std::function<bool(const task::Task&)>& is_wanted) {
   std::vector<Row> rows;
   for (const task::Task& task : context.service.scheduler().Tasks()) {
-    rows.push_back({task.name, LocalTime(context, task.create_time),
-                    DescribeSchedule(context, task), std::string(catalog::kDefaultCatalog),
-                    task.database, task.definition, kNull, kNull,
-                    task.job->IsPaused() ? "PAUSE" : "ACTIVE"});
+    if (is_wanted(task)) rows.push_back(TaskRow(context, task));
   }
   return rows;
 }

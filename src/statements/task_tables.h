@@ -1,10 +1,15 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "statements/context.h"
 
-// The system tables about views, their tasks and their runs.
+namespace freshet::task {
+struct Task;
+}
+
+// The system tables about tasks, their runs and materialized views.
 namespace freshet::statements {
 
 std::vector<ResultColumn> TaskRunColumns();
@@ -12,6 +17,8 @@ std::vector<Row> TaskRunRows(const Context& context);
 
 std::vector<ResultColumn> TaskColumns();
 std::vector<Row> TaskRows(const Context& context);
+std::vector<Row> TaskRowsWhere(const Context& context,
+                               const std::function<bool(const task::Task&)>& is_wanted);
 
 // The first three columns are the id, the database and the name.
 std::vector<ResultColumn> MaterializedViewColumns();

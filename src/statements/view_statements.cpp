@@ -218,8 +218,14 @@ void Handle(Context& context, const sql::RefreshMaterializedView& statement) {
   const view::View view = FindView(context, statement.name);
   const view::RefreshRequest request = RequestOf(view, statement);
   context.service.views().CheckRequest(view, request);
-  const std::string query_id = SubmitRefresh(context.service, view, request);
-  if (statement.sync) context.service.scheduler().Wait(query_id, context.stop);
+  std::string query_id;
+  // The statements of a body follow one another, so there the default is to wait.
+  if (TaskRun* run = context.session.task_run(); run && !statement.async) {
+    query_id = RefreshWithin(context.service, view, request, *run);
+  } else {
+    query_id = SubmitRefresh(context.service, view, request);
+    if (statement.sync) context.service.scheduler().Wait(query_id, context.stop);
+  }
   context.Reply({{"QUERY_ID", kVarchar}}, {{query_id}});
 }
 

@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "engine/time_zone.h"
 #include "sql/quote.h"
+#include "statements/task_run.h"
 #include "task/scheduler.h"
 #include "view/dependencies.h"
 #include "view/properties.h"
@@ -75,8 +76,13 @@ class UpstreamJob final : public task::Job {
 
 class RefreshJob final : public task::Job {
  public:
-  RefreshJob(Service& service, view::View view, view::RefreshRequest request)
-      : service_(service), view_(std::move(view)), request_(std::move(request)) {}
+  // `snapshots` are those of the task's run that it is a part of.
+  RefreshJob(Service& service, view::View view, view::RefreshRequest request,
+             RunSnapshots* snapshots = nullptr)
+      : service_(service),
+        view_(std::move(view)),
+        request_(std::move(request)),
+        snapshots_(snapshots) {}
 
   void Run(task::RunContext& run) override {
     Supervise(service_, view_, std::holds_alternative<std::monostate>(request_.partitions), run,
@@ -96,7 +102,9 @@ class RefreshJob final : public task::Job {
     std::string cause;
     if (!request_.cascades) {
       try {
-        RunRefresh(service_, view_, request_, run);
+        view::RefreshRequest request = request_;
+        request.pins = PinsOfTask();
+        RunRefresh(service_, view_, request, run);
         return;
       } catch (const view::MixedStates& mixed) {
         cause = Format(", because {}", mixed.how());
@@ -119,13 +127,21 @@ class RefreshJob final : public task::Job {
     }
   }
 
+  view::PinnedTables PinsOfTask() const {
+    if (!snapshots_) return {};
+    return snapshots_->PinsFor(service_.views().Get(view_.id));
+  }
+
   // Leaves in `request` the versions that the view is then to read.
   void RefreshUpstream(task::RunContext& run, const std::string& cause,
                        view::RefreshRequest& request) const {
     const view::View view = service_.views().Get(view_.id);
     service_.views().CheckRequest(view, {});
     const view::UpstreamPlan plan = view::PlanUpstream(service_.catalogs(), view, request.cascades);
-    if (plan.views.empty()) return;
+    if (plan.views.empty()) {
+      request.pins = PinsOfTask();
+      return;
+    }
     std::vector<task::Prerequisite> runs;
     runs.reserve(plan.views.size());
     for (const auto& [upstream, must_agree] : plan.views) {
@@ -138,8 +154,10 @@ class RefreshJob final : public task::Job {
                       {std::make_shared<UpstreamJob>(service_, upstream, first, request.pins)}});
     }
     // Pinned any earlier, a version could be older than what one of the views has read meanwhile.
-    service_.scheduler().RunFirst(
-        run, runs, [&] { request.pins = view::PinTables(service_.catalogs(), plan.tables); });
+    service_.scheduler().RunFirst(run, runs, [&] {
+      request.pins = PinsOfTask();
+      request.pins.merge(view::PinTables(service_.catalogs(), plan.tables));
+    });
     request.note = Format(
         "first refreshed {}{}",
         Join(plan.views, ", ", [](const auto& item) { return item.view.FullName(); }), cause);
@@ -148,6 +166,7 @@ class RefreshJob final : public task::Job {
   Service& service_;
   const view::View view_;
   const view::RefreshRequest request_;
+  RunSnapshots* const snapshots_;
 };
 
 std::string DescribePartitions(const sql::PartitionChoice& choice) {
@@ -174,6 +193,17 @@ std::string DescribeRefresh(const view::View& view, const std::string& arguments
                 sql::QuoteName(view.name), arguments);
 }
 
+task::RunRequest MakeRun(Service& service, const view::View& view,
+                         const view::RefreshRequest& request, RunSnapshots* snapshots = nullptr) {
+  const std::string arguments = DescribePartitions(request.partitions) +
+                                (request.force ? " FORCE" : "") +
+                                (request.cascades ? " CASCADE" : "");
+  return {.job = std::make_shared<RefreshJob>(service, view, request, snapshots),
+          .definition = DescribeRefresh(view, arguments),
+          .priority = request.priority,
+          .merge_key = arguments};
+}
+
 }  // namespace
 
 bool Cascades(const view::View& view) {
@@ -188,7 +218,8 @@ void PutViewTask(Service& service, const view::View& view, bool is_new) {
                   .database = view.database,
                   .definition = DescribeRefresh(view, ""),
                   .create_time = view.definition.create_time,
-                  .job = std::make_shared<RefreshJob>(service, view, request)};
+                  .job = std::make_shared<RefreshJob>(service, view, request),
+                  .catalog = std::string(catalog::kDefaultCatalog)};
   if (const std::optional<view::RefreshSchedule>& schedule = view.definition.schedule) {
     task.schedule = {.interval_seconds = schedule->seconds};
     if (schedule->start) {
@@ -202,14 +233,17 @@ void PutViewTask(Service& service, const view::View& view, bool is_new) {
 
 std::string SubmitRefresh(Service& service, const view::View& view,
                           const view::RefreshRequest& request) {
-  const std::string arguments = DescribePartitions(request.partitions) +
-                                (request.force ? " FORCE" : "") +
-                                (request.cascades ? " CASCADE" : "");
-  return service.scheduler().Submit(view.TaskName(),
-                                    {.job = std::make_shared<RefreshJob>(service, view, request),
-                                     .definition = DescribeRefresh(view, arguments),
-                                     .priority = request.priority,
-                                     .merge_key = arguments});
+  return service.scheduler().Submit(view.TaskName(), MakeRun(service, view, request));
+}
+
+std::string RefreshWithin(Service& service, const view::View& view, view::RefreshRequest request,
+                          TaskRun& run) {
+  request.is_sync = true;
+  request.note = Format("refreshed for the task {}, in its run {}", run.context.task_name(),
+                        run.context.query_id());
+  return service.scheduler().RunWithin(run.context,
+                                       {view.TaskName(), "a refresh of " + view.FullName(),
+                                        MakeRun(service, view, request, &run.snapshots)});
 }
 
 }  // namespace freshet::statements

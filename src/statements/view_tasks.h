@@ -8,6 +8,8 @@
 // A view's refreshes, as runs of its task.
 namespace freshet::statements {
 
+struct TaskRun;
+
 // Whether the view's properties ask for CASCADE.
 bool Cascades(const view::View& view);
 
@@ -18,5 +20,9 @@ void PutViewTask(Service& service, const view::View& view, bool is_new = false);
 // Queues a refresh, and gives its query id.
 std::string SubmitRefresh(Service& service, const view::View& view,
                           const view::RefreshRequest& request);
+
+// Does a refresh in the slot of a task's run, and at that run's snapshots. Gives its query id.
+std::string RefreshWithin(Service& service, const view::View& view, view::RefreshRequest request,
+                          TaskRun& run);
 
 }  // namespace freshet::statements

@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "catalog/run_rows.h"
 #include "catalog/store.h"
 
 namespace freshet::task {
@@ -69,25 +68,15 @@ std::map<int64_t, RunRecord> History::All() const {
   return records;
 }
 
-std::optional<RunRecord> History::Latest(const std::string& task_name) const {
+std::optional<RunRecord> History::Latest(const std::string& task_name,
+                                         catalog::RunFilter filter) const {
   std::optional<RunRecord> latest;
-  store_.Read([&](Sqlite& sqlite) { latest = catalog::ReadLatestRun(sqlite, task_name); });
+  store_.Read([&](Sqlite& sqlite) { latest = catalog::ReadLatestRun(sqlite, task_name, filter); });
   for (const auto& [sequence, record] : unwritten_) {
-    if (record.task_name != task_name || record.state == RunState::kMerged) continue;
+    if (record.task_name != task_name || !Passes(record, filter)) continue;
     if (!latest || sequence >= latest->sequence) latest = record;
   }
   return latest;
-}
-
-int64_t History::LastScheduledTime(const std::string& task_name) const {
-  int64_t time = 0;
-  store_.Read([&](Sqlite& sqlite) { time = catalog::ReadLastScheduledTime(sqlite, task_name); });
-  for (const auto& [sequence, record] : unwritten_) {
-    if (record.task_name == task_name && record.is_scheduled) {
-      time = std::max(time, record.create_time);
-    }
-  }
-  return time;
 }
 
 }  // namespace freshet::task

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "catalog/run_record.h"
+#include "catalog/run_rows.h"
 
 namespace freshet::catalog {
 class Store;
@@ -30,11 +30,9 @@ class History {
   // By sequence number.
   std::map<int64_t, catalog::RunRecord> All() const;
 
-  // The task's newest run that was not merged.
-  std::optional<catalog::RunRecord> Latest(const std::string& task_name) const;
-
-  // When the task's schedule last submitted a run, or 0.
-  int64_t LastScheduledTime(const std::string& task_name) const;
+  // The task's newest run that passes the filter.
+  std::optional<catalog::RunRecord> Latest(const std::string& task_name,
+                                           catalog::RunFilter filter) const;
 
  private:
   void Flush();

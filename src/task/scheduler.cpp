@@ -12,6 +12,7 @@
 #include "base/calendar.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/random.h"
 #include "base/stop.h"
 #include "base/strings.h"
@@ -22,6 +23,7 @@
 
 namespace freshet::task {
 
+using catalog::RunFilter;
 using catalog::RunRecord;
 using catalog::RunState;
 
@@ -73,8 +75,10 @@ class Scheduler::State {
 
   void Put(Task task) {
     const Lock lock(mutex_);
-    const int64_t last_scheduled = history_.LastScheduledTime(task.name);
+    const std::string name = task.name;
+    const int64_t last_scheduled = LatestOrBlank(name, RunFilter::kStartedOnSchedule).create_time;
     tasks_.Put(std::move(task), last_scheduled);
+    if (tasks_.runs_schedules()) FollowIfDue(*tasks_.Find(name), "");
     WakeTimer();
   }
 
@@ -92,31 +96,32 @@ class Scheduler::State {
 
   void RunFirst(RunContext& owner, const std::vector<Prerequisite>& runs,
                 const std::function<void()>& on_start) {
-    Lock lock(mutex_);
-    std::set<std::string> tasks;
-    for (const Prerequisite& run : runs) tasks.insert(run.task_name);
-    const auto release = [&](const Claims::Claim* claim) {
-      if (!lock) lock.lock();
-      roster_.claims().Remove(*claim);
-      changed_.notify_all();
-      owner.SetWaiting("");
-    };
-    const std::unique_ptr<Claims::Claim, decltype(release)> claim(
-        &roster_.claims().Add(owner.task_name(), std::move(tasks)), release);
-    changed_.notify_all();
+    WithClaim(owner, runs, [&](Lock& lock, Claims::Claim& claim) {
+      lock.unlock();
+      on_start();
+      lock.lock();
+      for (const Prerequisite& run : runs) {
+        ThrowIfStopped(owner.stop());
+        try {
+          RunFor(owner, run, lock);
+        } catch (const Error& error) {
+          Fail(error.kind(), "It needed {}, which failed: {}", run.label, error.what());
+        }
+        claim.tasks.erase(run.task_name);
+      }
+    });
+  }
 
-    owner.SetWaiting("other runs to end, before " +
-                     Join(runs, " and ", [](const Prerequisite& run) { return run.label; }));
-    claim->is_granted = changed_.wait(lock, owner.stop(), [&] { return roster_.MayGrant(*claim); });
-    ThrowIfStopped(owner.stop());
-    lock.unlock();
-    on_start();
-    lock.lock();
-    for (const Prerequisite& run : runs) {
-      ThrowIfStopped(owner.stop());
-      RunFor(owner, run, lock);
-      claim->tasks.erase(run.task_name);
-    }
+  std::string RunWithin(RunContext& owner, const Prerequisite& run) {
+    std::string query_id;
+    WithClaim(owner, {run},
+              [&](Lock& lock, Claims::Claim&) { query_id = RunFor(owner, run, lock); });
+    return query_id;
+  }
+
+  void Save(const RunContext& run) {
+    const Lock lock(mutex_);
+    history_.Put(roster_.RecordOf(run.task_name()).value());
   }
 
   void Trigger(const std::string& task_name) {
@@ -134,9 +139,9 @@ class Scheduler::State {
     if (const std::optional<Error> failure = run->failure()) throw Error(*failure);
   }
 
-  int Cancel(const std::string& task_name, bool wait) {
+  int Cancel(const std::string& task_name, bool wait, const std::string& reason) {
     Lock lock(mutex_);
-    return Cancel(lock, task_name, "The run was cancelled", wait);
+    return Cancel(lock, task_name, reason, wait);
   }
 
   void Drain(const std::stop_token& stop) {
@@ -170,10 +175,34 @@ class Scheduler::State {
 
   std::optional<RunRecord> LatestRun(const std::string& task_name) {
     const Lock lock(mutex_);
-    return roster_.RecordOf(task_name).or_else([&] { return history_.Latest(task_name); });
+    return roster_.RecordOf(task_name).or_else(
+        [&] { return history_.Latest(task_name, RunFilter::kNotMerged); });
   }
 
  private:
+  // Calls `work` once the owner has the sole use of the runs' tasks.
+  void WithClaim(RunContext& owner, const std::vector<Prerequisite>& runs,
+                 const std::function<void(Lock&, Claims::Claim&)>& work) {
+    Lock lock(mutex_);
+    std::set<std::string> tasks;
+    for (const Prerequisite& run : runs) tasks.insert(run.task_name);
+    const auto release = [&](const Claims::Claim* claim) {
+      if (!lock) lock.lock();
+      roster_.claims().Remove(*claim);
+      changed_.notify_all();
+      owner.SetWaiting("");
+    };
+    const std::unique_ptr<Claims::Claim, decltype(release)> claim(
+        &roster_.claims().Add(owner.task_name(), std::move(tasks)), release);
+    changed_.notify_all();
+
+    owner.SetWaiting("other runs to end, before " +
+                     Join(runs, " and ", [](const Prerequisite& run) { return run.label; }));
+    claim->is_granted = changed_.wait(lock, owner.stop(), [&] { return roster_.MayGrant(*claim); });
+    ThrowIfStopped(owner.stop());
+    work(lock, *claim);
+  }
+
   // All that follows requires the mutex, except for the two thread bodies.
 
   const Task& TaskToRun(const std::string& task_name) const {
@@ -183,19 +212,39 @@ class Scheduler::State {
     return *task;
   }
 
-  void RunFor(RunContext& owner, const Prerequisite& first, Lock& lock) {
+  std::string RunFor(RunContext& owner, const Prerequisite& first, Lock& lock) {
+    const Task& task = TaskToRun(first.task_name);
+    const RunPtr run = NewRun(NewRecord(task, first.request, /*is_scheduled=*/false));
+    owner.SetWaiting(Format("{}, in run {}", first.label, run->query_id()));
+    const std::stop_callback stop_too(owner.stop(), [&] {
+      run->PrepareStop(Format("The run was cancelled with run {}", owner.query_id()))
+          .request_stop();
+    });
+    Execute(run, first.request.job ? first.request.job : task.job, lock);
+    if (const std::optional<Error> failure = run->failure()) throw Error(*failure);
+    return run->query_id();
+  }
+
+  RunRecord LatestOrBlank(const std::string& task_name, RunFilter filter) const {
+    return history_.Latest(task_name, filter).value_or(RunRecord{});
+  }
+
+  // The history alone says whose turn it is, so a crash between two tasks loses no run. The task
+  // that has `just_succeeded` counts whatever the clock has done.
+  void FollowIfDue(const Task& task, const std::string& just_succeeded) {
+    if (task.after.empty()) return;
     try {
-      const Task& task = TaskToRun(first.task_name);
-      const RunPtr run = NewRun(NewRecord(task, first.request, /*is_scheduled=*/false));
-      owner.SetWaiting(Format("{}, in run {}", first.label, run->query_id()));
-      const std::stop_callback stop_too(owner.stop(), [&] {
-        run->PrepareStop(Format("The run was cancelled with run {}", owner.query_id()))
-            .request_stop();
-      });
-      Execute(run, first.request.job ? first.request.job : task.job, lock);
-      if (const std::optional<Error> failure = run->failure()) throw Error(*failure);
+      const int64_t since =
+          std::max(task.create_time, LatestOrBlank(task.name, RunFilter::kStarted).process_time);
+      const auto has_succeeded = [&](const std::string& name) {
+        return name == just_succeeded ||
+               LatestOrBlank(name, RunFilter::kSucceeded).finish_time > since;
+      };
+      if (std::ranges::all_of(task.after, has_succeeded))
+        EnqueueUnasked(task, /*is_scheduled=*/false);
     } catch (const Error& error) {
-      Fail(error.kind(), "It needed {}, which failed: {}", first.label, error.what());
+      Log(LogLevel::kWarning,
+          Format("Cannot tell whether the task {} is due. {}", task.name, error.what()));
     }
   }
 
@@ -206,7 +255,8 @@ class Scheduler::State {
             .database = task.database,
             .definition = request.definition.empty() ? task.definition : request.definition,
             .is_scheduled = is_scheduled,
-            .create_time = NowMicros()};
+            .create_time = NowMicros(),
+            .catalog = task.catalog};
   }
 
   RunPtr NewRun(const RunRecord& record) {
@@ -292,6 +342,9 @@ class Scheduler::State {
 
     roster_.NoteEnd(*run);
     Retire(run->Finish(error));
+    if (run->failure()) return;
+    for (const Task* follower : tasks_.FollowersOf(run->task_name()))
+      FollowIfDue(*follower, run->task_name());
   }
 
   void WakeTimer() {
@@ -356,12 +409,18 @@ void Scheduler::RunFirst(RunContext& owner, const std::vector<Prerequisite>& run
   state_->RunFirst(owner, runs, on_start);
 }
 
+std::string Scheduler::RunWithin(RunContext& owner, const Prerequisite& run) {
+  return state_->RunWithin(owner, run);
+}
+
+void Scheduler::Save(const RunContext& run) { state_->Save(run); }
+
 void Scheduler::Wait(const std::string& query_id, const std::stop_token& stop) {
   state_->Wait(query_id, stop);
 }
 
-int Scheduler::Cancel(const std::string& task_name, bool wait) {
-  return state_->Cancel(task_name, wait);
+int Scheduler::Cancel(const std::string& task_name, bool wait, const std::string& reason) {
+  return state_->Cancel(task_name, wait, reason);
 }
 
 void Scheduler::Drain(const std::stop_token& stop) { state_->Drain(stop); }

@@ -38,7 +38,8 @@ class Scheduler {
   ~Scheduler();
 
   // Adds the task, or replaces the one of that name and leaves its runs alone. If ticks have passed
-  // since its creation or its last scheduled run, one run makes up for them all.
+  // since its creation or the last scheduled run that started, one run makes up for them all, and
+  // likewise for the successes of the tasks that it follows.
   void Put(Task task);
 
   // Forgets the task, cancels its runs and waits for them. Its history stays. The task may be
@@ -58,12 +59,19 @@ class Scheduler {
   void RunFirst(RunContext& owner, const std::vector<Prerequisite>& runs,
                 const std::function<void()>& on_start);
 
+  // The same for one run, whose own failure is thrown. Gives its query id.
+  std::string RunWithin(RunContext& owner, const Prerequisite& run);
+
+  // Stores a running run's record as it is now, in case of a crash. A full disk is no error.
+  void Save(const RunContext& run);
+
   // Waits for a recently submitted run, or the one it was merged into, and throws its Error if it
   // failed. A stop ends the wait with kCancelled, but not the run.
   void Wait(const std::string& query_id, const std::stop_token& stop = {});
 
   // Fails the task's queued runs and stops its running one. Gives how many there were.
-  int Cancel(const std::string& task_name, bool wait);
+  int Cancel(const std::string& task_name, bool wait,
+             const std::string& reason = "The run was cancelled");
 
   // Waits until nothing is queued or running. A stop ends the wait with kCancelled.
   void Drain(const std::stop_token& stop = {});

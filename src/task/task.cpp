@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/calendar.h"
+#include "base/format.h"
 
 namespace freshet::task {
 
@@ -13,6 +14,11 @@ int64_t NextTick(const Schedule& schedule, int64_t create_time, int64_t after) {
   const int64_t first = schedule.start.value_or(create_time + interval);
   if (after < first) return first;
   return first + ((after - first) / interval + 1) * interval;
+}
+
+std::string Abridge(std::string_view text, size_t characters) {
+  const std::string start = Format("{:.{}}", text, characters);
+  return start.size() < text.size() ? start + "..." : start;
 }
 
 }  // namespace freshet::task

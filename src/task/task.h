@@ -5,6 +5,8 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace freshet::catalog {
 class Transaction;
@@ -63,7 +65,7 @@ struct Schedule {
 // The first tick that is later than `after`.
 int64_t NextTick(const Schedule& schedule, int64_t create_time, int64_t after);
 
-// Tasks are not stored: their owners register them again at each start.
+// The scheduler stores no tasks: their owners register them again at each start.
 struct Task {
   std::string name;
   std::string database;
@@ -71,7 +73,13 @@ struct Task {
   int64_t create_time = 0;  // Must be the same after a restart.
   std::optional<Schedule> schedule;
   std::shared_ptr<Job> job;
+  // It runs when all of these have succeeded since it last started, and since `create_time`.
+  std::vector<std::string> after;
+  std::string catalog;  // That of `database`.
 };
+
+// A statement's first characters, and "..." if it has more.
+std::string Abridge(std::string_view text, size_t characters);
 
 struct RunRequest {
   std::shared_ptr<Job> job;  // Null for the task's own.

@@ -31,6 +31,14 @@ std::vector<Task> Timetable::All() const {
   return tasks;
 }
 
+std::vector<const Task*> Timetable::FollowersOf(const std::string& name) const {
+  std::vector<const Task*> followers;
+  for (const auto& [other, entry] : tasks_) {
+    if (std::ranges::contains(entry.task.after, name)) followers.push_back(&entry.task);
+  }
+  return followers;
+}
+
 int64_t Timetable::Tick(int64_t now, int64_t latest, const std::function<void(const Task&)>& run) {
   for (auto& [name, entry] : tasks_) {
     auto& [task, next_tick] = entry;

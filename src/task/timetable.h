@@ -23,6 +23,9 @@ class Timetable {
 
   const Task* Find(const std::string& name) const;
   std::vector<Task> All() const;  // By name.
+  std::vector<const Task*> FollowersOf(const std::string& name) const;
+
+  bool runs_schedules() const { return runs_schedules_; }
 
   // Calls `run` once for each task that is due, and gives the time of the next tick, or `latest`.
   int64_t Tick(int64_t now, int64_t latest, const std::function<void(const Task&)>& run);

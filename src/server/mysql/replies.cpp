@@ -104,8 +104,10 @@ void WriteOk(PacketStream& stream, uint16_t status, const statements::Completion
   stream.Write(ok.payload());
 }
 
-void WriteEof(PacketStream& stream, uint16_t status) {
-  stream.Write(PayloadWriter().Integer(kEofMarker, 1).Zeros(2).Integer(status, 2).payload());
+void WriteEof(PacketStream& stream, uint16_t status, int64_t warnings) {
+  PayloadWriter eof;
+  eof.Integer(kEofMarker, 1).Integer(std::min<int64_t>(warnings, UINT16_MAX), 2);
+  stream.Write(eof.Integer(status, 2).payload());
 }
 
 void WriteError(PacketStream& stream, ErrorCode code, std::string_view message) {
@@ -154,7 +156,7 @@ void ResultWriter::End(uint16_t status) {
   if (types_.empty()) {
     WriteOk(stream_, status, done_);
   } else {
-    WriteEof(stream_, status);
+    WriteEof(stream_, status, done_.warnings);
   }
 }
 

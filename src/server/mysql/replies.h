@@ -14,7 +14,7 @@
 namespace freshet::server::mysql {
 
 void WriteOk(PacketStream& stream, uint16_t status, const statements::Completion& done = {});
-void WriteEof(PacketStream& stream, uint16_t status);
+void WriteEof(PacketStream& stream, uint16_t status, int64_t warnings = 0);
 
 // May also take the place of a row, which ends the result.
 void WriteError(PacketStream& stream, ErrorCode code, std::string_view message);
