@@ -38,6 +38,12 @@ int64_t Exchange::Rows() const {
   return rows;
 }
 
+int64_t Exchange::Bytes() const {
+  int64_t bytes = 0;
+  for (const work::WrittenFile& file : files_) bytes += file.bytes;
+  return bytes;
+}
+
 bool Exchange::MayHave(const std::string& column) const {
   return std::ranges::any_of(files_, [&](const work::WrittenFile& file) {
     return file.rows > 0 && !file.null_columns.contains(column);

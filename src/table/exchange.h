@@ -33,6 +33,7 @@ class Exchange {
 
   bool empty() const { return files_.empty(); }
   int64_t Rows() const;
+  int64_t Bytes() const;  // Compressed.
 
   // False only if the column is known to be NULL throughout.
   bool MayHave(const std::string& column) const;
