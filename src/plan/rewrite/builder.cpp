@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "plan/calls.h"
+
 namespace freshet::plan {
 
 NamedExpr ColumnMaker::Name(ExprPtr expr, std::string name) {
@@ -13,6 +15,11 @@ NamedExpr ColumnMaker::Name(ExprPtr expr, std::string name) {
 ExprPtr MakeInteger(int64_t value) { return MakeLiteral(value, kBigInt); }
 
 ExprPtr MakeNull(Type type) { return MakeLiteral({}, type); }
+
+ExprPtr AreSame(ExprPtr a, ExprPtr b) {
+  if (!a->type.IsSketch()) return MakeCall("<=>", {std::move(a), std::move(b)});
+  return AreSame(MakeCast(std::move(a), kVarbinary), MakeCast(std::move(b), kVarbinary));
+}
 
 std::vector<ExprPtr> Refer(std::span<const Column> columns) {
   std::vector<ExprPtr> exprs;

@@ -24,6 +24,9 @@ class ColumnMaker {
 ExprPtr MakeInteger(int64_t value);  // A BIGINT.
 ExprPtr MakeNull(Type type);
 
+// a <=> b for two values of one type, which may be a sketch.
+ExprPtr AreSame(ExprPtr a, ExprPtr b);
+
 std::vector<ExprPtr> Refer(std::span<const Column> columns);
 
 // Items of a Project that pass these columns on under the ids that they have.

@@ -69,7 +69,8 @@ bool IsEquality(const ExprPtr& condition) {
 
 bool CanFail(const ExprPtr& expr) {
   if (expr->kind == ExprKind::kColumn) return false;
-  if (IsCallOf(*expr, kStrictAndSafe) || IsCallOf(*expr, kSafeOnly)) {
+  const bool checks_bytes = IsCall(*expr, "cast") && expr->type.IsSketch();
+  if (!checks_bytes && (IsCallOf(*expr, kStrictAndSafe) || IsCallOf(*expr, kSafeOnly))) {
     return std::ranges::any_of(expr->args, CanFail);
   }
   return IsVolatile(expr) || !ColumnsUsed(expr).empty();

@@ -53,7 +53,7 @@ NodePtr ThroughMatches(const Node& node, ColumnMaker& maker) {
     for (const Column& column : node.inputs[side]->columns) {
       if (!used.contains(column.id)) continue;
       const NamedExpr& key = distinct.keys.emplace_back(maker.Name(MakeColumn(column)));
-      links[side].push_back(MakeCall("<=>", {key.expr, MakeColumn(key.column)}));
+      links[side].push_back(AreSame(key.expr, MakeColumn(key.column)));
     }
   }
   NodePtr matches = MakeAggregation(FromInnerJoin(node, maker), std::move(distinct));

@@ -194,7 +194,7 @@ class Lifter {
     std::vector<ExprPtr> on = Conjuncts(node.As<Join>()->condition);
     for (ExprPtr& conjunct : on) conjunct = SubstituteColumns(conjunct, copies);
     for (auto& [id, copy] : copies) {
-      on.push_back(MakeCall("<=>", {copy, right_copies.at(id)}));
+      on.push_back(AreSame(copy, right_copies.at(id)));
       copy = MakeCall("coalesce", {copy, right_copies.at(id)});
     }
     return {MakeJoin(JoinKind::kFull, left.node, right.node, AllOf(std::move(on))),

@@ -113,7 +113,7 @@ Substitution OuterRows::JoinDomain(Correlated& rows, std::set<ColumnId> wanted,
 std::vector<ExprPtr> OuterRows::Match(const Substitution& copies) const {
   std::vector<ExprPtr> conditions;
   conditions.reserve(copies.size());
-  for (const auto& [id, copy] : copies) conditions.push_back(MakeCall("<=>", {copy, ColumnOf(id)}));
+  for (const auto& [id, copy] : copies) conditions.push_back(AreSame(copy, ColumnOf(id)));
   return conditions;
 }
 
