@@ -15,6 +15,8 @@ struct Query;
 
 namespace freshet::plan {
 
+struct Dictionary;
+
 enum class VariableScope { kUser, kSession, kGlobal };  // @v, @@v and @@global.v.
 
 // Gives a variable's value as a literal (see MakeLiteral). Throws if there is no such variable.
@@ -28,6 +30,10 @@ struct BindContext {
   std::function<void(const sql::Name&)> on_table;
   // Leaves now() and the like as calls. Such a tree shows where they are used, but cannot be run.
   bool keeps_volatile_calls = false;
+  // Leaves dict_mapping and dict_encode as calls, for the caller to use JoinDictionaries on.
+  bool keeps_lookups = false;
+  // Throws unless the table can be one. If null, dictionaries are refused.
+  Dictionary (*describe_dictionary)(const std::shared_ptr<const Source>& table) = nullptr;
 };
 
 struct BoundQuery {

@@ -19,6 +19,7 @@ struct Column {
 };
 
 struct Function;  // An entry of the function table.
+struct LookupCall;
 struct Node;
 struct Expr;
 using NodePtr = std::shared_ptr<const Node>;
@@ -42,6 +43,7 @@ struct Expr {
   const Function* function = nullptr;
   std::vector<ExprPtr> args;
   NodePtr subquery;
+  std::shared_ptr<const LookupCall> lookup;  // Only until a join replaces the call.
   // Of the tree as first built, with a shared part counted at each use. They bound the work that
   // one statement can ask for.
   int64_t size = 1;

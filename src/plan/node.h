@@ -24,11 +24,16 @@ struct SortKey {
   bool nulls_first = true;
 };
 
+// Marks the dictionary of a dict_mapping that must find its key, or of a dict_encode. A key that is
+// added to such a table changes no row of a query that succeeded. See dictionaries.h.
+enum class Lookup { kNone, kStrict, kEncoding };
+
 // Reads a table. Output column i is column `source_columns[i]` of the source. Each mention of a
 // table is its own Scan, and holds only the columns that the query uses, possibly none.
 struct Scan {
   std::shared_ptr<const Source> source;
   std::vector<int> source_columns;
+  Lookup lookup = Lookup::kNone;
 };
 
 // Constant rows. A SELECT without FROM reads one row with no columns.

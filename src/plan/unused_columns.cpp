@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "plan/dictionaries.h"
 #include "plan/rewrite/builder.h"
 #include "plan/walk.h"
 
@@ -48,8 +49,13 @@ NodePtr NarrowSetOperation(const Node& node, const SetOperation& op, Needed need
 
 NodePtr Narrow(const NodePtr& node, Needed needed) {
   if (const auto* scan = node->As<Scan>()) {
-    return MakeNode(Scan{scan->source, AtNeeded(scan->source_columns, *node, needed)}, {},
-                    AtNeeded(node->columns, *node, needed));
+    return MakeNode(Scan{scan->source, AtNeeded(scan->source_columns, *node, needed), scan->lookup},
+                    {}, AtNeeded(node->columns, *node, needed));
+  }
+  // A join with a dictionary adds only columns.
+  if (LookupOf(*node) != Lookup::kNone &&
+      AtNeeded(node->inputs[1]->columns, *node->inputs[1], needed).empty()) {
+    return Narrow(node->inputs.front(), std::move(needed));
   }
   if (const auto* set = node->As<SetOperation>()) {
     return NarrowSetOperation(*node, *set, std::move(needed));

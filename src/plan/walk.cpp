@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "plan/calls.h"
+#include "plan/dictionaries.h"
 #include "plan/functions/function.h"
 
 namespace freshet::plan {
@@ -178,7 +179,8 @@ bool SameExpr(const ExprPtr& a, const ExprPtr& b) {
   if (a == b) return true;
   return a && b && a->kind == b->kind && a->type == b->type && a->column == b->column &&
          a->function == b->function && a->subquery == b->subquery &&
-         SameValue(a->value, b->value) && std::ranges::equal(a->args, b->args, SameExpr);
+         (!a->lookup || *a->lookup == *b->lookup) && SameValue(a->value, b->value) &&
+         std::ranges::equal(a->args, b->args, SameExpr);
 }
 
 std::vector<ExprPtr> Conjuncts(const ExprPtr& condition) {

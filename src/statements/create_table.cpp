@@ -42,8 +42,9 @@ class NewTable {
     Fail(ErrorKind::kAlreadyExists, "Table '{}.{}' already exists", name_.database, name_.name);
   }
 
-  table::RowCounts Create(const table::TableDefinition& definition,
+  table::RowCounts Create(table::TableDefinition definition,
                           const plan::BoundQuery* rows = nullptr) {
+    table::ResolveLookups(definition, name_.database, {&context_.service.tables()});
     for (const table::ColumnRules& column : definition.rules.columns) {
       table::CheckDefault(column, context_.Environment(), *executor_);
     }

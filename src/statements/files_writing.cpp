@@ -13,6 +13,7 @@
 #include "statements/files_options.h"
 #include "statements/files_statements.h"
 #include "storage/files.h"
+#include "table/dictionary/encoded_plan.h"
 #include "table/write/query_piece.h"
 #include "table/write/tables.h"
 
@@ -109,7 +110,9 @@ class Export {
       unit.output = Parquet(destination.StartDrafts());
     }
     const auto executor = context_.service.tables().NewExecutor("an INSERT INTO FILES", stop);
-    const work::Outcome outcome = table::RunPlan(*root_, *executor, [&](engine::Query query) {
+    const plan::NodePtr root =
+        table::WithKeysEncoded(root_, {&context_.service.tables()}, *executor);
+    const work::Outcome outcome = table::RunPlan(*root, *executor, [&](engine::Query query) {
       return work::Unit{std::move(query), unit.output};
     });
 

@@ -122,6 +122,7 @@ view::LogicalDefinition Define(const Context& context, const FullName& name,
   RecordingResolver resolver(context, home);
   plan::BindContext bind_context = context.BindContext(resolver);
   bind_context.read_variable = nullptr;
+  bind_context.environment.database = home.database;
   const plan::BoundQuery bound = plan::Bind(*statement.query, bind_context);
 
   // Once more, for the places of the names within the query's own text.

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "engine/database.h"
+#include "plan/dictionaries.h"
 #include "plan/display.h"
 #include "plan/walk.h"
 #include "scan/open_source.h"
@@ -14,6 +15,8 @@
 #include "scan/snapshot_query.h"
 #include "statements/deadline.h"
 #include "statements/service.h"
+#include "table/dictionary/encoded_plan.h"
+#include "table/write/tables.h"
 #include "work/scratch.h"
 
 namespace freshet::statements {
@@ -23,6 +26,10 @@ constexpr int64_t kMegabyte = int64_t{1} << 20;
 constexpr int64_t kShortLease = 32 * kMegabyte;
 constexpr int64_t kShortInput = 2 * kMegabyte;
 constexpr int64_t kLeasePerThread = 96 * kMegabyte;
+
+std::string NameOfQuery(const Context& context) {
+  return Format("the query of connection {}", context.session.connection_id());
+}
 
 // The lease to try first. A query that only streams rows through may be held up by its client for
 // long, so it gets no more than reading needs.
@@ -48,12 +55,11 @@ void Stream(const Context& context, const plan::Node& root, const std::stop_toke
   for (auto threads = static_cast<int>(bytes / kLeasePerThread);; threads = 1) {
     try {
       const work::Scratch scratch(context.service.spill_dir());
-      const Lease lease = budget.Acquire(
-          {.bytes = bytes,
-           .threads = threads,
-           .is_short = bytes == kShortLease,
-           .holder = Format("the query of connection {}", context.session.connection_id()),
-           .stop = stop});
+      const Lease lease = budget.Acquire({.bytes = bytes,
+                                          .threads = threads,
+                                          .is_short = bytes == kShortLease,
+                                          .holder = NameOfQuery(context),
+                                          .stop = stop});
       engine::Database database(lease, scratch.path() + "/spill", stop);
       database.Prepare(planned.query, scan::OpenSource);
       database.Stream(planned.query.select, [&](const Row& row) {
@@ -74,10 +80,14 @@ void Stream(const Context& context, const plan::Node& root, const std::stop_toke
   }
 }
 
-void StreamInTime(const Context& context, const plan::Node& root,
+void StreamInTime(const Context& context, const plan::NodePtr& root,
                   const std::function<void(const Row&)>& consume) {
-  RunInTime(context, "query_timeout", "query",
-            [&](const std::stop_token& stop) { Stream(context, root, stop, consume); });
+  RunInTime(context, "query_timeout", "query", [&](const std::stop_token& stop) {
+    if (EncodingJoins(*root).empty()) return Stream(context, *root, stop, consume);
+    table::Tables& tables = context.service.tables();
+    const auto executor = tables.NewExecutor(NameOfQuery(context), stop);
+    Stream(context, *table::WithKeysEncoded(root, {&tables}, *executor), stop, consume);
+  });
 }
 
 }  // namespace
@@ -91,7 +101,7 @@ void RunQuery(const Context& context, const plan::BoundQuery& query) {
   const auto begin = [&] {
     if (!std::exchange(has_begun, true)) context.sink.Begin(columns);
   };
-  StreamInTime(context, *plan::AsClientsSee(query.root), [&](const Row& row) {
+  StreamInTime(context, plan::AsClientsSee(query.root), [&](const Row& row) {
     begin();
     context.sink.Add(row);
   });
@@ -101,7 +111,7 @@ void RunQuery(const Context& context, const plan::BoundQuery& query) {
 TypedValue Evaluate(const Context& context, const plan::BoundQuery& query) {
   const plan::NodePtr root = plan::WithNestedAsText(query.root);
   TypedValue result{.type = root->columns.front().type};
-  StreamInTime(context, *root, [&](const Row& row) { result.value = row.front(); });
+  StreamInTime(context, root, [&](const Row& row) { result.value = row.front(); });
   return result;
 }
 

@@ -4,10 +4,12 @@
 #include <utility>
 
 #include "base/strings.h"
+#include "plan/binder/dictionary_calls.h"
 #include "plan/binder/expressions.h"
 #include "plan/binder/windows.h"
 #include "plan/calls.h"
 #include "plan/clock.h"
+#include "plan/dictionaries.h"
 #include "plan/functions/function.h"
 #include "plan/walk.h"
 
@@ -78,6 +80,11 @@ ExprBinder ExprBinder::Inside(std::string_view name, bool has_aggregates) const 
 
 ExprPtr ExprBinder::Bind(const sql::Call& call, sql::Location location) {
   if (IsOneOf(call.name, {"grouping", "grouping_id"})) return BindGrouping(call, location);
+  if (IsLookupName(call.name)) {
+    CheckSyntax(call, FunctionKind::kScalar, location);
+    const std::vector<ExprPtr> args = BindParts(call.args);
+    return At(location, [&] { return BindLookup(state_, call, args); });
+  }
   const FunctionTable& table = FunctionTable::Get();
   const std::vector<const Function*> overloads = table.Find(call.name);
   if (overloads.empty()) {

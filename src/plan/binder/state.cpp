@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "plan/dictionaries.h"
 #include "plan/sketches.h"
 #include "plan/unused_columns.h"
 #include "plan/walk.h"
@@ -96,14 +97,16 @@ void BindState::CheckListLength(size_t length, const char* of_what, sql::Locatio
   }
 }
 
-BoundQuery BindState::Finish(const NodePtr& root, sql::Location location) const {
+BoundQuery BindState::Finish(NodePtr root, sql::Location location) {
   if (AggregationDepth(*root) > kMaxAggregationDepth) {
     sql::FailAt(location, ErrorKind::kInvalid,
                 "The query is nested too deeply: it has over {} levels of grouping and subqueries",
                 kMaxAggregationDepth);
   }
   CheckSketchUses(*root);
-  return {DropUnusedColumns(root), next_column_id_, volatile_function_};
+  root = DropUnusedColumns(root);
+  if (!context_.keeps_lookups) root = JoinDictionaries(root, next_column_id_);
+  return {std::move(root), next_column_id_, volatile_function_};
 }
 
 }  // namespace freshet::plan

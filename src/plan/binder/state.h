@@ -73,7 +73,7 @@ class BindState {
   void CheckExpr(const Expr& expr, sql::Location location) const;
   static void CheckListLength(size_t length, const char* of_what, sql::Location location);
 
-  BoundQuery Finish(const NodePtr& root, sql::Location location) const;
+  BoundQuery Finish(NodePtr root, sql::Location location);
 
  private:
   const BindContext& context_;

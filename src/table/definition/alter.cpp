@@ -43,6 +43,7 @@ class Alteration {
 
   iceberg::TableMetadata Finish() {
     CheckDefinition(definition_);
+    if (revision_.rewrites_rows) ResolveLookups(definition_, table_->database, {&tables_});
     for (const ColumnRules& column : definition_.rules.columns) {
       if (!std::ranges::contains(revision_.new_defaults, column.field.id)) continue;
       CheckDefault(column, options_.environment, executor_);
@@ -228,8 +229,9 @@ class Alteration {
     if (IsEmpty(everything)) return *next.metadata;
     Staged staged;
     try {
-      staged =
-          Stage(*next.metadata, StoredRows(), {.environment = options_.environment}, executor_);
+      const StagingOptions staging{.environment = options_.environment,
+                                   .dictionaries = {.tables = &tables_, .may_add_keys = false}};
+      staged = Stage(*next.metadata, StoredRows(), staging, executor_);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kInvalid) throw;
       Fail(error.kind(), "The table's rows do not suit its new definition. {}", error.what());

@@ -8,11 +8,13 @@
 #include "base/strings.h"
 #include "plan/coercion.h"
 #include "plan/constants.h"
+#include "plan/dictionaries.h"
 #include "plan/printer.h"
 #include "plan/walk.h"
 #include "sql/parser.h"
 #include "table/write/conversion.h"
 #include "table/write/expressions.h"
+#include "table/write/generated.h"
 
 namespace freshet::table {
 namespace {
@@ -115,21 +117,17 @@ void CheckAutoIncrement(const ColumnRules& column, const TableDefinition& defini
   }
 }
 
-TableExpr BindGenerated(const ColumnRules& column, const Rules& rules) {
+TableExpr BindGenerated(const ColumnRules& column, const Rules& rules,
+                        const Dictionaries& dictionaries = {}) {
   try {
-    return BindOverTable(*sql::ParseExpression(column.generated), rules);
+    return BindOverTable(*sql::ParseExpression(column.generated), rules, {}, dictionaries);
   } catch (const Error& error) {
     Fail(error.kind(), "In the expression of the generated column '{}': {}", column.field.name,
          error.what());
   }
 }
 
-void CheckGenerated(const ColumnRules& column, const TableDefinition& definition) {
-  if (definition.rules.model == KeyModel::kAggregate) {
-    FailColumn(column, "cannot be generated in a table with an AGGREGATE KEY");
-  }
-  if (column.field.required) FailColumn(column, "is generated, so it cannot be NOT NULL");
-  const TableExpr bound = BindGenerated(column, definition.rules);
+void CheckGeneratedValue(const ColumnRules& column, const TableExpr& bound) {
   if (!bound.volatile_function.empty()) {
     FailColumn(column, Format("cannot be generated with {}, whose value the row does not decide",
                               bound.volatile_function));
@@ -138,7 +136,16 @@ void CheckGenerated(const ColumnRules& column, const TableDefinition& definition
     FailColumn(column, Format("is {}, but its expression gives {}", TypeName(column.type),
                               TypeName(bound.expr->type)));
   }
-  for (const int id : plan::ColumnsUsed(bound.expr)) {
+}
+
+void CheckGenerated(const ColumnRules& column, const TableDefinition& definition) {
+  if (definition.rules.model == KeyModel::kAggregate) {
+    FailColumn(column, "cannot be generated in a table with an AGGREGATE KEY");
+  }
+  if (column.field.required) FailColumn(column, "is generated, so it cannot be NOT NULL");
+  if (!ReadsDictionary(column))
+    CheckGeneratedValue(column, BindGenerated(column, definition.rules));
+  for (const int id : SourcesOf(column, definition.rules)) {
     const ColumnRules& source = definition.Column(id);
     if (source.generated.empty() && !source.auto_increment) continue;
     FailColumn(column, Format("cannot be generated from '{}', which is {}", source.field.name,
@@ -225,6 +232,7 @@ std::vector<int> FieldsNamed(const Rules& rules, const std::vector<std::string>&
 
 std::vector<int> SourcesOf(const ColumnRules& column, const Rules& rules) {
   if (column.generated.empty()) return {};
+  if (ReadsDictionary(column)) return FieldsIn(column, rules);
   const std::set<int> used = plan::ColumnsUsed(BindGenerated(column, rules).expr);
   return {used.begin(), used.end()};
 }
@@ -258,6 +266,15 @@ void CheckColumns(const TableDefinition& definition) {
       FailColumn(column, Format("is a partition column, so it must be in the {} KEY",
                                 KeyModelName(rules.model)));
     }
+  }
+}
+
+void ResolveLookups(TableDefinition& definition, const std::string& database,
+                    const Dictionaries& dictionaries) {
+  for (ColumnRules& column : definition.rules.columns) {
+    if (!ReadsDictionary(column)) continue;
+    column.generated = plan::QualifyDictionaries(column.generated, database);
+    CheckGeneratedValue(column, BindGenerated(column, definition.rules, dictionaries));
   }
 }
 

@@ -6,6 +6,7 @@
 #include "plan/environment.h"
 #include "sql/table_statements.h"
 #include "table/definition/definition.h"
+#include "table/dictionary/dictionary.h"
 #include "work/executor.h"
 
 // A table's columns and its key: what they may be, and what they refer to.
@@ -30,6 +31,11 @@ void CheckColumnNames(const TableDefinition& definition);
 
 // Throws kInvalid unless names, key, aggregations, generated columns and partitions fit together.
 void CheckColumns(const TableDefinition& definition);
+
+// Checks the generated columns that read a dictionary, which CheckColumns cannot do in full. Puts
+// `database`, the table's, into each dictionary's name that has none.
+void ResolveLookups(TableDefinition& definition, const std::string& database,
+                    const Dictionaries& dictionaries);
 
 // Works the default out once, and throws kInvalid unless the column can hold it.
 void CheckDefault(const ColumnRules& column, const plan::Environment& environment,

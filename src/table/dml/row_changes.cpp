@@ -10,9 +10,11 @@
 #include "base/strings.h"
 #include "plan/printer.h"
 #include "scan/snapshot_query.h"
+#include "table/dictionary/encoded_plan.h"
 #include "table/dml/decisions.h"
 #include "table/dml/spool.h"
 #include "table/nanoseconds.h"
+#include "table/printed_scan.h"
 #include "table/write/query_piece.h"
 #include "table/write/removal.h"
 
@@ -21,17 +23,6 @@ namespace {
 
 using plan::ColumnName;
 using Kind = RowAction::Kind;
-
-struct PrintedSource : scan::CustomSource {
-  std::string Read(scan::Reader& reader, const plan::Node& /*scan*/,
-                   int64_t& bytes) const override {
-    bytes += size;
-    return print(reader);
-  }
-
-  std::function<std::string(scan::Reader&)> print;
-  int64_t size = 0;
-};
 
 class Changer {
  public:
@@ -43,7 +34,7 @@ class Changer {
         options_(options),
         executor_(executor),
         decisions_(PlanDecisions(rules, plan, options.environment, executor.stop())),
-        spool_(*decisions_.root, executor) {}
+        spool_(*WithKeysEncoded(decisions_.root, options.dictionaries, executor), executor) {}
 
   ChangedRows Change() {
     ChangedRows result{.affected = Survey()};
@@ -163,11 +154,9 @@ class Changer {
           column.field.id,
           OnlyIf(IsOneOf(decisions_.action, keepers->second), plan::MakeColumn(old)));
     }
-    const auto source = std::make_shared<PrintedSource>();
-    source->print = [this, kept](scan::Reader& reader) { return PrintNewRows(reader, kept); };
-    source->size = spool_.bytes() + (kept.empty() ? 0 : scan::InputBytes(touched_));
-    const std::vector<int> unused(columns.size());
-    feed.root = plan::MakeNode(plan::Scan{source, unused}, {}, std::move(columns));
+    feed.root = PrintedScan(
+        std::move(columns), spool_.bytes() + (kept.empty() ? 0 : scan::InputBytes(touched_)),
+        [this, kept](scan::Reader& reader) { return PrintNewRows(reader, kept); });
     return feed;
   }
 

@@ -131,8 +131,9 @@ void LoadBody(Loads& loads, Load& load, const BodyRequest& request, BodyReport& 
   const std::string path = storage::Child(executor->scratch().path(), "body");
   StagingOptions staging = StagingOptionsOf(request.options, *table, rules);
   staging.sequence_offset = before.bodies * kSequencesPerBody;
+  staging.dictionaries = {&loads.tables()};
   const Feed feed = TextFeed({.paths = {path}, .max_record_bytes = request.max_record_bytes},
-                             request.options, rules, staging.environment);
+                             request.options, rules, staging);
   report.plan_millis = watch.Lap();
 
   Spool(request, path, report.counts.bytes);

@@ -103,11 +103,11 @@ ExprPtr Unconverted(const ExprPtr& expr) {
 
 class FeedBuilder {
  public:
-  FeedBuilder(text::TextInput input, const Rules& rules, const plan::Environment& environment)
+  FeedBuilder(text::TextInput input, const Rules& rules, const StagingOptions& staging)
       : fields_(input.fields),
         source_(std::make_shared<text::TextSource>(std::move(input))),
         rules_(rules),
-        environment_(environment) {
+        staging_(staging) {
     // To an expression, the fields are a table of text.
     for (size_t i = 0; i < fields_.size(); ++i) {
       const ExprPtr field = Show({Kind::kValue, i, kVarchar});
@@ -139,7 +139,8 @@ class FeedBuilder {
   }
 
   void Derive(const sql::LoadColumn& column) {
-    const ExprPtr value = BindOverTable(*column.value, record_, environment_).expr;
+    const ExprPtr value =
+        BindOverTable(*column.value, record_, staging_.environment, staging_.dictionaries).expr;
     if (EqualsIgnoreCase(column.name, kOperation)) return SetOperation(value);
     const ColumnRules& target = FindColumn(rules_, column.name);
     if (value->kind == plan::ExprKind::kColumn) return Give(value->column - 1, target);
@@ -220,7 +221,7 @@ class FeedBuilder {
   const std::vector<text::TextField> fields_;
   const std::shared_ptr<text::TextSource> source_;
   const Rules& rules_;
-  const plan::Environment& environment_;
+  const StagingOptions& staging_;
   std::vector<plan::Column> shown_;
   Rules record_;
   Feed feed_;
@@ -230,9 +231,9 @@ class FeedBuilder {
 }  // namespace
 
 Feed TextFeed(text::TextInput input, const StreamOptions& options, const Rules& rules,
-              const plan::Environment& environment) {
+              const StagingOptions& staging) {
   input.format = options.format;
-  input.time_zone = environment.time_zone;
+  input.time_zone = staging.environment.time_zone;
   input.fields = FieldsOf(options, rules);
   if (const auto* json = std::get_if<text::JsonFormat>(&options.format)) {
     if (json->is_debezium && !TakesDeletes(rules)) {
@@ -247,7 +248,7 @@ Feed TextFeed(text::TextInput input, const StreamOptions& options, const Rules& 
     }
     AdaptToJson(options.json_paths, input.fields);
   }
-  Feed feed = FeedBuilder(std::move(input), rules, environment).Build(options.columns);
+  Feed feed = FeedBuilder(std::move(input), rules, staging).Build(options.columns);
   if (feed.values.empty()) {
     Fail(ErrorKind::kInvalid, "The header 'columns' names none of the table's columns");
   }

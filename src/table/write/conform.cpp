@@ -76,7 +76,8 @@ class Conformer {
   void ComputeGenerated() {
     std::vector<std::string> items;
     for (const ColumnRules& column : rules_.columns) {
-      if (column.generated.empty()) continue;
+      // One that reads a dictionary is among the inputs already.
+      if (column.generated.empty() || inputs_.values.contains(column.field.id)) continue;
       const plan::ExprPtr expr =
           BindOverTable(*sql::ParseExpression(column.generated), rules_).expr;
       const plan::Column value{.id = inputs_.next_column_id++, .type = expr->type};

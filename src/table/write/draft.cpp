@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "storage/files.h"
+#include "table/definition/rules.h"
 #include "table/write/conflicts.h"
 #include "table/write/deletion_vectors.h"
 #include "table/write/removal.h"
@@ -27,10 +28,13 @@ class Draft::Leftovers {
   }
 
   std::set<std::string> paths;
+  std::shared_ptr<void> ids;
 };
 
 Draft::Draft(MetadataPtr base, IdCounters& ids)
-    : base_(std::move(base)), ids_(&ids), leftovers_(std::make_shared<Leftovers>()) {}
+    : base_(std::move(base)), ids_(&ids), leftovers_(std::make_shared<Leftovers>()) {
+  leftovers_->ids = ids.Hold(*base_);
+}
 
 Draft Draft::With(const std::vector<Change>& changes, work::Executor& executor) const {
   Draft draft = *this;
@@ -44,10 +48,16 @@ void Draft::Apply(const Change& change, work::Executor& executor) {
     Add(*append);
   } else if (const auto* removal = std::get_if<Removal>(&change)) {
     before_removal_ = Version();
+    was_removal_stale_ = removal->snapshot_id != before_removal_->current_snapshot_id;
     Remove(*removal, executor);
   } else if (const auto* upsert = std::get_if<Upsert>(&change)) {
     const MetadataPtr stored = upsert->inherits_ids ? before_removal_ : Version();
     Ensure(stored != nullptr, "ids are inherited from removed rows");
+    // It adds keys without the row lock, and the Removal would leave their rows beside the new
+    // ones.
+    if (upsert->inherits_ids && was_removal_stale_ && ReadRules(*stored).IsKeyed()) {
+      Fail(ErrorKind::kConflict, "dict_encode added keys to the table while it was overwritten");
+    }
     const MergedUpsert merged = MergeUpsert(*stored, *upsert, *ids_, executor);
     leftovers_->Add(merged.removal.positions);
     leftovers_->Add(merged.append.files);
@@ -161,6 +171,7 @@ Draft Draft::Rebased(MetadataPtr latest, work::Executor& executor) const {
 
 void Draft::Keep(bool was_committed) {
   Ensure(version_ != nullptr, "a draft is built before it is committed");
+  ids_->Keep(*version_);
   std::set<std::string>& paths = leftovers_->paths;
   if (was_committed) paths.insert(callers_files_.begin(), callers_files_.end());
   for (const iceberg::DataFile& file : net_.added) paths.erase(file.path);

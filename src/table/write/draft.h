@@ -56,6 +56,7 @@ class Draft {
   std::vector<std::string> callers_files_;
   iceberg::SnapshotChange net_;
   MetadataPtr before_removal_;          // The version that the latest Removal was applied to.
+  bool was_removal_stale_ = false;      // Whether that Removal was worked out against another.
   MetadataPtr version_;                 // Null when out of date.
   std::vector<std::string> manifests_;  // Those written for `version_`.
 };

@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "engine/time_zone.h"
 #include "plan/binder.h"
+#include "plan/dictionaries.h"
 #include "plan/functions/function.h"
 #include "plan/printer.h"
 #include "plan/walk.h"
@@ -15,19 +16,25 @@
 namespace freshet::table {
 namespace {
 
+// Dictionaries are the only tables whose names come in full.
 class OneTable : public plan::Resolver {
  public:
-  explicit OneTable(const Rules& rules) {
+  OneTable(const Rules& rules, const Dictionaries& dictionaries) : dictionaries_(dictionaries) {
     for (const ColumnRules& column : rules.columns) {
       source_->columns.push_back({column.field.name, column.type});
     }
   }
 
-  std::shared_ptr<const plan::Source> Resolve(const std::vector<std::string>& /*name*/) override {
-    return source_;
+  std::shared_ptr<const plan::Source> Resolve(const std::vector<std::string>& name) override {
+    if (name.size() < 3 || !dictionaries_.tables) return source_;
+    std::shared_ptr<const plan::Source>& dictionary = loaded_[name];
+    if (!dictionary) dictionary = dictionaries_.Load(name[1], name[2]);
+    return dictionary;
   }
 
  private:
+  const Dictionaries& dictionaries_;
+  std::map<std::vector<std::string>, std::shared_ptr<const plan::Source>> loaded_;
   std::shared_ptr<plan::Source> source_ = std::make_shared<plan::Source>();
 };
 
@@ -94,13 +101,15 @@ void RefuseAggregates(sql::Expr expr, std::string_view clause) {
 }
 
 TableExpr BindOverTable(const sql::Expr& expr, const Rules& rules,
-                        const plan::Environment& environment) {
+                        const plan::Environment& environment, const Dictionaries& dictionaries) {
   RefuseAggregates(expr, "an expression over one row");
   const sql::Select select{.items = {{.expr = std::make_shared<const sql::Expr>(expr)}},
                            .from = std::make_shared<const sql::TableRef>(
                                sql::TableRef{.node = sql::NamedTable{.name = {{"row"}}}})};
-  OneTable resolver(rules);
-  plan::BindContext context{.resolver = &resolver, .environment = environment};
+  OneTable resolver(rules, dictionaries);
+  plan::BindContext context{
+      .resolver = &resolver, .environment = environment, .keeps_lookups = true};
+  if (dictionaries.tables) context.describe_dictionary = DescribeDictionary;
   const plan::BoundQuery bound =
       plan::Bind(sql::Query{.body = select, .location = expr.location}, context);
   const plan::ExprPtr& value = bound.root->As<plan::Project>()->items.front().expr;

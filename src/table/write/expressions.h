@@ -8,6 +8,7 @@
 #include "plan/expr.h"
 #include "sql/ast.h"
 #include "table/definition/rules.h"
+#include "table/dictionary/dictionary.h"
 
 // Expressions over one row of a table. In them a column's id is its field's id, and its type the
 // declared one.
@@ -30,9 +31,11 @@ struct TableExpr {
   std::string volatile_function;  // See plan::BoundQuery.
 };
 
-// Throws kInvalid for an unknown column, a variable, a subquery, an aggregate or a window.
+// Throws kInvalid for an unknown column, a variable, a subquery, an aggregate or a window. A call
+// that reads one of `dictionaries` is left for plan::JoinDictionaries.
 TableExpr BindOverTable(const sql::Expr& expr, const Rules& rules,
-                        const plan::Environment& environment = {});
+                        const plan::Environment& environment = {},
+                        const Dictionaries& dictionaries = {});
 
 // What the column gets when it is given no value: NULL if it has no default. Reads no column, and
 // is not yet converted to the column's type.

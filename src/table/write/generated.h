@@ -2,12 +2,20 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "table/definition/rules.h"
 
 namespace freshet::table {
 
-// By field id, DuckDB SQL for each generated column's value, over the other columns as they are
+// Whether the column is generated with dict_mapping or dict_encode. Such a column is computed once,
+// when its row is staged.
+bool ReadsDictionary(const ColumnRules& column);
+
+// The ids of the fields that a generated column's expression names. It opens no dictionary.
+std::vector<int> FieldsIn(const ColumnRules& column, const Rules& rules);
+
+// By field id, DuckDB SQL for each other generated column's value, over the columns as they are
 // stored and named by scan::FieldName. A value that does not fit its column is an error.
 std::map<int, std::string> GeneratedTerms(const Rules& rules);
 

@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "table/definition/partitioning.h"
+#include "table/dictionary/encoded_plan.h"
+#include "table/dictionary/input_lookups.h"
 #include "table/sink.h"
 #include "table/write/conform.h"
 #include "table/write/expressions.h"
@@ -88,24 +90,25 @@ Staged Stage(const iceberg::TableMetadata& table, const Feed& feed, const Stagin
              work::Executor& executor) {
   const Rules rules = ReadRules(table);
   Inputs inputs = GatherInputs(rules, feed, options);
+  JoinLookups(rules, options, inputs);
   AddAdmissions(table, rules, options, inputs);
   const std::optional<int> merge_condition = MergeCondition(rules, inputs, options.merge_condition);
 
   const iceberg::TableMetadata layout = StagingLayout(table);
-  const Sink sink =
-      rules.MergesAtCommit() ? Sink(layout, StagedFields()) : Sink(table, {}, options.codec);
+  const bool merges = rules.MergesAtCommit() && !options.has_new_keys;
+  const Sink sink = merges ? Sink(layout, StagedFields()) : Sink(table, {}, options.codec);
   const auto write = [&](engine::Query query) {
     query.select = ConformRows(rules, inputs, options, query.select);
     return sink.WriteRows(std::move(query), std::nullopt);
   };
-  work::Outcome outcome =
-      RunPlan(*inputs.root, executor, write,
-              options.stops_at_bad_row ? std::nullopt : std::optional<int>(kBadRowNote));
+  const auto notes = options.stops_at_bad_row ? std::nullopt : std::optional<int>(kBadRowNote);
+  const plan::NodePtr root = WithKeysEncoded(inputs.root, options.dictionaries, executor, notes);
+  work::Outcome outcome = RunPlan(*root, executor, write, notes);
   std::vector<iceberg::DataFile> files;
   sink.Describe(outcome, iceberg::FileContent::kData, files);
 
   RowCounts counts = Count(std::move(outcome));
-  if (!rules.MergesAtCommit()) return {Append{std::move(files)}, std::move(counts)};
+  if (!merges) return {Append{std::move(files)}, std::move(counts)};
   return {Upsert{std::move(files), inputs.kept_fields, merge_condition, options.codec},
           std::move(counts)};
 }

@@ -9,6 +9,7 @@
 #include "iceberg/metadata.h"
 #include "plan/environment.h"
 #include "plan/node.h"
+#include "table/dictionary/dictionary.h"
 #include "table/write/change.h"
 #include "work/executor.h"
 
@@ -62,6 +63,11 @@ struct StagingOptions {
   std::string merge_condition;  // A column's name, or empty. Only for a keyed table.
   int64_t sequence_offset = 0;  // Added to each line, to put this feed after an earlier one.
   std::string codec;            // Empty for the table's own.
+
+  // The rows have their ids, and keys that are in no other row, so they need no merge and give an
+  // Append. REQUIRES: the caller holds the table's commit lock until that is committed.
+  bool has_new_keys = false;
+  Dictionaries dictionaries;
 };
 
 struct RowCounts {
@@ -80,9 +86,9 @@ struct Staged {
   RowCounts counts;
 };
 
-// Reads the feed once, unless it runs out of memory. `table` need not have been written yet. A feed
-// or options that do not suit the table throw kInvalid before anything is read. After any error no
-// file is left.
+// Reads the feed once, unless it runs out of memory or has keys to encode first. `table` need not
+// have been written yet. A feed or options that do not suit the table throw kInvalid before
+// anything is read. After any error no file is left.
 Staged Stage(const iceberg::TableMetadata& table, const Feed& feed, const StagingOptions& options,
              work::Executor& executor);
 

@@ -1,0 +1,150 @@
+// Works in rounds. Each takes one dictionary's joins whose keys need no other encoding, runs their
+// left inputs for just the keys, and puts the pairs that it found in place of their Scans.
+
+#include "table/dictionary/encoded_plan.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/strings.h"
+#include "plan/dictionaries.h"
+#include "plan/printer.h"
+#include "plan/rewrite/builder.h"
+#include "plan/unused_columns.h"
+#include "plan/walk.h"
+#include "scan/sources.h"
+#include "table/dictionary/encoding.h"
+#include "table/dml/spool.h"
+#include "table/printed_scan.h"
+#include "table/write/query_piece.h"
+
+namespace freshet::table {
+namespace {
+
+using plan::NodePtr;
+
+const catalog::Table& DictionaryOf(const plan::Node& join) {
+  return *dynamic_cast<const scan::IcebergSource&>(*join.inputs[1]->As<plan::Scan>()->source).table;
+}
+
+// Whether a second run gives the same rows. Ties, and the order of a sum's terms, may differ.
+bool IsRepeatable(const plan::Node& root) {
+  bool is_repeatable = true;
+  plan::VisitNodes(root, [&](const plan::Node& node) {
+    const auto* sort = node.As<plan::Sort>();
+    const auto* aggregate = node.As<plan::Aggregate>();
+    is_repeatable &= !(sort && (sort->limit || sort->offset > 0)) &&
+                     !(aggregate && !aggregate->calls.empty()) && !node.As<plan::Window>() &&
+                     !node.As<plan::TopK>() &&
+                     std::ranges::none_of(ExprsOf(node), plan::IsVolatile);
+  });
+  return is_repeatable;
+}
+
+// The strict look-ups of the dictionary read this version of it.
+NodePtr WithVersion(const NodePtr& root, const catalog::TablePtr& version) {
+  return plan::ReplaceNodes(root, [&](const NodePtr& node) {
+    const auto* op = node->As<plan::Scan>();
+    if (!op || op->lookup != plan::Lookup::kStrict) return node;
+    const auto* old = dynamic_cast<const scan::IcebergSource*>(op->source.get());
+    if (!old || old->table->id != version->id) return node;
+    plan::Scan later = *op;
+    later.source =
+        std::make_shared<const scan::IcebergSource>(version, old->time_zone, old->fields);
+    return plan::MakeNode(std::move(later), {}, node->columns);
+  });
+}
+
+class Round {
+ public:
+  Round(NodePtr root, work::Executor& executor)
+      : root_(std::move(root)), executor_(executor), maker_(std::max(FirstUnusedId(*root_), 1)) {
+    const std::vector<const plan::Node*> all = EncodingJoins(*root_);
+    std::ranges::copy_if(all, std::back_inserter(joins_), [&](const plan::Node* join) {
+      return DictionaryOf(*join).id == DictionaryOf(*all.front()).id &&
+             EncodingJoins(*join->inputs[0]).empty();
+    });
+  }
+
+  NodePtr Run(Tables& tables, std::optional<int> bad_record_notes) {
+    const catalog::Table& dictionary = DictionaryOf(*joins_.front());
+    if (dictionary.metadata->file_location != dictionary.metadata_location) {
+      Fail(ErrorKind::kUnsupported,
+           "dict_encode commits its keys at once, so it cannot use {}.{}, which this transaction "
+           "has changed",
+           dictionary.database, dictionary.name);
+    }
+    Exchange keys(executor_);
+    Gather(keys, bad_record_notes);
+    const auto encoding = std::make_shared<const Encoding>(
+        tables, dictionary, Keys{[&](scan::Reader&) { return keys.Select(); }, keys.Rows()},
+        executor_);
+    for (const plan::Node* join : joins_) {
+      const NodePtr& stored = join->inputs[1];
+      replacements_[stored.get()] =
+          PrintedScan(stored->columns, encoding->rows() * kBytesPerKey,
+                      [=](scan::Reader& reader) { return encoding->Read(reader, *stored); });
+    }
+    const NodePtr replaced = ReplaceNodes(root_, [&](const NodePtr& node) {
+      const auto replacement = replacements_.find(node.get());
+      return replacement == replacements_.end() ? node : replacement->second;
+    });
+    return WithVersion(replaced, encoding->version());
+  }
+
+ private:
+  NodePtr JustKeys(const plan::Node& join, const NodePtr& rows) {
+    std::vector<plan::NamedExpr> items;
+    for (plan::ExprPtr& key : KeysOf(join)) items.push_back(maker_.Name(std::move(key)));
+    return DropUnusedColumns(MakeProject(rows, std::move(items)));
+  }
+
+  // If they could differ the next time, the query goes on from a copy of the rows that gave them.
+  NodePtr KeysFor(const plan::Node& join) {
+    const NodePtr& rows = join.inputs[0];
+    if (NodePtr keys = JustKeys(join, rows); IsRepeatable(*keys)) return keys;
+    const auto spool = std::make_shared<const Spool>(*rows, executor_);
+    const auto read = [=](scan::Reader& reader) { return spool->Read(reader, rows->columns); };
+    return JustKeys(join,
+                    replacements_[rows.get()] = PrintedScan(rows->columns, spool->bytes(), read));
+  }
+
+  // The distinct keys of all the joins.
+  void Gather(Exchange& keys, std::optional<int> bad_record_notes) {
+    std::vector<NodePtr> inputs;
+    inputs.reserve(joins_.size());
+    for (const plan::Node* join : joins_) inputs.push_back(KeysFor(*join));
+    std::vector<plan::Column> columns;
+    std::vector<std::string> items;
+    for (const plan::Column& key : inputs.front()->columns) {
+      const plan::Column& column = columns.emplace_back(maker_.Make(key.type));
+      items.push_back(Format("CAST({} AS {}) AS v{}", plan::ColumnName(column.id),
+                             plan::PrintType(SpooledType(column.type)), items.size()));
+    }
+    const auto write = [&](engine::Query query) {
+      query.select = Format("SELECT DISTINCT {} FROM ({})", Join(items, ", "), query.select);
+      return keys.Write(std::move(query));
+    };
+    keys.Finish(
+        RunPlan(*MakeUnionAll(std::move(inputs), columns), executor_, write, bad_record_notes));
+  }
+
+  const NodePtr root_;
+  work::Executor& executor_;
+  plan::ColumnMaker maker_;
+  std::vector<const plan::Node*> joins_;
+  std::map<const plan::Node*, NodePtr> replacements_;
+};
+
+}  // namespace
+
+NodePtr WithKeysEncoded(NodePtr root, const Dictionaries& dictionaries, work::Executor& executor,
+                        std::optional<int> bad_record_notes) {
+  while (dictionaries.tables && dictionaries.may_add_keys && !EncodingJoins(*root).empty()) {
+    root = Round(root, executor).Run(*dictionaries.tables, bad_record_notes);
+  }
+  return root;
+}
+
+}  // namespace freshet::table
