@@ -129,7 +129,12 @@ std::vector<std::string> BuiltinCatalog::ListTables(const std::string& database)
 
 TablePtr BuiltinCatalog::LoadTable(const std::string& database, const std::string& name) {
   const std::scoped_lock lock(memory_mutex_);
-  return Pin(Find({database, name}));
+  Current& current = Find({database, name});
+  if (current.entry.kind == TableKind::kStream) {
+    Fail(ErrorKind::kUnsupported, "'{}.{}' is a stream, and a stream is not supported here",
+         database, name);
+  }
+  return Pin(current);
 }
 
 TablePtr BuiltinCatalog::LoadTable(int64_t id) {

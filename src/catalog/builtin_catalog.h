@@ -58,7 +58,7 @@ class BuiltinCatalog final : public Catalog {
   ~BuiltinCatalog() override;
 
   std::vector<std::string> ListDatabases() override;
-  // Logical views share the tables' names and are listed too. Loading one throws kUnsupported.
+  // Logical views and streams are listed too. Loading one by its name throws kUnsupported.
   std::vector<std::string> ListTables(const std::string& database) override;
   TablePtr LoadTable(const std::string& database, const std::string& name) override;
 
@@ -68,7 +68,7 @@ class BuiltinCatalog final : public Catalog {
   // The tables as they all were at one instant, in the order asked for.
   std::vector<TablePtr> LoadTables(std::span<const TableName> names);
 
-  // Every table and materialized view as they all were at one instant, sorted by name.
+  // Every table, materialized view and stream as they all were at one instant, sorted by name.
   std::vector<LoadedTable> LoadAllTables();
 
   // Of every kind, by database and name.

@@ -55,10 +55,13 @@ void BuiltinCatalog::Check(const Transaction& transaction) {
   };
   for (const Transaction::Version& version : transaction.versions_) {
     const std::string name = Format("'{}.{}'", version.database, version.name);
-    if (!version.base_location.empty() &&
-        require(version.table_id, name).metadata_location != version.base_location) {
-      Fail(ErrorKind::kConflict, "Table {} was changed by another commit", name);
+    if (version.base_location.empty()) continue;
+    const TableEntry& entry = require(version.table_id, name);
+    if (entry.metadata_location == version.base_location) continue;
+    if (entry.kind == TableKind::kStream) {
+      Fail(ErrorKind::kConflict, "Another commit has consumed the stream {} first", name);
     }
+    Fail(ErrorKind::kConflict, "Table {} was changed by another commit", name);
   }
   for (const auto& [id, definition] : transaction.definitions_) require(id, std::to_string(id));
   for (const int64_t id : transaction.drops_) require(id, std::to_string(id));

@@ -15,7 +15,7 @@ namespace {
 }  // namespace
 
 const char* TableKindName(TableKind kind) {
-  constexpr const char* kNames[] = {"table", "materialized view", "logical view"};
+  constexpr const char* kNames[] = {"table", "materialized view", "logical view", "stream"};
   return kNames[static_cast<int>(kind)];
 }
 

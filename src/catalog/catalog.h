@@ -13,10 +13,11 @@ namespace freshet::catalog {
 
 inline constexpr std::string_view kDefaultCatalog = "default_catalog";
 
-// A logical view is only a name and a definition, so no Table has that kind.
-enum class TableKind { kTable, kMaterializedView, kLogicalView };
+// A logical view is only a name and a definition, so no Table has that kind. A stream is stored
+// as a table without rows, which only its id loads.
+enum class TableKind { kTable, kMaterializedView, kLogicalView, kStream };
 
-// "table", "materialized view" or "logical view".
+// "table", "materialized view", "logical view" or "stream".
 const char* TableKindName(TableKind kind);
 
 // One version of a table. A table of the built-in catalog pins that version while it is held.

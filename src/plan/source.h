@@ -20,6 +20,7 @@ struct SourceColumn {
   int pruning_field_id = -1;
   // If set, any use of the column, `*` included, fails with this as the cause.
   std::string unreadable_because;
+  bool is_hidden = false;  // `*` leaves it out.
 };
 
 // A table as the binder sees it. Later layers derive from it to say where the rows are.

@@ -122,17 +122,6 @@ class Feed {
   FileFeed feed_;
 };
 
-// A piece of history may name files that neither end of it has.
-bool AllFilesExist(const iceberg::TableMetadata& table, const FileFeed& feed) {
-  const auto exists = [&](const iceberg::DataFilePtr& file) {
-    return storage::Exists(table.Locate(file->path));
-  };
-  return std::ranges::all_of(feed.changes, [&](const FileChange& change) {
-    return exists(change.file) && (!change.before || std::ranges::all_of(*change.before, exists)) &&
-           (!change.after || std::ranges::all_of(*change.after, exists));
-  });
-}
-
 // Paimon gives a snapshot's id to another after a rollback.
 bool IsIdReused(const iceberg::TableMetadata& table, const ManifestSet& state, int64_t id) {
   const Snapshot* snapshot = table.FindSnapshot(id);
@@ -173,11 +162,20 @@ std::optional<FileFeed> SkipCompactions(const iceberg::TableMetadata& table,
 
 }  // namespace
 
+bool FilesExist(const iceberg::TableMetadata& table, const FileChange& change) {
+  const auto exists = [&](const iceberg::DataFilePtr& file) {
+    return storage::Exists(table.Locate(file->path));
+  };
+  return exists(change.file) && (!change.before || std::ranges::all_of(*change.before, exists)) &&
+         (!change.after || std::ranges::all_of(*change.after, exists));
+}
+
 FileFeed ChangedFiles(const iceberg::TableMetadata& table, const ManifestSet& before,
                       std::optional<int64_t> from, const Snapshot* to, const FeedOptions& options) {
   try {
     auto feed = from && to ? SkipCompactions(table, before, *from, *to, options) : std::nullopt;
-    if (feed && AllFilesExist(table, *feed)) return std::move(*feed);
+    const auto exists = [&](const FileChange& change) { return FilesExist(table, change); };
+    if (feed && std::ranges::all_of(feed->changes, exists)) return std::move(*feed);
   } catch (const Error& error) {
     // History only saves work, and may be expiring at this moment. The two ends are enough.
     if (error.kind() != ErrorKind::kMissingFile) throw;

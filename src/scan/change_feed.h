@@ -30,4 +30,8 @@ FileFeed ChangedFiles(const iceberg::TableMetadata& table, const iceberg::Manife
                       std::optional<int64_t> from, const iceberg::Snapshot* to,
                       const FeedOptions& options = {});
 
+// Whether the file and its deletes are there. A piece of history may name some that neither end
+// has.
+bool FilesExist(const iceberg::TableMetadata& table, const iceberg::FileChange& change);
+
 }  // namespace freshet::scan

@@ -62,7 +62,13 @@ SnapshotQuery PlanSnapshotQuery(const plan::Node& root, const std::stop_token& s
   Reader reader;
   reader.bad_record_notes = bad_record_notes;
   int64_t bytes = 0;
-  std::string select = plan::PrintQuery(root, [&](const plan::Node& scan) {
+  std::string select = PrintSnapshotQuery(reader, root, stop, bytes);
+  return {reader.Finish(std::move(select)), bytes};
+}
+
+std::string PrintSnapshotQuery(Reader& reader, const plan::Node& root, const std::stop_token& stop,
+                               int64_t& bytes) {
+  return plan::PrintQuery(root, [&](const plan::Node& scan) {
     const plan::Source& source = *scan.As<plan::Scan>()->source;
     if (const auto* rows = dynamic_cast<const RowsSource*>(&source)) {
       return ReadRows(reader, scan, *rows, bytes);
@@ -79,7 +85,6 @@ SnapshotQuery PlanSnapshotQuery(const plan::Node& root, const std::stop_token& s
     return changes ? ReadNetChanges(reader, scan, inputs)
                    : reader.ReadScan(scan, Batch::All(inputs));
   });
-  return {reader.Finish(std::move(select)), bytes};
 }
 
 }  // namespace freshet::scan

@@ -31,4 +31,8 @@ struct SnapshotQuery {
 SnapshotQuery PlanSnapshotQuery(const plan::Node& root, const std::stop_token& stop,
                                 std::optional<int> bad_record_notes = {});
 
+// Its SELECT, for a query that `reader` is building. Adds the size of what it reads to `bytes`.
+std::string PrintSnapshotQuery(Reader& reader, const plan::Node& root, const std::stop_token& stop,
+                               int64_t& bytes);
+
 }  // namespace freshet::scan

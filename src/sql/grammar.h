@@ -138,6 +138,7 @@ RefreshMaterializedView ReadRefreshView(Cursor& in);
 CreateLogicalView ReadCreateLogicalView(Cursor& in, bool or_replace);
 AlterLogicalView ReadAlterLogicalView(Cursor& in);
 DropLogicalView ReadDropLogicalView(Cursor& in);
+CreateStream ReadCreateStream(Cursor& in);
 RefreshExternalTable ReadRefreshExternalTable(Cursor& in);
 
 // read_task.cpp

@@ -29,7 +29,6 @@ constexpr std::string_view kUnsupportedStatements[] = {"ADMIN",
                                                        "CREATE ROLE",
                                                        "CREATE ROUTINE LOAD",
                                                        "CREATE STORAGE VOLUME",
-                                                       "CREATE STREAM",
                                                        "CREATE TEMPORARY TABLE",
                                                        "CREATE USER",
                                                        "DEALLOCATE",
@@ -39,7 +38,6 @@ constexpr std::string_view kUnsupportedStatements[] = {"ADMIN",
                                                        "DROP PIPE",
                                                        "DROP RESOURCE",
                                                        "DROP ROLE",
-                                                       "DROP STREAM",
                                                        "DROP TEMPORARY TABLE",
                                                        "DROP USER",
                                                        "EXECUTE",
@@ -70,6 +68,7 @@ Statement ReadCreate(Cursor& in) {
   if (in.AcceptUnlisted("OR REPLACE TASK")) return ReadCreateTask(in, /*or_replace=*/true);
   RefuseHintedSettings(in);
   if (in.Accept("VIEW")) return ReadCreateLogicalView(in, /*or_replace=*/false);
+  if (in.Accept("STREAM")) return ReadCreateStream(in);
   if (in.AcceptClause("OR REPLACE VIEW")) return ReadCreateLogicalView(in, /*or_replace=*/true);
   if (AcceptDatabase(in)) {
     CreateDatabase create{.if_not_exists = in.AcceptClause("IF NOT EXISTS")};
@@ -90,6 +89,10 @@ Statement ReadDrop(Cursor& in) {
   if (in.AcceptClause("MATERIALIZED VIEW")) return ReadDropView(in);
   if (in.Accept("TABLE")) return ReadDropTable(in);
   if (in.Accept("VIEW")) return ReadDropLogicalView(in);
+  if (in.Accept("STREAM")) {
+    const bool if_exists = in.AcceptClause("IF EXISTS");
+    return DropStream{ReadTableName(in), if_exists};
+  }
   if (in.Accept("TASK")) return ReadDropTask(in);
   if (AcceptDatabase(in)) {
     DropDatabase drop{.if_exists = in.AcceptClause("IF EXISTS")};

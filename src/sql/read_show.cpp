@@ -50,7 +50,6 @@ constexpr std::string_view kUnsupported[] = {"ALTER",
                                              "STATUS",
                                              "STORAGE VOLUMES",
                                              "STREAM LOAD",
-                                             "STREAMS",
                                              "TABLE STATUS",
                                              "TABLET",
                                              "TEMPORARY",
@@ -113,6 +112,7 @@ Statement ReadShow(Cursor& in) {
     return ShowMaterializedViews{ReadOptionalDatabase(in), ReadFilter(in)};
   }
   if (in.Accept("PARTITIONS")) return ReadShowPartitions(in);
+  if (in.Accept("STREAMS")) return ShowStreams{ReadOptionalDatabase(in), ReadFilter(in)};
   if (in.Accept("TASKS")) return ShowTasks{ReadOptionalDatabase(in), ReadFilter(in)};
   if (in.Accept("WARNINGS")) return ShowWarnings{};
 

@@ -181,6 +181,24 @@ DropLogicalView ReadDropLogicalView(Cursor& in) {
   return {ReadTableName(in), if_exists};
 }
 
+CreateStream ReadCreateStream(Cursor& in) {
+  CreateStream create{.if_not_exists = in.AcceptClause("IF NOT EXISTS")};
+  create.name = ReadTableName(in);
+  in.Expect("ON");
+  create.on_view = !in.Accept("TABLE");
+  if (create.on_view && !in.AcceptClause("MATERIALIZED VIEW")) in.Expect("VIEW");
+  create.source = ReadTableName(in);
+  if (in.Accept("FROM")) {
+    create.from_now = in.Accept("NOW");
+    if (!create.from_now) {
+      in.Expect("SNAPSHOT");
+      create.from_snapshot = ReadStringOrNumber(in, "a snapshot's id");
+    }
+  }
+  create.comment = ReadOptionalComment(in);
+  return create;
+}
+
 RefreshExternalTable ReadRefreshExternalTable(Cursor& in) {
   RefreshExternalTable refresh{ReadTableName(in)};
   if (in.Accept("PARTITION")) ReadPartitionChoice(in);

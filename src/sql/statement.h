@@ -8,6 +8,7 @@
 
 #include "sql/ast.h"
 #include "sql/clauses.h"
+#include "sql/stream_statements.h"
 #include "sql/table_statements.h"
 #include "sql/task_statements.h"
 #include "sql/write_statements.h"
@@ -242,6 +243,6 @@ using Statement = std::variant<
     ShowPartitions, AlterTable, RenameTable, SwapTables, ExecuteProcedure, CreateLogicalView,
     AlterLogicalView, DropLogicalView, Insert, InsertIntoFiles, DescribeFiles, Update, Delete,
     Merge, ExplainRefresh, CheckMaterializedView, CreateTask, AlterTask, DropTask, ExecuteTask,
-    ShowTasks, ShowCreateTask>;
+    ShowTasks, ShowCreateTask, CreateStream, DropStream, ShowStreams>;
 
 }  // namespace freshet::sql

@@ -8,6 +8,7 @@
 #include "statements/logical_view_statements.h"
 #include "statements/metadata_tables.h"
 #include "statements/resolver.h"
+#include "statements/stream_reading.h"
 #include "statements/system_tables.h"
 #include "table/definition/columns.h"
 #include "view/views.h"
@@ -20,6 +21,16 @@ std::vector<ColumnSummary> Summaries(const std::vector<ResultColumn>& columns) {
   summaries.reserve(columns.size());
   for (const ResultColumn& column : columns) {
     summaries.push_back({column.name, column.type, ToLower(TypeName(column.type))});
+  }
+  return summaries;
+}
+
+std::vector<ColumnSummary> Summaries(const plan::Source& stream) {
+  std::vector<ColumnSummary> summaries;
+  summaries.reserve(stream.columns.size());
+  for (const plan::SourceColumn& column : stream.columns) {
+    summaries.push_back({column.name, column.type, ToLower(TypeName(column.type))});
+    if (column.is_hidden) summaries.back().extra = "INVISIBLE";
   }
   return summaries;
 }
@@ -79,6 +90,11 @@ std::vector<TableSummary> DescribeTables(const Context& context, const DatabaseN
     tables.push_back({name, is_system ? "SYSTEM VIEW" : "BASE TABLE", "", !is_system});
   }
   if (database.catalog != catalog::kDefaultCatalog) return tables;
+  std::erase_if(tables, [&](const TableSummary& table) {
+    const auto entry =
+        context.service.catalogs().builtin().FindEntry(database.database, table.name);
+    return entry && entry->kind == catalog::TableKind::kStream;
+  });
   const auto mark = [&](const auto& view, bool is_stored) {
     if (view.database != database.database) return;
     const auto found = std::ranges::find(tables, view.name, &TableSummary::name);
@@ -101,7 +117,9 @@ std::vector<ColumnSummary> DescribeColumns(const Context& context, const FullNam
         view::FindLogicalView(context.service.catalogs().builtin(), table.database, table.name);
     if (view) return Summaries(context, *view);
   }
-  const auto [loaded, metadata] = SessionResolver(context).FindTarget(table);
+  SessionResolver resolver(context);
+  if (const auto stream = FindStream(context, resolver, table)) return Summaries(*stream);
+  const auto [loaded, metadata] = resolver.FindTarget(table);
   if (metadata) return Summaries(metadata->ColumnsFor(*loaded->metadata));
   const table::Rules rules = table::ReadRules(*loaded->metadata);
   std::vector<ColumnSummary> columns;

@@ -28,7 +28,7 @@ void ChangeTable(Context& context, const sql::Name& name, const std::string& ver
       write.Lock();
       changed = change(write);
       for (table::Change& each : changed.changes) write.Add(std::move(each));
-      if (changed.affected > 0) write.Commit();
+      if (changed.affected > 0 || write.HasReadStream()) write.Commit();
     });
   });
   ReportWrite(context, changed.affected, changed.counts);
@@ -43,8 +43,8 @@ table::ChangedRows Apply(Write& write, const table::RowChanges& changes) {
 // A DELETE's condition over the table's fields, or null if it needs more than one row's values.
 ExprPtr RowCondition(const table::Rules& rules, const table::RowChanges& changes) {
   const ExprPtr& where = changes.rows->As<plan::Filter>()->condition;
-  if (changes.is_joined || plan::HasSubquery(where) || plan::IsVolatile(where) ||
-      plan::ColumnsUsed(where).contains(changes.row_id->column)) {
+  if (!changes.rows->inputs.front()->As<plan::Scan>() || plan::HasSubquery(where) ||
+      plan::IsVolatile(where) || plan::ColumnsUsed(where).contains(changes.row_id->column)) {
     return nullptr;
   }
   std::map<plan::ColumnId, ExprPtr> fields;

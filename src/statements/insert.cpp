@@ -109,6 +109,7 @@ class Inserter {
       feed.values.emplace(column.field.id,
                           plan::MakeLiteral(values[i] ? Value(*values[i]) : Value(), kVarchar));
     }
+    if (write_.HasReadStream()) ApplyStreams(feed, write_.rules(), statement_.overwrite);
     return feed;
   }
 

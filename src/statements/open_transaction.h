@@ -1,7 +1,11 @@
 #pragma once
 
 #include <list>
+#include <map>
+#include <string>
+#include <utility>
 
+#include "statements/stream_writing.h"
 #include "table/load/loads.h"
 #include "table/write/transaction.h"
 
@@ -13,6 +17,9 @@ struct OpenTransaction {
 
   table::Transaction changes;
   std::list<table::Load> loads;  // Their labels commit with it.
+  // The versions up to which it reads streams, by the id of a stream and the name of its source.
+  std::map<std::pair<int64_t, std::string>, catalog::TablePtr> stream_sources;
+  ConsumedStreams consumed;
 };
 
 }  // namespace freshet::statements

@@ -12,6 +12,7 @@
 #include "statements/open_transaction.h"
 #include "statements/query.h"
 #include "statements/snapshot_choice.h"
+#include "statements/stream_reading.h"
 #include "statements/system_tables.h"
 #include "statements/table_functions.h"
 #include "statements/task_run.h"
@@ -51,6 +52,7 @@ SourcePtr SessionResolver::Resolve(const std::vector<std::string>& name) {
   }
   SourcePtr& source = sources_[{full.catalog, full.database, full.name}];
   if (!source) source = FindView(full);
+  if (!source) source = FindStream(context_, *this, full);
   if (!source)
     source = is_system ? ToSource(full, ReadSystemTable(context_, full)) : Open(full, {});
   return source;

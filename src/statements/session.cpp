@@ -17,6 +17,7 @@
 #include "statements/query.h"
 #include "statements/session_statements.h"
 #include "statements/show_statements.h"
+#include "statements/stream_statements.h"
 #include "statements/table_statements.h"
 #include "statements/task_statements.h"
 #include "statements/transaction_statements.h"

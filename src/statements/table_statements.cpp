@@ -37,6 +37,10 @@ constexpr Instead kTruncate{"REFRESH MATERIALIZED VIEW", "TRUNCATE on the tables
 catalog::TableEntry FindNative(const Context& context, const FullName& name, Instead instead) {
   catalog::TableEntry entry = context.service.catalogs().builtin().Entry(name.database, name.name);
   if (entry.kind == TableKind::kTable) return entry;
+  if (entry.kind == TableKind::kStream) {
+    Fail(ErrorKind::kInvalid, "'{}.{}' is a stream, not a table. DROP STREAM removes it",
+         name.database, name.name);
+  }
   Fail(ErrorKind::kInvalid, "'{}.{}' is a {}, not a table. Use {}", name.database, name.name,
        catalog::TableKindName(entry.kind),
        entry.kind == TableKind::kLogicalView ? instead.logical : instead.materialized);

@@ -32,9 +32,10 @@ void Commit(const Context& context, OpenTransaction& transaction) {
     }
     const auto executor = context.service.tables().NewExecutor(
         Format("the COMMIT of connection {}", context.session.connection_id()), context.stop);
-    transaction.changes.Commit(*executor, [&](catalog::Transaction& commit) {
+    const auto add_labels = [&](catalog::Transaction& commit) {
       for (const table::CommitRider& label : labels) label(commit);
-    });
+    };
+    transaction.changes.Commit(*executor, transaction.consumed.MovingWith(add_labels));
   } catch (const Error& error) {
     for (table::Load& load : transaction.loads) load.Abort(error);
     if (error.kind() == ErrorKind::kOutcomeUnknown) throw;
@@ -51,17 +52,19 @@ bool IsOneOf(const sql::Statement& statement) {
 const char* UnfitKind(const sql::Statement& statement) {
   using namespace sql;  // NOLINT(google-build-using-namespace): the lists below are long.
   if (IsOneOf<CreateCatalog, CreateDatabase, CreateMaterializedView, CreateTable, CreateTableAs,
-              CreateTableLike, CreateLogicalView>(statement)) {
+              CreateTableLike, CreateLogicalView, CreateStream, CreateTask>(statement)) {
     return "CREATE";
   }
-  if (IsOneOf<DropCatalog, DropDatabase, DropMaterializedView, DropTable, DropLogicalView>(
-          statement)) {
+  if (IsOneOf<DropCatalog, DropDatabase, DropMaterializedView, DropTable, DropLogicalView,
+              DropStream, DropTask>(statement)) {
     return "DROP";
   }
   if (IsOneOf<AlterViewProperties, AlterViewRefresh, AlterViewState, RenameView, SwapViews,
-              AlterTable, RenameTable, SwapTables, ExecuteProcedure, AlterLogicalView>(statement)) {
+              AlterTable, RenameTable, SwapTables, ExecuteProcedure, AlterLogicalView, AlterTask>(
+          statement)) {
     return "ALTER";
   }
+  if (IsOneOf<ExecuteTask>(statement)) return "EXECUTE TASK";
   if (IsOneOf<TruncateTable>(statement)) return "TRUNCATE";
   if (IsOneOf<RefreshMaterializedView>(statement)) return "REFRESH MATERIALIZED VIEW";
   return IsOneOf<InsertIntoFiles>(statement) ? "INSERT INTO FILES" : nullptr;

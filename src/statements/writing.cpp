@@ -59,11 +59,14 @@ class TargetResolver : public plan::Resolver {
 
 table::StagingOptions StagingOptionsOf(const Context& context) {
   const std::string codec = context.settings.Text("connector_sink_compression_codec");
-  return {.environment = context.Environment(),
-          .strict = std::get<bool>(context.settings.Get("enable_insert_strict")),
-          .stops_at_bad_row = MaxFilterRatio(context) == 0,
-          .complaint = kFilteredData,
-          .codec = codec == "default" ? "" : codec};
+  OpenTransaction* transaction = context.session.transaction();
+  return {
+      .environment = context.Environment(),
+      .strict = std::get<bool>(context.settings.Get("enable_insert_strict")),
+      .stops_at_bad_row = MaxFilterRatio(context) == 0,
+      .complaint = kFilteredData,
+      .codec = codec == "default" ? "" : codec,
+      .dictionaries = {&context.service.tables(), transaction ? &transaction->changes : nullptr}};
 }
 
 void CheckFilterRatio(const Context& context, const table::RowCounts& counts) {
@@ -125,6 +128,7 @@ void Write::Open() {
   };
   if (IsInformationSchema(name_.database)) refuse("a system table");
   resolver_.emplace(context_);
+  streams_ = {};
   if (resolver_->FindView(name_)) refuse("a logical view");
   table_ = pins_.emplace_back(resolver_->LoadTarget(name_));
   if (table_->kind != catalog::TableKind::kTable) {
@@ -138,6 +142,13 @@ void Write::Open() {
 }
 
 plan::BoundQuery Write::Bind(const sql::Query& query, const sql::Name* target) {
+  plan::BoundQuery bound = BindAtOneInstant(query, target);
+  if (!IsNative()) RefuseStreams(*bound.root, "a table of an external catalog");
+  streams_.Add(*bound.root);
+  return bound;
+}
+
+plan::BoundQuery Write::BindAtOneInstant(const sql::Query& query, const sql::Name* target) {
   TargetResolver resolver(*resolver_, context_, target);
   plan::BindContext bind_context = context_.BindContext(resolver);
   plan::BoundQuery bound = plan::Bind(query, bind_context);
@@ -180,8 +191,10 @@ void Write::Commit(const table::CommitRider& rider) {
   try {
     if (OpenTransaction* transaction = context_.session.transaction()) {
       transaction->changes.Add({table_, changes_}, *executor_);
+      transaction->consumed.Add(streams_);
     } else {
-      context_.service.tables().Commit({{table_, changes_}}, *executor_, rider);
+      context_.service.tables().Commit({{table_, changes_}}, *executor_,
+                                       streams_.MovingWith(rider));
     }
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kOutcomeUnknown) changes_.clear();

@@ -10,6 +10,7 @@
 #include "sql/clauses.h"
 #include "statements/context.h"
 #include "statements/resolver.h"
+#include "statements/stream_writing.h"
 #include "table/definition/rules.h"
 #include "table/write/staging.h"
 #include "table/write/tables.h"
@@ -53,6 +54,7 @@ class Write {
   // `target`, if given, is the name in `query` that stands for a table::TargetSource.
   plan::BoundQuery Bind(const sql::Query& query, const sql::Name* target = nullptr);
   bool HasReadTarget() const { return resolver_->HasRead(*table_); }
+  bool HasReadStream() const { return !streams_.empty(); }
 
   // Keeps others from changing the table's rows, and moves on to its latest version. Inside
   // BEGIN it only claims the table: see table::Transaction.
@@ -64,7 +66,8 @@ class Write {
   void Prepend(table::Change change);
   const std::vector<table::Change>& changes() const { return changes_; }
 
-  // Inside BEGIN, this hands the changes to the transaction, and `rider` is not used.
+  // Also moves the streams that Bind has read. Inside BEGIN, this hands both to the transaction,
+  // and `rider` is not used.
   void Commit(const table::CommitRider& rider = {});
 
   // Runs `attempt` again, without the changes that it made, while another writer of an external
@@ -74,6 +77,7 @@ class Write {
  private:
   Write(Context context, const sql::Name& name, std::string verb);
   void Open();
+  plan::BoundQuery BindAtOneInstant(const sql::Query& query, const sql::Name* target);
 
   Context context_;
   std::stop_source stop_;
@@ -81,6 +85,7 @@ class Write {
   const FullName name_;
   const std::string verb_;
   std::optional<SessionResolver> resolver_;
+  ConsumedStreams streams_;
   catalog::TablePtr table_;
   std::vector<catalog::TablePtr> pins_;  // The first keeps upkeep from the staged files.
   table::Rules rules_;

@@ -14,9 +14,10 @@ namespace {
 
 void RenameColumns(Scope& scope, const std::vector<std::string>& names, sql::Location location) {
   if (names.empty()) return;
-  if (names.size() != scope.columns.size()) {
+  const size_t shown = std::ranges::count(scope.columns, false, &ScopeColumn::is_hidden);
+  if (names.size() != shown) {
     sql::FailAt(location, ErrorKind::kInvalid, "The table has {} columns, but {} names are given",
-                scope.columns.size(), names.size());
+                shown, names.size());
   }
   for (size_t i = 0; i < names.size(); ++i) scope.columns[i].name = names[i];
 }
@@ -54,6 +55,7 @@ Relation ScanSource(BindState& state, const std::shared_ptr<const Source>& sourc
   Relation relation = NameColumns(MakeNode(scan, {}, std::move(columns)), name, enclosing);
   for (size_t i = 0; i < source->columns.size(); ++i) {
     relation.scope.columns[i].unreadable_because = source->columns[i].unreadable_because;
+    relation.scope.columns[i].is_hidden = source->columns[i].is_hidden;
   }
   return relation;
 }

@@ -45,7 +45,7 @@ std::vector<const ScopeColumn*> Scope::Star(std::span<const std::string> qualifi
   std::vector<const ScopeColumn*> visible;
   std::vector<std::string> tables;
   for (const ScopeColumn& column : columns) {
-    if (IsVisible(column, qualifier)) visible.push_back(&column);
+    if (IsVisible(column, qualifier) && !column.is_hidden) visible.push_back(&column);
     if (!column.table.parts.empty()) tables.push_back(column.table.parts.back());
   }
   if (!visible.empty()) return visible;

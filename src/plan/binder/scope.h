@@ -24,6 +24,7 @@ struct ScopeColumn {
   ExprPtr expr;
   bool needs_qualifier = false;  // USING has merged it with another.
   std::string unreadable_because;
+  bool is_hidden = false;  // `*` leaves it out.
 
   // `expr`. Throws if the column is unreadable.
   const ExprPtr& Read(sql::Location location) const;

@@ -65,16 +65,18 @@ Response NamespaceExists(const Call& call) {
   return NoContent();
 }
 
-// Its query is in Freshet's dialect, so it is served neither as a table nor as a view.
-bool IsLogicalView(const Call& call, const std::string& name) {
+// What a logical view or a stream is called, as neither is served. Null for anything else.
+const char* UnservedKind(const Call& call, const std::string& name) {
+  using enum catalog::TableKind;
   const std::optional<catalog::TableEntry> entry = call.catalog.FindEntry(call.database, name);
-  return entry && entry->kind == catalog::TableKind::kLogicalView;
+  const bool is_unserved = entry && (entry->kind == kLogicalView || entry->kind == kStream);
+  return is_unserved ? catalog::TableKindName(entry->kind) : nullptr;
 }
 
 Response ListTables(const Call& call) {
   Json identifiers = Json::array();
   for (const std::string& name : call.catalog.ListTables(call.database)) {
-    if (IsLogicalView(call, name)) continue;
+    if (UnservedKind(call, name)) continue;
     identifiers.push_back({{"namespace", Json::array({call.database})}, {"name", name}});
   }
   return Reply("identifiers", identifiers);
@@ -82,9 +84,9 @@ Response ListTables(const Call& call) {
 
 // To clients, a table in a missing database is just a missing table.
 catalog::TablePtr FindTable(const Call& call) {
-  if (IsLogicalView(call, call.name)) {
-    Fail(ErrorKind::kUnknownTable, "'{}.{}' is a logical view, which only Freshet can query",
-         call.database, call.name);
+  if (const char* kind = UnservedKind(call, call.name)) {
+    Fail(ErrorKind::kUnknownTable, "'{}.{}' is a {}, which only Freshet can query", call.database,
+         call.name, kind);
   }
   try {
     return call.catalog.LoadTable(call.database, call.name);

@@ -1,5 +1,8 @@
 #include "table/upkeep/subject.h"
 
+#include "scan/commit_order.h"
+#include "table/stream/stream.h"
+
 namespace freshet::table {
 namespace {
 
@@ -12,9 +15,14 @@ class OrdinaryTable final : public Subject {
   Retention RetentionOf(const catalog::Table& table) override {
     return ReadRetention(table.metadata->properties);
   }
-  Layout LayoutOf(const catalog::Table& /*table*/) override { return {}; }
-  std::unordered_set<std::string> OtherFiles(const catalog::Table& /*table*/) override {
-    return {};
+  Layout LayoutOf(const catalog::Table& table) override {
+    const bool keeps_stamps =
+        table.catalog == catalog::kDefaultCatalog && table.metadata->format_version >= 2;
+    return keeps_stamps ? Layout{{scan::StampField()}} : Layout();
+  }
+  std::unordered_set<std::string> OtherFiles(const catalog::Table& table) override {
+    if (table.kind != catalog::TableKind::kStream) return {};
+    return Stream(std::make_shared<catalog::Table>(table)).Files();
   }
 
   std::optional<std::vector<TableLock>> LockFiles(const std::stop_token& stop) override {

@@ -77,6 +77,7 @@ class Tables {
                                                const std::stop_token& stop);
 
  private:
+  friend class Encoding;
   friend class Transaction;
   Budget& budget_;
   const std::string spill_folder_;

@@ -89,7 +89,7 @@ catalog::TablePtr Transaction::Load(const std::string& database, const std::stri
   if (!state_->snapshot) state_->snapshot = builtin.LoadAllTables();
   const auto found = std::ranges::find(*state_->snapshot, catalog::TableName{database, name},
                                        &catalog::LoadedTable::name);
-  if (found == state_->snapshot->end()) {
+  if (found == state_->snapshot->end() || found->Get()->kind == catalog::TableKind::kStream) {
     builtin.LoadTable(database, name);
     Fail(ErrorKind::kUnknownTable, "There was no table {}.{} when the transaction began", database,
          name);
@@ -100,6 +100,18 @@ catalog::TablePtr Transaction::Load(const std::string& database, const std::stri
   catalog::Table own = *base;
   own.metadata = written->second.draft.Version();
   return std::make_shared<catalog::Table>(std::move(own));
+}
+
+catalog::TablePtr Transaction::LoadCommitted(const catalog::TableEntry& entry) {
+  if (!state_->snapshot) state_->snapshot = state_->committer.catalogs().builtin().LoadAllTables();
+  for (const catalog::LoadedTable& seen : *state_->snapshot) {
+    if (seen.table ? seen.table->id == entry.id
+                   : seen.name == catalog::TableName{entry.database, entry.name}) {
+      return seen.Get();
+    }
+  }
+  Fail(ErrorKind::kUnknownTable, "There was no {} {}.{} when the transaction began",
+       catalog::TableKindName(entry.kind), entry.database, entry.name);
 }
 
 void Transaction::MarkRead(const catalog::Table& table) {

@@ -6,6 +6,10 @@
 
 #include "table/write/tables.h"
 
+namespace freshet::catalog {
+struct TableEntry;
+}
+
 namespace freshet::table {
 
 // BEGIN ... COMMIT over native tables, with snapshot isolation. Used by one thread at a time.
@@ -18,6 +22,9 @@ class Transaction {
   // A table or materialized view of the built-in catalog, as all were at the first call, with this
   // transaction's own changes. Throws kUnknownDatabase or kUnknownTable.
   catalog::TablePtr Load(const std::string& database, const std::string& name);
+
+  // The same without its own changes, and for a stream too.
+  catalog::TablePtr LoadCommitted(const catalog::TableEntry& entry);
 
   // Says that a statement reads the table's rows, so that what the transaction writes there may
   // depend on them. Any other kind of table is ignored.
