@@ -48,6 +48,7 @@ class NewTable {
     for (const table::ColumnRules& column : definition.rules.columns) {
       table::CheckDefault(column, context_.Environment(), *executor_);
     }
+    if (rows && !is_native()) RefuseStreams(*rows->root, "a table of an external catalog");
     catalog::BuiltinCatalog& builtin = context_.service.catalogs().builtin();
     const catalog::TableSlot slot = is_native() ? builtin.ReserveTable() : ExternalSlot();
     iceberg::TableMetadata metadata = table::NewMetadata(definition, slot.location);
@@ -56,6 +57,10 @@ class NewTable {
       catalog::Transaction transaction;
       transaction.CreateTable(slot, name_.database, name_.name, std::move(metadata), "",
                               catalog::TableKind::kTable);
+      ConsumedStreams streams;
+      if (rows) streams.Add(*rows->root);
+      const table::CommitRider move_streams = streams.MovingWith({});
+      if (move_streams) move_streams(transaction);
       builtin.Commit(std::move(transaction), context_.stop);
       return counts;
     }
@@ -96,10 +101,11 @@ class NewTable {
                         iceberg::TableMetadata& metadata) {
     std::vector<int> fields;
     for (const iceberg::Field& field : metadata.CurrentSchema().fields) fields.push_back(field.id);
+    table::Feed feed = table::FeedOf(rows.root, rows.next_column_id, fields);
+    ApplyStreams(feed, table::ReadRules(metadata));
     try {
       const table::Staged staged =
-          table::Stage(metadata, table::FeedOf(rows.root, rows.next_column_id, fields),
-                       StagingOptionsOf(context_), *executor_);
+          table::Stage(metadata, feed, StagingOptionsOf(context_), *executor_);
       staged_ = staged.change;
       CheckFilterRatio(context_, staged.counts);
       const catalog::Table empty{.catalog = name_.catalog,

@@ -12,6 +12,7 @@
 #include "statements/files_destination.h"
 #include "statements/files_options.h"
 #include "statements/files_statements.h"
+#include "statements/stream_writing.h"
 #include "storage/files.h"
 #include "table/dictionary/encoded_plan.h"
 #include "table/write/query_piece.h"
@@ -235,7 +236,9 @@ void Handle(Context& context, const sql::InsertIntoFiles& statement) {
   const FilesOptions options(
       FilesCall(statement.files),
       {"compression", "single", "target_max_file_size", "partition_by", "csv.include_header"});
-  const Export files(context, options, context.Bind(*statement.query).root);
+  const plan::NodePtr rows = context.Bind(*statement.query).root;
+  RefuseStreams(*rows, "FILES()");
+  const Export files(context, options, rows);
   RunInTime(context, "insert_timeout", "INSERT", [&](const std::stop_token& stop) {
     context.sink.Done({.affected_rows = files.Run(stop)});
   });
