@@ -5,7 +5,6 @@ fault or a restart are here, and the others in test_delta_traps_in_queries.py, e
 
 | Trap | Where |
 |---|---|
-| 8, a bitmap's id in two rows | There are no bitmaps. Its test uses count(DISTINCT) instead. |
 | 32 to 34, the clock | test_clock.py |
 | 43, one commit that is too large | Here by a fault, and at its real size in test_memory_limit.py |
 | 48, a commit whose outcome is unknown | Here, and at every other point in test_crashes.py |

@@ -73,6 +73,16 @@ def test_trap_07_distinct_count_ignores_a_value_that_it_has(trap):
     trap.after("INSERT INTO t VALUES (1, 10), (1, 40)", [(1, 4)])
 
 
+def test_trap_08_bit_stays_set_while_a_row_has_its_id(trap):
+    trap.tables(t="(1, 7), (2, 7), (3, 8)")
+    trap.view(
+        "SELECT k > 0 AS g, bitmap_to_string(bitmap_union(to_bitmap(x))) AS b FROM t GROUP BY 1",
+        [(1, "7,8")],
+    )
+    trap.after("DELETE FROM t WHERE k = 1", [(1, "7,8")])
+    trap.after("DELETE FROM t WHERE k = 2", [(1, "8")])
+
+
 def test_trap_08_distinct_value_stays_while_a_row_has_it(trap):
     trap.tables(t="(1, 7), (2, 7)")
     trap.view("SELECT count(DISTINCT x) AS n FROM t", [(1,)])
