@@ -46,5 +46,6 @@ dependencies:
   - mysql-client
   - pip
   - pip:
+      - datasketches==5.2.0  # the oracle of HLL and PERCENTILE bytes
       - pyiceberg-core==0.11.0  # PyIceberg needs it to write through partition transforms
       - tpchgen-cli==4.0.0  # the data of `./dev bench tpch`
