@@ -21,6 +21,10 @@ namespace {
 // DuckDB's resident size overshoots its own limit by about a third.
 int64_t MemoryLimit(int64_t lease_bytes) { return lease_bytes * 7 / 10; }
 
+// Our functions' heap grows by this share of the lease at a time. The first step is free, as it
+// fits in what DuckDB's limit leaves.
+constexpr int64_t kHeapSteps = 16;
+
 // Calls `visit(key, vector of values, index of the value)` for each entry of one map.
 template <typename Visit>
 void ForEachEntry(duckdb_vector map, idx_t row, Visit visit) {
@@ -114,6 +118,7 @@ class Database::Session {
     interrupter_.emplace(connection_.get());
     on_stop_.emplace(stop_, [this] { interrupter_->Trigger(); });
     on_revoke_.emplace(revoked_, [this] { interrupter_->Trigger(); });
+    AllowHeap();
     ThrowIfInterrupted();
   }
 
@@ -141,7 +146,9 @@ class Database::Session {
         Fail(ErrorKind::kOutOfMemory, "Out of memory: the deleted rows' positions take {}",
              FormatBytes(masks));
       }
+      masks_bytes_ = masks;
       settings_.memory_bytes = MemoryLimit(lease_bytes_ - masks);
+      AllowHeap();
     }
   }
 
@@ -161,12 +168,32 @@ class Database::Session {
     std::optional<Error> error = changes.empty() ? std::nullopt : TryRun(changes, {});
     if (!error) error = TryRun(sql, consume, streams);
     if (error) Raise(*error);
+    // After a failure some threads may still be at work, so then the instance frees it, on closing.
+    functions().heap.Clear();
+    AllowHeap();
     is_reusable_ = was_reusable;
   }
 
   FunctionState& functions() { return instance_->functions(); }
 
  private:
+  void AllowHeap() {
+    functions().heap.Allow(lease_bytes_ / kHeapSteps,
+                           [instance = instance_.get(), lease = lease_bytes_ - masks_bytes_](
+                               int64_t bytes) { return GrowHeap(*instance, lease, bytes); });
+  }
+
+  // The heap shares the lease with DuckDB, whose limit falls as it grows.
+  static int64_t GrowHeap(Instance& instance, int64_t lease_bytes, int64_t bytes) {
+    const int64_t most = lease_bytes * 3 / 4;
+    const int64_t granted = std::min(bytes + lease_bytes / kHeapSteps, most);
+    if (bytes > most || !instance.Squeeze(MemoryLimit(lease_bytes - granted))) {
+      Fail(ErrorKind::kOutOfMemory, "Out of memory: bitmaps and sketches take {}",
+           FormatBytes(bytes));
+    }
+    return granted;
+  }
+
   [[noreturn]] void Raise(const Error& error) {
     ThrowIfInterrupted();
     if (std::optional<Error> raised = functions().TakeFailure()) throw Error(*raised);
@@ -233,6 +260,7 @@ class Database::Session {
   using StopCallback = std::stop_callback<std::function<void()>>;
 
   const int64_t lease_bytes_;
+  int64_t masks_bytes_ = 0;
   const std::stop_token stop_, revoked_;
   InstanceSettings settings_;  // Those that the next statement wants.
   std::vector<std::string> files_;

@@ -19,6 +19,8 @@ constexpr int64_t kIdleInstanceBytes = int64_t{3} << 20;
 // It turns `row_number() <= k` into an aggregate, which can pick a wrong row after a NULL.
 constexpr const char* kUnsoundOptimizers = "top_n_window_elimination";
 
+std::string SetMemoryLimit(int64_t bytes) { return Format("SET memory_limit = '{}B';", bytes); }
+
 class Pool {
  public:
   static Pool& Get() {
@@ -138,8 +140,8 @@ Connection Instance::Connect() {
 std::string Instance::ChangeSettings(const InstanceSettings& wanted) {
   Ensure(wanted.threads == settings_.threads, "an instance keeps its threads");
   std::string statements;
-  if (wanted.memory_bytes != settings_.memory_bytes) {
-    statements += Format("SET memory_limit = '{}B';", wanted.memory_bytes);
+  if (is_squeezed_.exchange(false) || wanted.memory_bytes != settings_.memory_bytes) {
+    statements += SetMemoryLimit(wanted.memory_bytes);
   }
   if (wanted.spill_folder != settings_.spill_folder) {
     statements += Format("SET temp_directory = {};", Quote(wanted.spill_folder));
@@ -150,6 +152,12 @@ std::string Instance::ChangeSettings(const InstanceSettings& wanted) {
   }
   settings_ = wanted;
   return statements;
+}
+
+bool Instance::Squeeze(int64_t memory_bytes) {
+  is_squeezed_ = true;
+  return duckdb_query(Connect().get(), SetMemoryLimit(memory_bytes).c_str(), nullptr) ==
+         DuckDBSuccess;
 }
 
 }  // namespace freshet::engine

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -40,6 +41,10 @@ class Instance {
   // The statements that lead to `wanted`, perhaps none. The caller must run them.
   std::string ChangeSettings(const InstanceSettings& wanted);
 
+  // Lowers the memory limit of the statement that is running, from any thread. DuckDB spills what
+  // it must, and this is false if it cannot. The next ChangeSettings sets the limit again.
+  bool Squeeze(int64_t memory_bytes);
+
   const InstanceSettings& settings() const { return settings_; }
   FunctionState& functions() { return *functions_; }
   TextTables& tables() { return tables_; }
@@ -48,6 +53,7 @@ class Instance {
   void Open();
 
   InstanceSettings settings_;
+  std::atomic<bool> is_squeezed_ = false;
   int64_t least_resident_bytes_ = 0;        // Of the process, whenever this instance was taken.
   std::optional<FunctionState> functions_;  // Made anew for each user, at the same address.
   TextTables tables_;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Two things that a memory limit needs, and that DuckDB has neither a setting nor a C function for.
-// The program defines two of the library's own functions, which the dynamic linker then prefers.
+// Three things that DuckDB has neither a setting nor a C function for. The program defines three of
+// the library's own functions, which the dynamic linker then prefers.
 // tests/unit/engine/overrides_test.cpp fails if a new release of DuckDB no longer calls them.
 //
 // The first is always on: DuckDB does not count the strings of the chunks in flight, so its large
@@ -20,5 +20,9 @@ class KeepChunksSmall {
  private:
   bool before_;
 };
+
+// For an aggregate's update callback. The C API promises a state for each row, but under OVER it
+// may pass just one, which all the rows share. This says so.
+bool UpdatesOneState();
 
 }  // namespace freshet::engine

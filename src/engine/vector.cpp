@@ -74,4 +74,8 @@ void SetNull(duckdb_vector vector, idx_t row) {
   duckdb_validity_set_row_invalid(duckdb_vector_get_validity(vector), row);
 }
 
+void SetBytes(duckdb_vector vector, idx_t row, std::string_view bytes) {
+  duckdb_vector_assign_string_element_len(vector, row, bytes.data(), bytes.size());
+}
+
 }  // namespace freshet::engine

@@ -50,5 +50,6 @@ class VectorReader {
 };
 
 void SetNull(duckdb_vector vector, idx_t row);
+void SetBytes(duckdb_vector vector, idx_t row, std::string_view bytes);
 
 }  // namespace freshet::engine

@@ -9,6 +9,7 @@
 #include "base/strings.h"
 #include "iceberg/bounds.h"
 #include "iceberg/bytes.h"
+#include "iceberg/murmur.h"
 
 namespace freshet::iceberg {
 namespace {
@@ -19,22 +20,6 @@ constexpr std::string_view kNames[] = {"identity", "bucket", "truncate", "year",
 
 bool TakesArgument(TransformKind kind) {
   return kind == TransformKind::kBucket || kind == TransformKind::kTruncate;
-}
-
-// MurmurHash3, the 32-bit x86 variant, with seed 0.
-uint32_t Murmur3(std::string_view bytes) {
-  const auto scramble = [](uint32_t word) { return std::rotl(word * 0xcc9e2d51, 15) * 0x1b873593; };
-  const auto length = static_cast<uint32_t>(bytes.size());
-  uint32_t hash = 0;
-  for (; bytes.size() >= 4; bytes.remove_prefix(4)) {
-    hash = std::rotl(hash ^ scramble(FromLittleEndian<uint32_t>(bytes)), 13) * 5 + 0xe6546b64;
-  }
-  uint32_t tail = 0;
-  std::ranges::copy(bytes, reinterpret_cast<char*>(&tail));
-  hash ^= scramble(tail) ^ length;
-  hash = (hash ^ hash >> 16) * 0x85ebca6b;
-  hash = (hash ^ hash >> 13) * 0xc2b2ae35;
-  return hash ^ hash >> 16;
 }
 
 int64_t Bucket(int count, const FieldType& source, const Value& value) {

@@ -5,7 +5,9 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "plan/calls.h"
 #include "plan/functions/aggregate_sql.h"
+#include "plan/functions/bitmap_functions.h"
 #include "plan/functions/function.h"
 #include "plan/functions/nested_sql.h"
 #include "plan/join_condition.h"
@@ -314,10 +316,17 @@ class Printer {
   std::string Select(const Unnest& unnest, const Node& node) {
     std::vector<std::string> items;
     for (const Column& column : node.inputs.front()->columns) items.push_back(NameOf(column));
-    for (const NamedExpr& array : unnest.arrays) {
-      items.push_back(Format("unnest({}) AS {}", Term(array.expr), NameOf(array.column)));
+    std::string from = From(node);
+    for (auto [column, array] : unnest.arrays) {
+      // A bitmap's members can take far more room than it does, so it is first cut into pieces.
+      const Column piece{.id = column.id, .type = kBitmap};
+      if (const ExprPtr bitmap = unnest.arrays.size() == 1 ? SwapBitmap(array, piece) : nullptr) {
+        from = Format("(SELECT *, unnest(freshet_bitmap_pieces({})) AS {} FROM {})", Term(bitmap),
+                      NameOf(piece), from);
+      }
+      items.push_back(Format("unnest({}) AS {}", Term(array), NameOf(column)));
     }
-    return Format("SELECT {} FROM {}", freshet::Join(items, ", "), From(node));
+    return Format("SELECT {} FROM {}", freshet::Join(items, ", "), from);
   }
 
   std::string Select(const TopK& top, const Node& node) {

@@ -13,8 +13,7 @@ using AnySum = ExactProductSum;
 
 template <typename Sum>
 void Write(duckdb_vector output, idx_t row, const Sum& sum) {
-  const std::string bytes = sum.Serialize();
-  duckdb_vector_assign_string_element_len(output, row, bytes.data(), bytes.size());
+  SetBytes(output, row, sum.Serialize());
 }
 
 // An aggregate's state, and the callbacks that do not depend on its arguments.

@@ -76,8 +76,18 @@ void Register(duckdb_connection connection, FunctionState& state,
   duckdb_aggregate_function_set_extra_info(aggregate, &state, nullptr);
   duckdb_aggregate_function_set_functions(aggregate, function.state_size, function.initialize,
                                           function.update, function.combine, function.finalize);
+  if (function.destroy) duckdb_aggregate_function_set_destructor(aggregate, function.destroy);
   Ensure(duckdb_register_aggregate_function(connection, aggregate) == DuckDBSuccess,
          "DuckDB accepts our aggregate");
+}
+
+FunctionState& StateOf(duckdb_function_info info) {
+  return *static_cast<FunctionState*>(duckdb_aggregate_function_get_extra_info(info));
+}
+
+void ReportFailure(duckdb_function_info info, const Error& error) {
+  StateOf(info).SetFailure(error);
+  duckdb_aggregate_function_set_error(info, error.what());
 }
 
 void RegisterFunctions(duckdb_connection connection, FunctionState& state) {
@@ -88,6 +98,8 @@ void RegisterFunctions(duckdb_connection connection, FunctionState& state) {
   RegisterNarrowSum(connection, state);
   RegisterPlainText(connection, state);
   RegisterWriting(connection, state);
+  RegisterBitmapAggregates(connection, state);
+  RegisterBitmapScalars(connection, state);
   Register(connection, state,
            {.name = "freshet_fail",
             .parameters = {DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_VARCHAR},

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "engine/column_view.h"
 #include "engine/functions/row_masks.h"
+#include "engine/functions/state_heap.h"
 #include "engine/notes.h"
 #include "engine/row_source.h"
 
@@ -36,8 +37,11 @@
 //   freshet_bucket(count, x)              Iceberg's bucket transform
 //   freshet_is_plain_integer(text)        also _number, _date and _datetime; see plain_text.cpp
 //   freshet_fail(kind, message)           ends the query with that ErrorKind
+//   freshet_bitmap_agg(UBIGINT)           aggregate; also _union and _intersect, of bitmaps
+//   freshet_bitmap_count(bitmap), ...     see bitmap/scalars.cpp
 //
-// DuckDB crashes if an aggregate of ours is called with OVER or ORDER BY.
+// DuckDB crashes if an aggregate of ours is called with OVER or ORDER BY, but for the `_over` forms
+// of heap_aggregate.h.
 namespace freshet::engine {
 
 // What the functions of one DuckDB instance share.
@@ -47,6 +51,7 @@ class FunctionState {
   std::optional<Error> TakeFailure();
 
   RowMasks masks;
+  StateHeap heap;
   std::vector<std::unique_ptr<RowSource>> sources;
   const ChunkConsumer* consumer = nullptr;
   std::mutex notes_mutex;
@@ -72,8 +77,8 @@ struct ScalarFunction {
 
 void Register(duckdb_connection connection, FunctionState& state, const ScalarFunction& function);
 
-// Its states own no memory, so DuckDB can spill them. The callbacks' extra info is the
-// FunctionState.
+// DuckDB moves and spills its states as plain bytes. For those that own memory, see
+// heap_aggregate.h.
 struct AggregateFunction {
   const char* name;
   std::initializer_list<duckdb_type> parameters;
@@ -83,11 +88,19 @@ struct AggregateFunction {
   duckdb_aggregate_update_t update;
   duckdb_aggregate_combine_t combine;
   duckdb_aggregate_finalize_t finalize;
+  duckdb_aggregate_destroy_t destroy = nullptr;
 };
 
 void Register(duckdb_connection connection, FunctionState& state,
               const AggregateFunction& function);
 
+// For an aggregate's callbacks, which must not throw Error.
+FunctionState& StateOf(duckdb_function_info info);
+void ReportFailure(duckdb_function_info info, const Error& error);
+
+void RegisterBitmapAggregates(duckdb_connection connection, FunctionState& state);
+void RegisterBitmapScalars(duckdb_connection connection, FunctionState& state);
+void RegisterSketches(duckdb_connection connection, FunctionState& state);
 void RegisterNarrowSum(duckdb_connection connection, FunctionState& state);
 void RegisterFingerprint(duckdb_connection connection, FunctionState& state);
 void RegisterRowMasks(duckdb_connection connection, FunctionState& state);

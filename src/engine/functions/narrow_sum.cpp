@@ -10,9 +10,7 @@ namespace {
 int64_t& SumOf(duckdb_aggregate_state state) { return *reinterpret_cast<int64_t*>(state); }
 
 void ReportOverflow(duckdb_function_info info) {
-  const Error error(ErrorKind::kOverflow, "Overflow in a sum of BIGINT values");
-  static_cast<FunctionState*>(duckdb_aggregate_function_get_extra_info(info))->SetFailure(error);
-  duckdb_aggregate_function_set_error(info, error.what());
+  ReportFailure(info, {ErrorKind::kOverflow, "Overflow in a sum of BIGINT values"});
 }
 
 void Update(duckdb_function_info info, duckdb_data_chunk input, duckdb_aggregate_state* states) {

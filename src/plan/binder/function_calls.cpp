@@ -6,11 +6,13 @@
 #include "base/strings.h"
 #include "plan/binder/dictionary_calls.h"
 #include "plan/binder/expressions.h"
+#include "plan/binder/intersect_count.h"
 #include "plan/binder/windows.h"
 #include "plan/calls.h"
 #include "plan/clock.h"
 #include "plan/dictionaries.h"
 #include "plan/functions/function.h"
+#include "plan/functions/unions.h"
 #include "plan/walk.h"
 
 namespace freshet::plan {
@@ -93,6 +95,9 @@ ExprPtr ExprBinder::Bind(const sql::Call& call, sql::Location location) {
   }
   const FunctionKind kind = overloads.front()->kind;
   CheckSyntax(call, kind, location);
+  if (call.name == "intersect_count" && call.args.size() >= overloads.front()->min_args) {
+    return Bind(ExpandIntersectCount(call, location), location);
+  }
   if (kind != FunctionKind::kScalar) {
     const ExprPtr result =
         call.over ? BindWindowCall(call, location) : BindAggregate(call, location);
@@ -125,6 +130,7 @@ AggregateCall ExprBinder::BindAggregateParts(const sql::Call& call, sql::Locatio
   AggregateCall bound =
       At(location, [&] { return MakeAggregate(call.name, std::move(args), state_.NewColumnId()); });
   bound.distinct = call.distinct || FunctionTable::Get().Find(call.name).front()->implies_distinct;
+  At(location, [&] { ResolveDistinct(bound); });
   const auto is_argument = [&](const SortKey& key) { return SameExpr(key.expr, bound.args[0]); };
   if (bound.distinct && !std::ranges::all_of(order, is_argument)) {
     sql::FailAt(location, ErrorKind::kUnsupported,

@@ -7,6 +7,7 @@
 #include "plan/binder/expressions.h"
 #include "plan/calls.h"
 #include "plan/coercion.h"
+#include "plan/functions/bitmap_functions.h"
 #include "plan/functions/function.h"
 #include "plan/printer.h"
 #include "plan/walk.h"
@@ -64,7 +65,8 @@ ExprPtr RequireArray(const ExprPtr& expr) {
 
 bool IsUnnest(const sql::TableRef& table) {
   const auto* function = std::get_if<sql::TableFunction>(&table.node);
-  return function && (function->name == "unnest" || function->name == "generate_series");
+  return function && (function->name == "unnest" || function->name == "generate_series" ||
+                      function->name == kBitmapMembersName);
 }
 
 Unnest BindUnnest(BindState& state, const sql::TableRef& table, const Scope& before,
@@ -83,6 +85,7 @@ Unnest BindUnnest(BindState& state, const sql::TableRef& table, const Scope& bef
   }
   return At(table.location, [&] {
     if (function.name == "generate_series") args = {Series(args)};
+    if (function.name == kBitmapMembersName) args = {BitmapMembers(args)};
     if (args.empty()) Fail(ErrorKind::kInvalid, "UNNEST takes one or more arrays");
     Unnest unnest;
     unnest.arrays.reserve(args.size());

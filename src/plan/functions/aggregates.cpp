@@ -6,6 +6,7 @@
 #include "plan/functions/casts.h"
 #include "plan/functions/decimal_division.h"
 #include "plan/functions/function.h"
+#include "plan/functions/unions.h"
 #include "plan/printer.h"
 
 namespace freshet::plan {
@@ -68,15 +69,9 @@ std::string PrintAverage(const AggregateSql& sql) {
                      AsDecimal(kBigInt));
 }
 
-// A call of another aggregate. Views then maintain this one as they do that.
-ExprPtr As(std::string_view name, std::vector<ExprPtr> args) {
-  const AggregateCall call = MakeAggregate(name, std::move(args), 0);
-  return MakeTypedCall(call.function, call.args, call.column.type);
-}
-
 ExprPtr BindCountIf(Call& call) {
   call.Convert(0, kBoolean);
-  return As("count", {MakeCall("nullif", {call.args[0], MakeLiteral(false, kBoolean)})});
+  return AsAggregate("count", {MakeCall("nullif", {call.args[0], MakeLiteral(false, kBoolean)})});
 }
 
 // bool_or counts the rows that are true, and bool_and those that are false. Unlike a maximum, a
@@ -84,7 +79,7 @@ ExprPtr BindCountIf(Call& call) {
 BindHook SumOfRowsThatAre(bool wanted) {
   return [wanted](Call& call) {
     call.Convert(0, kBoolean);
-    return As("sum", {wanted ? call.args[0] : MakeCall("not", call.args)});
+    return AsAggregate("sum", {wanted ? call.args[0] : MakeCall("not", call.args)});
   };
 }
 
@@ -127,7 +122,7 @@ void AddAggregates(FunctionTable& table) {
     return table.Add(FunctionKind::kAggregate, names, min_args, max_args, std::move(bind))
         .PrintAggregate(std::move(print));
   };
-  add("count", 0, kAnyNumber, Returning(kBigInt), PrintCount).TakesNested();
+  add("count", 0, kAnyNumber, Returning(kBigInt), PrintCount).TakesNested().finish = CountMembers;
   add("sum", 1, 1, BindSum, PrintSum);
   add("avg", 1, 1, BindAverage, PrintAverage);
   add("min", 1, 1, BindAsFirstArgument, PrintAs("min"));
@@ -142,8 +137,10 @@ void AddAggregates(FunctionTable& table) {
   add("bool_or boolor_agg", 1, 1, SumOfRowsThatAre(true), nullptr).finish = IsPositive;
   add("bool_and booland_agg", 1, 1, SumOfRowsThatAre(false), nullptr).finish = IsZero;
   const auto add_distinct = [&](std::string_view names, const char* of) {
-    const auto bind = [of](Call& call) { return As(of, call.args); };
-    add(names, 1, 1, bind, nullptr).TakesNested().implies_distinct = true;
+    const auto bind = [of](Call& call) { return AsAggregate(of, call.args); };
+    Function& function = add(names, 1, 1, bind, nullptr).TakesNested();
+    function.implies_distinct = true;
+    function.finish = CountMembers;
   };
   // DuckDB's estimate is often off by 10% or more, so the approximate count is exact.
   add_distinct("multi_distinct_count approx_count_distinct ndv", "count");

@@ -98,7 +98,7 @@ const FunctionTable& FunctionTable::Get() {
     for (const auto add :
          {AddOperators, AddArithmetic, AddCasts, AddConditionals, AddAggregates, AddStatistics,
           AddWindowFunctions, AddSessionFunctions, AddStringFunctions, AddMathFunctions,
-          AddDateFunctions, AddJsonFunctions, AddNestedFunctions}) {
+          AddDateFunctions, AddJsonFunctions, AddNestedFunctions, AddBitmapFunctions}) {
       add(table);
     }
     return table;

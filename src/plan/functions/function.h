@@ -141,5 +141,7 @@ void AddMathFunctions(FunctionTable& table);
 void AddDateFunctions(FunctionTable& table);
 void AddJsonFunctions(FunctionTable& table);
 void AddNestedFunctions(FunctionTable& table);
+void AddBitmapFunctions(FunctionTable& table);
+void AddSketchFunctions(FunctionTable& table);
 
 }  // namespace freshet::plan

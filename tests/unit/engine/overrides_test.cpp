@@ -67,5 +67,13 @@ TEST_F(OverridesTest, AFilterDoesNotGatherTheChunksOfASource) {
   EXPECT_EQ(most, 3);
 }
 
+TEST_F(OverridesTest, RowsOfAWindowMayShareOneState) {
+  const std::vector<Row> rows = database_.Collect(
+      "SELECT DISTINCT freshet_bitmap_count(freshet_bitmap_agg_over(i::UBIGINT) OVER ()) "
+      "FROM range(5000) t(i)");
+  ASSERT_EQ(rows.size(), 1);
+  EXPECT_EQ(std::get<int64_t>(rows[0][0]), 5000);
+}
+
 }  // namespace
 }  // namespace freshet::engine

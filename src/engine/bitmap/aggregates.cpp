@@ -1,0 +1,126 @@
+#include <optional>
+#include <vector>
+
+#include "engine/bitmap/bitmap.h"
+#include "engine/functions/heap_aggregate.h"
+
+namespace freshet::engine {
+namespace {
+
+// A Roaring bitmap costs hundreds of bytes before its first member, so a small group has none.
+class Union {
+ public:
+  void Add(uint64_t value) {
+    pending_.push_back(value);
+    if (pending_.size() == kMostPending) Flush();
+  }
+
+  void Add(const Bitmap& more) {
+    // An OR walks both sides, so a few members are better added one by one.
+    if (more.size() <= std::max<uint64_t>(kMostPending, bitmap_bytes_ / kBytesWalkedPerAdd)) {
+      more.ForEachBatch(kMostPending, [&](std::span<const uint64_t> values) {
+        for (const uint64_t value : values) Add(value);
+      });
+      return;
+    }
+    Flush();
+    const BitmapMeter meter(bitmap_bytes_);
+    bitmap_->Combine(Bitmap::Operation::kOr, more);
+  }
+
+  void Merge(const Union& other) {
+    for (const uint64_t value : other.pending_) Add(value);
+    if (other.bitmap_) Add(*other.bitmap_);
+  }
+
+  std::string Serialize() {
+    if (!bitmap_ && pending_.size() == 1) return Bitmap::EncodeOne(pending_.front());
+    Flush();
+    const BitmapMeter meter(bitmap_bytes_);
+    return bitmap_->Encode();
+  }
+
+  int64_t bytes() const { return bitmap_bytes_ + pending_.capacity() * sizeof(uint64_t); }
+
+ private:
+  static constexpr size_t kMostPending = 64;
+  static constexpr int64_t kBytesWalkedPerAdd = 1024;
+
+  void Flush() {
+    const BitmapMeter meter(bitmap_bytes_);
+    if (!bitmap_) bitmap_.emplace();
+    bitmap_->Add(pending_);
+    pending_.clear();
+  }
+
+  std::vector<uint64_t> pending_;
+  std::optional<Bitmap> bitmap_;
+  int64_t bitmap_bytes_ = 0;
+};
+
+class Intersection {
+ public:
+  void Keep(const Bitmap& other) {
+    const BitmapMeter meter(bytes_);
+    if (bitmap_) {
+      bitmap_->Combine(Bitmap::Operation::kAnd, other);
+    } else {
+      bitmap_ = other.Copy();
+    }
+  }
+
+  void Merge(const Intersection& other) { Keep(*other.bitmap_); }
+
+  std::string Serialize() {
+    const BitmapMeter meter(bytes_);
+    return bitmap_->Encode();
+  }
+
+  int64_t bytes() const { return bytes_; }
+
+ private:
+  std::optional<Bitmap> bitmap_;  // Set by the change that makes the state.
+  int64_t bytes_ = 0;
+};
+
+void AddNumbers(duckdb_data_chunk input, Groups<Union>& groups) {
+  const VectorReader values(input, 0);
+  for (idx_t row = 0, rows = duckdb_data_chunk_get_size(input); row < rows; ++row) {
+    if (!values.IsNull(row)) groups.Add(row, values.At<uint64_t>(row));
+  }
+}
+
+void AddBitmaps(duckdb_data_chunk input, Groups<Union>& groups) {
+  const VectorReader bitmaps(input, 0);
+  for (idx_t row = 0, rows = duckdb_data_chunk_get_size(input); row < rows; ++row) {
+    if (bitmaps.IsNull(row)) continue;
+    if (const std::optional<uint64_t> value = Bitmap::DecodeOne(bitmaps.Text(row))) {
+      groups.Add(row, *value);
+      continue;
+    }
+    const Bitmap more = Bitmap::Decode(bitmaps.Text(row));
+    groups.Apply(row, [&](Union& state) { state.Add(more); });
+  }
+}
+
+void KeepCommon(duckdb_data_chunk input, Groups<Intersection>& groups) {
+  const VectorReader bitmaps(input, 0);
+  for (idx_t row = 0, rows = duckdb_data_chunk_get_size(input); row < rows; ++row) {
+    if (bitmaps.IsNull(row)) continue;
+    const Bitmap other = Bitmap::Decode(bitmaps.Text(row));
+    groups.Apply(row, [&](Intersection& state) { state.Keep(other); });
+  }
+}
+
+}  // namespace
+
+void RegisterBitmapAggregates(duckdb_connection connection, FunctionState& state) {
+  HeapAggregate<Union, AddNumbers>::Register(connection, state, "freshet_bitmap_agg",
+                                             {DUCKDB_TYPE_UBIGINT});
+  HeapAggregate<Union, AddBitmaps>::Register(connection, state, "freshet_bitmap_union",
+                                             {DUCKDB_TYPE_BLOB});
+  HeapAggregate<Intersection, KeepCommon>::Register(connection, state, "freshet_bitmap_intersect",
+                                                    {DUCKDB_TYPE_BLOB});
+}
+
+}  // namespace freshet::engine
