@@ -32,3 +32,9 @@ add_library(duckdb SHARED IMPORTED)
 set_target_properties(duckdb PROPERTIES
   IMPORTED_LOCATION ${DUCKDB_LIBRARY}
   INTERFACE_INCLUDE_DIRECTORIES ${DUCKDB_INCLUDE_DIR})
+
+# Header-only. Its headers have common names, so only the files that use it see them.
+find_path(DATASKETCHES_INCLUDE_DIR kll_sketch.hpp REQUIRED
+  HINTS ${PROJECT_SOURCE_DIR}/.deps/datasketches/include PATH_SUFFIXES DataSketches)
+set_source_files_properties(src/engine/hll.cpp src/engine/percentile.cpp
+  PROPERTIES COMPILE_OPTIONS "-isystem;${DATASKETCHES_INCLUDE_DIR}")

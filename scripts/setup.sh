@@ -8,6 +8,11 @@ prefix=$deps/env
 duckdb_header_package=duckdb@1.4.4
 duckdb_header_sha256=cbe6a827284375c5a646b8f27dbd3a00808ce8738b5bbb49c190cb1e08540281
 
+# conda-forge has only the Python bindings of Apache DataSketches. This is the last of its source
+# packages on PyPI that holds the C++ library, which is all headers.
+datasketches_package=datasketches==4.1.0
+datasketches_sha256=6a57e4d1e93ccf1035604e3d9181dbe490281673833ce5be477c197b1195c840
+
 find_installer() {
   command -v micromamba || command -v mamba || command -v conda || download_micromamba
 }
@@ -49,6 +54,19 @@ install_duckdb_header() {
   mv "$header.part" "$header"
 }
 
+install_datasketches() {
+  local folder=$deps/datasketches
+  [[ -d $folder ]] && return
+  rm -rf "$folder.part"
+  mkdir -p "$folder.part"
+  echo "$datasketches_package --hash=sha256:$datasketches_sha256" >"$folder.part/pin.txt"
+  PIP_ROOT_USER_ACTION=ignore pip download --quiet --no-deps --no-binary datasketches \
+    --requirement "$folder.part/pin.txt" --dest "$folder.part" >&2
+  tar -xzf "$folder.part"/*.tar.gz -C "$folder.part" --strip-components=2 --wildcards \
+    '*/common/include' '*/hll/include' '*/kll/include'
+  mv "$folder.part" "$folder"
+}
+
 set_up() {
   if [[ $(uname -sm) != "Linux x86_64" ]]; then
     echo "dev: Freshet builds on Linux x86_64 only, and this is $(uname -sm)" >&2
@@ -62,4 +80,5 @@ set_up() {
   export AWS_EC2_METADATA_DISABLED=true
   [[ -d /usr/share/zoneinfo ]] || export TZDIR=${TZDIR:-$prefix/share/zoneinfo} # For ORC.
   install_duckdb_header
+  install_datasketches
 }
