@@ -1,9 +1,11 @@
 #include "statements/context.h"
 
 #include "base/error.h"
+#include "plan/dictionaries.h"
 #include "sql/ast.h"
 #include "statements/resolver.h"
 #include "statements/variables.h"
+#include "table/dictionary/dictionary.h"
 
 namespace freshet::statements {
 namespace {
@@ -56,7 +58,10 @@ plan::BindContext Context::BindContext(plan::Resolver& resolver) const {
     return plan::MakeLiteral(is_global ? service.global_settings().Get(name) : settings.Get(name),
                              FindVariable(name).type());
   };
-  return {.resolver = &resolver, .environment = Environment(), .read_variable = read_variable};
+  return {.resolver = &resolver,
+          .environment = Environment(),
+          .read_variable = read_variable,
+          .describe_dictionary = table::DescribeDictionary};
 }
 
 plan::BoundQuery Context::Bind(const sql::Query& query) const {
