@@ -6,7 +6,9 @@
 #include <span>
 #include <string_view>
 
+namespace roaring::api {
 struct roaring64_bitmap_s;
+}
 
 namespace freshet::engine {
 
@@ -37,10 +39,11 @@ class RowMasks {
   int64_t bytes() const;
 
  private:
-  roaring64_bitmap_s* Find(int mask);  // Makes it if need be. REQUIRES: `mutex_` is held.
+  // Makes it if need be. REQUIRES: `mutex_` is held.
+  roaring::api::roaring64_bitmap_s* Find(int mask);
 
   std::mutex mutex_;
-  std::map<int, roaring64_bitmap_s*> bitmaps_;
+  std::map<int, roaring::api::roaring64_bitmap_s*> bitmaps_;
 };
 
 }  // namespace freshet::engine
