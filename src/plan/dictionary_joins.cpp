@@ -59,6 +59,7 @@ class Joiner {
 
   NodePtr Rewrite(const NodePtr& node) {
     if (const NodePtr separated = WithLookupsLast(*node)) return Rewrite(separated);
+    if (const NodePtr lifted = WithCellsLifted(*node)) return Rewrite(lifted);
     std::vector<NodePtr> inputs = node->inputs;
     for (NodePtr& input : inputs) input = Rewrite(input);
     Operator op = node->op;
@@ -82,7 +83,43 @@ class Joiner {
     return {next_column_id_++, std::move(name), type};
   }
 
-  // A cell of VALUES has no input to join with.
+  // If a column of VALUES has cells that are calls, the same rows from one call above them, so that
+  // a thousand cells take one join. Otherwise null.
+  NodePtr WithCellsLifted(const Node& node) {
+    const auto* values = node.As<Values>();
+    if (!values) return nullptr;
+    for (const std::vector<ExprPtr>& row : values->rows) {
+      const auto call =
+          std::ranges::find_if(row, [](auto& cell) { return cell->lookup != nullptr; });
+      if (call != row.end()) return Lift(node, call - row.begin(), **call);
+    }
+    return nullptr;
+  }
+
+  // Each row gets cells that say whether it has such a call at `index`, and on which keys.
+  NodePtr Lift(const Node& node, size_t index, const Expr& call) {
+    std::vector<Column> columns = node.columns;
+    const ExprPtr otherwise = MakeColumn(columns[index] = NewColumn("value", call.type));
+    const ExprPtr has_call = MakeColumn(columns.emplace_back(NewColumn("has call", kBoolean)));
+    std::vector<ExprPtr> keys, no_keys;
+    for (const ExprPtr& key : call.args) {
+      keys.push_back(MakeColumn(columns.emplace_back(NewColumn("key", key->type))));
+      no_keys.push_back(MakeNull(key->type));
+    }
+    Values values = *node.As<Values>();
+    for (std::vector<ExprPtr>& row : values.rows) {
+      const ExprPtr cell = row[index];
+      const bool is_call = cell->lookup && *cell->lookup == *call.lookup;
+      if (is_call) row[index] = MakeNull(call.type);
+      row.push_back(MakeLiteral(is_call, kBoolean));
+      row.append_range(is_call ? cell->args : no_keys);
+    }
+    std::vector<NamedExpr> items = PassOn(node.columns);
+    items[index].expr = MakeCall("if", {has_call, MakeLookup(*call.lookup, keys), otherwise});
+    return MakeProject(MakeNode(std::move(values), {}, std::move(columns)), std::move(items));
+  }
+
+  // For any other cell with a call, since it has no input to join with.
   ExprPtr AsSubquery(const ExprPtr& cell) {
     const NodePtr one_row = MakeNode(Values{{std::vector<ExprPtr>()}}, {});
     return MakeSubquery(ExprKind::kScalarSubquery,

@@ -9,6 +9,7 @@
 #include "base/strings.h"
 #include "plan/printer.h"
 #include "scan/sources.h"
+#include "table/definition/rules.h"
 #include "table/printed_scan.h"
 #include "table/slices.h"
 #include "table/write/committer.h"
