@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "table/merge_sql.h"
+#include "table/merge_unions.h"
 #include "table/position_deletes.h"
 #include "table/slices.h"
 
@@ -22,7 +23,10 @@ class Merge {
         executor_(executor),
         batches_(executor.Batches(change)),
         change_rows_(scan::Batch::All(change).Rows()),
+        partition_(scan::Batch::All(change).Partition()),
         stored_(std::move(stored)),
+        summaries_(executor),
+        recomputed_(executor),
         merged_(executor) {
     // Without this, a change with no files would never make the row.
     if (batches_.empty() && spec.shape == MergeShape::kSingleRow) batches_.push_back({.end = 1});
@@ -36,12 +40,7 @@ class Merge {
     if (batches_.empty()) return added;
     FindNewState(share * 0.55);
     if (CanGoStale(spec_) && merged_.MayHave("stale_id")) RecomputeStaleKeys();
-    std::vector<work::Piece> writes;
-    if (merged_.MayHave("row_id")) {
-      writes = work::PiecesOf(batches_, [this](const auto& batch) { return WriteRows(batch); });
-    }
-    sink_.Describe(executor_.Run(std::move(writes), share * 0.4), iceberg::FileContent::kData,
-                   added);
+    sink_.Describe(Write(share * 0.4), iceberg::FileContent::kData, added);
     added.append_range(DeleteStoredRows(sink_.table(), stored_, merged_, executor_, share * 0.05));
     return added;
   }
@@ -50,7 +49,7 @@ class Merge {
   // Steps 1 and 2.
   void FindNewState(double share) {
     // One unit can do both for a small change, provided that it can still be split, by key.
-    if (batches_.size() == 1 && CountSlices(change_rows_) == 1 &&
+    if (batches_.size() == 1 && CountSlices(change_rows_) == 1 && spec_.unions.empty() &&
         spec_.shape != MergeShape::kSingleRow) {
       const auto summarize = [&](scan::Reader& reader) {
         return spec_.summarize(reader, batches_.front());
@@ -58,22 +57,31 @@ class Merge {
       MergeSummaries(summarize, change_rows_, share);
       return;
     }
-    Exchange summaries(executor_);
-    const bool sort = IsWorthSorting(CountSlices(change_rows_));
-    const auto summarize = [&](const scan::Batch& batch) {
-      scan::Reader reader;
-      const std::string summary = spec_.summarize(reader, batch);
-      return summaries.Write(
-          reader.Finish(sort ? Format("SELECT * FROM ({}) ORDER BY hi", summary) : summary));
-    };
-    summaries.Finish(executor_.Run(work::PiecesOf(batches_, summarize), share * 0.7));
+    // Only unions need the summaries after this.
+    Exchange passing(executor_);
+    Exchange& summaries = spec_.unions.empty() ? passing : summaries_;
+    Summarize(batches_, spec_.summarize, IsWorthSorting(CountSlices(change_rows_)), summaries,
+              share * 0.7);
     MergeSummaries([&](scan::Reader&) { return summaries.Select(); }, summaries.Rows(),
                    share * 0.3);
   }
 
+  void Summarize(const std::vector<scan::Batch>& batches, const BatchSelect& select, bool sort,
+                 Exchange& summaries, double share) {
+    const auto summarize = [&](const scan::Batch& batch) {
+      scan::Reader reader;
+      const std::string summary = select(reader, batch);
+      return summaries.Write(
+          reader.Finish(sort ? Format("SELECT * FROM ({}) ORDER BY hi", summary) : summary));
+    };
+    summaries.Finish(executor_.Run(work::PiecesOf(batches, summarize), share));
+  }
+
   void MergeSummaries(const std::function<std::string(scan::Reader&)>& summaries, int64_t keys,
                       double share) {
-    const int64_t slices = CountSlices(keys);
+    const bool holds_unions = spec_.retracts && spec_.shape != MergeShape::kSingleRow;
+    const int64_t slices = std::max(
+        CountSlices(keys), CountUnionSlices(holds_unions ? summaries_.Bytes() : 0, executor_));
     const SlicedRows stored(stored_, std::bind_front(&Merge::ReadStoredState, this), slices,
                             executor_);
     const bool hold_stored = scan::Batch::All(stored_).Rows() < keys;
@@ -88,6 +96,12 @@ class Merge {
     const Recomputation fresh = spec_.recompute([this](const scan::Batch& batch) {
       return Format("SELECT stale_id AS row_id FROM ({})", merged_.SelectBatch("stale_id", batch));
     });
+    if (!spec_.unions.empty())
+      Summarize(executor_.Batches(fresh.inputs), fresh.summarize, /*sort=*/false, recomputed_, 0);
+    if (!spec_.extremes.empty() || spec_.recomputed_values > 0) ReplaceStaleState(fresh);
+  }
+
+  void ReplaceStaleState(const Recomputation& fresh) {
     // An extreme takes memory for each key, and any other value may for each row.
     const int64_t held = std::max(merged_.Rows(), spec_.recomputed_values > 0 ? fresh.rows : 0);
     const int64_t slices = spec_.shape == MergeShape::kSingleRow ? 1 : CountSlices(held);
@@ -132,6 +146,16 @@ class Merge {
     return SelectStoredState(spec_, reader.Read(sink_.table(), fields, batch));
   }
 
+  // Step 3.
+  work::Outcome Write(double share) {
+    if (!merged_.MayHave("row_id")) return executor_.Run({}, share);
+    if (!spec_.unions.empty()) {
+      return WriteUnited(spec_, {merged_, summaries_, recomputed_, stored_, partition_}, sink_,
+                         executor_, share);
+    }
+    return executor_.Run(work::PiecesOf(batches_, std::bind_front(&Merge::WriteRows, this)), share);
+  }
+
   work::Unit WriteRows(const scan::Batch& batch) const {
     scan::Reader reader;
     std::string rows = spec_.build(reader, batch, merged_.SelectBatch("row_id", batch));
@@ -144,7 +168,9 @@ class Merge {
   work::Executor& executor_;
   std::vector<scan::Batch> batches_;
   const int64_t change_rows_;
+  const std::optional<Row> partition_;
   std::vector<scan::Input> stored_;
+  Exchange summaries_, recomputed_;  // Only with unions.
   Exchange merged_;
 };
 
@@ -153,6 +179,8 @@ class Merge {
 std::string CounterName(size_t index) { return Format("n{}", index); }
 
 std::string ExtremeName(size_t index) { return Format("e{}", index); }
+
+std::string UnionName(size_t index) { return Format("u{}", index); }
 
 std::string RecomputedName(size_t index) { return Format("r{}", index); }
 

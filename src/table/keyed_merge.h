@@ -25,7 +25,7 @@
 //
 // Steps 1 and 3 split by input files and rows, so a hot key is no harder than any other. Step 2
 // splits by fingerprint, and reads only its own range of step 1's sorted files. For a small change
-// the first two steps are one unit.
+// the first two steps are one unit. With unions, step 3 is that of merge_unions.h.
 namespace freshet::table {
 
 // A quantity that adds up over the rows of a key. It is an exact number, or for VARBINARY an
@@ -50,6 +50,20 @@ struct Extreme {
 // of the inserted and of the retracted values, and "e0_arrivals", the number of inserted ones.
 std::string ExtremeName(size_t index);
 
+// A bitmap or sketch of a key's values. It makes the key stale if some of the old rows remain, and
+// a retracted value is not covered by the inserted ones.
+struct Union {
+  // Otherwise a value counts once however often it comes, and so can be covered.
+  bool CountsCopies() const { return type == kPercentile; }
+
+  Type type;
+  iceberg::Field stored;
+};
+
+// The union's column: "u0". A summary has "u0_in" and "u0_out" in its place: the unions of the
+// inserted and of the retracted values.
+std::string UnionName(size_t index);
+
 // The column of a value that cannot be merged, so that any change to a key makes it stale: "r0".
 std::string RecomputedName(size_t index);
 
@@ -60,6 +74,10 @@ struct Recomputation {
   // `lo`, the extremes and the recomputed values.
   using Select = std::function<std::string(scan::Reader&, const Slice&)>;
   std::function<Select(int64_t slices)> prepare;
+
+  // For unions: the files of those rows, and the summary of a batch of them.
+  std::span<const scan::Input> inputs;
+  BatchSelect summarize;
 };
 
 // Gives a SELECT of the `row_id`s in a batch of the change that stand for stale keys, one for each.
@@ -76,13 +94,17 @@ struct MergeSpec {
   iceberg::Field fingerprint_hi, fingerprint_lo;
   std::vector<Counter> counters;
 
-  // With either of these, the change must have no two rows that are equal and of opposite sign.
+  // With any of these, the change must have no two rows that are equal and of opposite sign.
   std::vector<Extreme> extremes;
+  std::vector<Union> unions;
   size_t recomputed_values = 0;
 
+  bool retracts = true;  // If not, step 2 reads no union.
+
   // One row for each key of the batch: `hi`, `lo`, the `row_id` of any row with that key, and the
-  // change to each counter and extreme. With recomputed values also `touched`, which is false if
-  // the batch has no rows.
+  // change to each counter, extreme and union. With recomputed values also `touched`, which is
+  // false if the batch has no rows. With unions also `arrivals`, the number of inserted rows, and
+  // the `key_columns`.
   std::function<std::string(scan::Reader&, const scan::Batch&)> summarize;
 
   // Called at most once, and only if a key is stale.
@@ -91,6 +113,10 @@ struct MergeSpec {
   // The table's rows, as Sink::WriteRows takes them. `merged` is a SELECT of `hi`, `lo`, `row_id`,
   // and the new counters, extremes and recomputed values. For kCopies, each is wanted `n0` times.
   std::function<std::string(scan::Reader&, const scan::Batch&, const std::string& merged)> build;
+
+  // With unions, in place of `build`. Here `merged` also has the new unions and the `key_columns`.
+  std::function<std::string(const std::string& merged)> finish;
+  std::vector<std::string> key_columns;
 };
 
 // `stored` must hold every file that may have one of the change's keys, as ListPartitions gives

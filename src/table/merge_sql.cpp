@@ -22,6 +22,36 @@ std::string FailMissingRow() {
       static_cast<int>(ErrorKind::kCorrupt));
 }
 
+std::string FailMissingSourceRow() {
+  return Format(
+      "freshet_fail({}, 'The view counts rows that its sources do not hold, so a source file must "
+      "have been altered in place. REFRESH ... FORCE rebuilds the view.')",
+      static_cast<int>(ErrorKind::kCorrupt));
+}
+
+std::string UnionOf(const Union& state, const std::string& column) {
+  return Format("freshet_{}_union({})", ToLower(TypeName(state.type)), column);
+}
+
+// Aggregates over a key's summaries: whether a union `loses` a value, and whether one `shifts`
+// though the counters might not.
+std::string CompareUnions(const MergeSpec& spec) {
+  std::string loses = "false", shifts = "false";
+  for (size_t i = 0; spec.retracts && i < spec.unions.size(); ++i) {
+    const Union& state = spec.unions[i];
+    const std::string in = UnionName(i) + "_in", out = UnionName(i) + "_out";
+    if (state.CountsCopies()) {
+      loses += Format(" OR count({}) > 0", out);
+      shifts += Format(" OR count({}) + count({}) > 0", in, out);
+      continue;
+    }
+    loses += Format(" OR freshet_{0}_merge({1}, {2}) IS DISTINCT FROM {1}",
+                    ToLower(TypeName(state.type)), UnionOf(state, in), UnionOf(state, out));
+    shifts += Format(" OR {} IS DISTINCT FROM {}", UnionOf(state, in), UnionOf(state, out));
+  }
+  return Format("({}) AS loses, ({}) AS shifts", loses, shifts);
+}
+
 // Whether a key's row stays as it is exactly if the changes to its counters cancel.
 bool CountersDecide(const MergeSpec& spec) {
   return spec.shape != MergeShape::kSingleRow && !CanGoStale(spec);
@@ -51,6 +81,8 @@ std::string SelectNet(const MergeSpec& spec, const std::string& summaries) {
         spec.extremes[i].is_greatest ? "max" : "min", ExtremeName(i));
   }
   if (spec.recomputed_values > 0) sums += ", bool_or(touched) AS touched";
+  if (!spec.unions.empty())
+    sums += ", coalesce(freshet_sum(arrivals, 1), 0) AS arrivals, " + CompareUnions(spec);
   return Format(
       "SELECT * FROM (SELECT hi, lo, min(row_id) AS row_id{} FROM ({}) GROUP BY hi, lo) WHERE {}",
       sums, summaries, CountersDecide(spec) ? CountersChange(spec, "") : "true");
@@ -72,6 +104,7 @@ std::string Totals(const MergeSpec& spec) {
         Format("s.{0} AS {0}_old, d.{0}_in, d.{0}_out, d.{0}_arrivals", ExtremeName(i)));
   }
   if (spec.recomputed_values > 0) totals.emplace_back("d.touched");
+  if (!spec.unions.empty()) totals.emplace_back("d.arrivals, d.loses, d.shifts");
   if (!CountersDecide(spec)) totals.push_back(Format("({}) AS moves", CountersChange(spec, "d.")));
   return Join(totals, ", ");
 }
@@ -117,6 +150,11 @@ std::string SettleKeys(const MergeSpec& spec, const std::string& totals) {
     differs += Format(" OR {0} IS DISTINCT FROM {0}_old", name);
     stale += " OR " + GoesStale(extreme, name);
   }
+  if (!spec.unions.empty()) {
+    state += ", CASE WHEN stale_id IS NULL AND n0 > arrivals THEN stored_id END AS kept_id";
+    differs += " OR shifts";
+    stale += " OR (loses AND n0 > arrivals)";
+  }
   return Format(
       "SELECT {}, stale_id FROM (SELECT *{}, CASE WHEN {} THEN row_id END AS stale_id FROM ({})) "
       "WHERE moves OR stored_id IS NULL OR stale_id IS NOT NULL{}",
@@ -139,7 +177,7 @@ WHERE copy <= -n0)",
 }  // namespace
 
 bool CanGoStale(const MergeSpec& spec) {
-  return !spec.extremes.empty() || spec.recomputed_values > 0;
+  return !spec.extremes.empty() || !spec.unions.empty() || spec.recomputed_values > 0;
 }
 
 std::string SelectStoredState(const MergeSpec& spec, const std::string& rows) {
@@ -172,14 +210,34 @@ std::string SelectRecomputed(const MergeSpec& spec, const std::string& merged,
         Format(", CASE WHEN stale_id IS NULL THEN m.{0} ELSE r.{0} END AS {0}", ExtremeName(i));
   }
   for (size_t i = 0; i < spec.recomputed_values; ++i) state += ", r." + RecomputedName(i);
-  const std::string fail = Format(
-      "freshet_fail({}, 'The view counts rows that its sources do not hold, so a source file must "
-      "have been altered in place. REFRESH ... FORCE rebuilds the view.')",
-      static_cast<int>(ErrorKind::kCorrupt));
+  if (!spec.unions.empty()) state += ", stale_id, kept_id";
   return Format(
       "SELECT m.hi, m.lo, CASE WHEN stale_id IS NOT NULL AND r.hi IS NULL THEN {} ELSE row_id END "
       "AS row_id, stored_id{} FROM ({}) r RIGHT JOIN ({}) m ON r.hi = m.hi AND r.lo = m.lo",
-      fail, state, recomputed, merged);
+      FailMissingSourceRow(), state, recomputed, merged);
+}
+
+std::string SelectUnited(const MergeSpec& spec, const std::string& merged,
+                         const std::string& summaries, const std::string& parts) {
+  std::string aggregates, names;
+  for (size_t i = 0; i < spec.unions.size(); ++i) {
+    aggregates += Format(", {} AS {}", UnionOf(spec.unions[i], UnionName(i)), UnionName(i));
+    names += ", " + UnionName(i);
+  }
+  const std::string written = Format("SELECT * FROM ({}) WHERE row_id IS NOT NULL", merged);
+  const std::string united = Format(
+      "SELECT hi, lo{} FROM ({}) JOIN (SELECT hi, lo, stale_id IS NOT NULL AS is_recomputed "
+      "FROM ({})) USING (hi, lo, is_recomputed) GROUP BY hi, lo",
+      aggregates, parts, written);
+  if (spec.shape == MergeShape::kSingleRow)
+    return Format("SELECT m.*{} FROM ({}) RIGHT JOIN ({}) m USING (hi)", names, united, written);
+  const std::string keyed =
+      Format("SELECT * FROM (SELECT row_id, {} FROM ({})) JOIN ({}) USING (row_id)",
+             Join(spec.key_columns, ", "), summaries, written);
+  return Format(
+      "SELECT m.* REPLACE (CASE WHEN u.hi IS NULL THEN {} ELSE m.hi END AS hi){} "
+      "FROM ({}) u RIGHT JOIN ({}) m ON u.hi = m.hi AND u.lo = m.lo",
+      FailMissingSourceRow(), names, united, keyed);
 }
 
 }  // namespace freshet::table

@@ -4,7 +4,7 @@
 
 #include "table/keyed_merge.h"
 
-// The SQL of a keyed merge's second step.
+// The SQL that gives a keyed merge's new state.
 namespace freshet::table {
 
 bool CanGoStale(const MergeSpec& spec);
@@ -14,7 +14,8 @@ std::string SelectStoredState(const MergeSpec& spec, const std::string& rows);
 
 // Combines `summaries` with the `stored` state of the same keys. A result row has `hi`, `lo` and
 // the new state; `row_id` if a row is to be written; and `stored_id` if one is to be deleted. Where
-// keys can go stale it also has `stale_id`, which for a stale key is its `row_id`.
+// keys can go stale it also has `stale_id`, which for a stale key is its `row_id`. In place of any
+// unions it has `kept_id`, which is the `stored_id` if the stored ones are part of the new.
 // `hold_stored` says that there are fewer stored rows than summaries.
 std::string SelectMerged(const MergeSpec& spec, const std::string& summaries,
                          const std::string& stored, bool hold_stored);
@@ -22,5 +23,10 @@ std::string SelectMerged(const MergeSpec& spec, const std::string& summaries,
 // Such rows, with the state of the stale keys taken from a Recomputation's.
 std::string SelectRecomputed(const MergeSpec& spec, const std::string& merged,
                              const std::string& recomputed);
+
+// Those of such rows that are to be written, with their key columns from `summaries`, and the
+// unions of their `parts`. For a stale key only the parts that are `is_recomputed` count.
+std::string SelectUnited(const MergeSpec& spec, const std::string& merged,
+                         const std::string& summaries, const std::string& parts);
 
 }  // namespace freshet::table

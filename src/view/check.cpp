@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/fault.h"
 #include "base/strings.h"
+#include "plan/dictionaries.h"
 #include "view/check_query.h"
 #include "view/check_rows.h"
 #include "view/partitioning.h"
@@ -15,6 +16,7 @@ namespace freshet::view {
 namespace {
 
 constexpr size_t kMostExamples = 100;
+constexpr const char* kEstimates = "approximate percentiles, which vary with the order of rows";
 
 class Check {
  public:
@@ -64,6 +66,8 @@ class Check {
     try {
       RunQueryAt(view, position, scope, executor_, expected);
     } catch (const Error& error) {
+      if (plan::IsMissingKey(error))
+        return Skip(scope, Format("a dictionary lacks a key ({})", error.what()));
       if (error.kind() != ErrorKind::kMissingFile && error.kind() != ErrorKind::kCorrupt) throw;
       return Skip(
           scope, Format("files of the snapshots last read are gone or damaged ({})", error.what()));
@@ -77,9 +81,22 @@ class Check {
     for (const auto& [partition, files] : stored_) {
       if (scope.Contains(partition)) stored.append_range(files.data);
     }
-    const RowDifferences found =
-        CompareRows(*view.table, expected, stored, InexactColumns(*view.bound.query.root),
-                    kMostExamples - differences_.examples.size(), executor_);
+    const auto compare = [&](const std::vector<Match>& matches) {
+      return CompareRows(*view.table, expected, stored, matches,
+                         kMostExamples - differences_.examples.size(), executor_);
+    };
+    std::vector<Match> matches = MatchOfColumns(*view.bound.query.root);
+    RowDifferences found = compare(matches);
+    const Estimates estimates = FindEstimates(*view.bound.query.root);
+    if (found.missing + found.extra > 0 && estimates.decide_rows)
+      return Skip(scope, Format("which rows there are rests on {}", kEstimates));
+    if (found.missing + found.extra > 0 && !estimates.columns.empty()) {
+      for (const size_t column : estimates.columns) matches[column] = Match::kNone;
+      found = compare(matches);
+      const auto name = [&](size_t i) { return view.table->CurrentSchema().fields[i].name; };
+      Skip(scope,
+           Format("the values of {} rest on {}", Join(estimates.columns, ", ", name), kEstimates));
+    }
     compared_ += expected.Rows();
     differences_.missing += found.missing;
     differences_.extra += found.extra;

@@ -6,6 +6,7 @@
 #include "scan/pruning.h"
 #include "scan/reader.h"
 #include "table/sink.h"
+#include "view/check_columns.h"
 #include "view/hash_slice.h"
 #include "view/key_trace.h"
 #include "view/recompute.h"
@@ -63,8 +64,8 @@ class PastQuery {
                     plan::ColumnName(root_->columns[&field - fields.data()].id),
                     plan::PrintType(scan::ReadType(field)), scan::FieldName(field.id));
     });
-    return output_.Write(
-        reader.Finish(InScope(reader, Format("SELECT {} FROM ({})", columns, query))));
+    const std::string rows = WithDigests(table_, Format("SELECT {} FROM ({})", columns, query));
+    return output_.Write(reader.Finish(InScope(reader, rows)));
   }
 
   // The result is filtered rather than the sources, so the check does not rest on tracing the key.

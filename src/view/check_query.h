@@ -14,7 +14,7 @@ struct PartitionScope {
 };
 
 // Runs the query as written over the position's snapshots, and keeps its rows in the scope, with
-// the view's fields named by scan::FieldName. `view` is bound at the position's clock. Throws
+// the view's fields as WithDigests gives them. `view` is bound at the position's clock. Throws
 // kMissingFile or kCorrupt if a file of those snapshots is gone.
 void RunQueryAt(const CompiledView& view, const Position& position, const PartitionScope& scope,
                 work::Executor& executor, table::Exchange& rows);

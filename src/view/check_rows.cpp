@@ -1,11 +1,8 @@
 #include "view/check_rows.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/strings.h"
-#include "plan/functions/function.h"
-#include "plan/walk.h"
 #include "scan/reader.h"
 #include "view/hash_slice.h"
 
@@ -18,49 +15,10 @@ constexpr double kShareOfValue = 1e-12, kShareOfLargest = 1e-15;
 
 constexpr int kLongestValueShown = 200;
 
-// Only under OVER are sums of doubles rounded at each step.
-bool RoundsByOrder(const plan::WindowCall& window) {
-  const std::string& name = window.call.function->names.front();
-  if (name == "sum" || name == "avg") return window.call.args.front()->type == kDouble;
-  return name.contains("var") || name.starts_with("stddev") || name == "corr";
-}
-
-// Adds the node's columns that are inexact, or are computed from such a one.
-void Spread(const plan::Node& node, std::set<plan::ColumnId>& inexact) {
-  const auto follow = [&](const plan::Column& column, const plan::ExprPtr& expr) {
-    plan::VisitExprs(expr, [&](const plan::Expr& part) {
-      if ((part.kind == plan::ExprKind::kColumn && inexact.contains(part.column)) ||
-          (part.kind == plan::ExprKind::kScalarSubquery &&
-           inexact.contains(part.subquery->columns.front().id))) {
-        inexact.insert(column.id);
-      }
-    });
-  };
-  const auto follow_call = [&](const plan::AggregateCall& call) {
-    for (const plan::ExprPtr& arg : call.args) follow(call.column, arg);
-  };
-  if (const auto* project = node.As<plan::Project>()) {
-    for (const plan::NamedExpr& item : project->items) follow(item.column, item.expr);
-  } else if (const auto* aggregate = node.As<plan::Aggregate>()) {
-    for (const plan::NamedExpr& key : aggregate->keys) follow(key.column, key.expr);
-    for (const plan::AggregateCall& call : aggregate->calls) follow_call(call);
-  } else if (const auto* window = node.As<plan::Window>()) {
-    for (const plan::WindowCall& call : window->calls) {
-      if (RoundsByOrder(call)) inexact.insert(call.call.column.id);
-      follow_call(call.call);
-    }
-  } else if (node.As<plan::SetOperation>()) {
-    for (const plan::NodePtr& input : node.inputs) {
-      for (size_t i = 0; i < node.columns.size(); ++i)
-        follow(node.columns[i], plan::MakeColumn(input->columns[i]));
-    }
-  }
-}
-
 class Comparison {
  public:
   Comparison(const iceberg::TableMetadata& view, const table::Exchange& expected,
-             std::span<const scan::Input> stored, const std::vector<bool>& is_inexact,
+             std::span<const scan::Input> stored, const std::vector<Match>& matches,
              work::Executor& executor)
       : view_(view),
         fields_(view.CurrentSchema().fields),
@@ -71,7 +29,8 @@ class Comparison {
     for (size_t i = 0; i < fields_.size(); ++i) {
       const std::string name = scan::FieldName(fields_[i].id);
       columns_ += (i == 0 ? "" : ", ") + name;
-      if (is_inexact[i]) {
+      compared_ += (matches[i] == Match::kNone ? "'?' AS " : "") + name + ", ";
+      if (matches[i] == Match::kRounded) {
         inexact_.push_back(name);
       } else {
         exact_ += ", " + name;
@@ -121,8 +80,9 @@ class Comparison {
   work::Unit UnitOf(HashSlice slice) const {
     scan::Reader reader;
     const std::string both =
-        Format("SELECT {0}, 1 AS copies FROM ({1}) UNION ALL SELECT {0}, -1 FROM ({2})", columns_,
-               expected_.Select(), reader.Read(view_, fields_, scan::Batch::All(stored_)));
+        Format("SELECT {0}1 AS copies FROM ({1}) UNION ALL SELECT {0}-1 FROM ({2})", compared_,
+               expected_.Select(),
+               WithDigests(view_, reader.Read(view_, fields_, scan::Batch::All(stored_))));
     const std::string unequal = Net(slice.Of(both, exact_));
     return differences_.Write(reader.Finish(inexact_.empty() ? unequal : Net(Unpaired(unequal))));
   }
@@ -164,31 +124,16 @@ class Comparison {
   work::Executor& executor_;
   table::Exchange differences_;
   std::string columns_, exact_ = "true";  // Lists of terms.
+  std::string compared_;                  // Items of a SELECT, each followed by a comma.
   std::vector<std::string> inexact_;
 };
 
 }  // namespace
 
-std::vector<bool> InexactColumns(const plan::Node& root) {
-  std::vector<const plan::Node*> nodes;
-  plan::VisitNodes(root, [&](const plan::Node& node) { nodes.push_back(&node); });
-  std::set<plan::ColumnId> inexact;
-  // A correlated subquery may come before what it reads.
-  for (size_t known = SIZE_MAX; known != inexact.size();) {
-    known = inexact.size();
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) Spread(**node, inexact);
-  }
-  std::vector<bool> result;
-  result.reserve(root.columns.size());
-  for (const plan::Column& column : root.columns)
-    result.push_back(column.type == kDouble && inexact.contains(column.id));
-  return result;
-}
-
 RowDifferences CompareRows(const iceberg::TableMetadata& view, const table::Exchange& expected,
-                           std::span<const scan::Input> stored, const std::vector<bool>& is_inexact,
+                           std::span<const scan::Input> stored, const std::vector<Match>& matches,
                            size_t most_examples, work::Executor& executor) {
-  return Comparison(view, expected, stored, is_inexact, executor).Run(most_examples);
+  return Comparison(view, expected, stored, matches, executor).Run(most_examples);
 }
 
 }  // namespace freshet::view

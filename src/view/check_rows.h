@@ -6,14 +6,11 @@
 #include <vector>
 
 #include "iceberg/metadata.h"
-#include "plan/node.h"
 #include "table/exchange.h"
+#include "view/check_columns.h"
 
 // Compares two multisets of rows in bounded memory.
 namespace freshet::view {
-
-// For each column of the query, whether its last digits may depend on the order of rows.
-std::vector<bool> InexactColumns(const plan::Node& root);
 
 struct RowDifferences {
   struct Example {
@@ -25,10 +22,10 @@ struct RowDifferences {
   std::vector<Example> examples;
 };
 
-// `expected` has the fields of the view's schema, named by scan::FieldName, and `stored` are files
-// of the view. Inexact columns count as equal if they differ only by rounding.
+// `expected` has the fields of the view's schema as WithDigests gives them, and `stored` are files
+// of the view. There is a match for each field.
 RowDifferences CompareRows(const iceberg::TableMetadata& view, const table::Exchange& expected,
-                           std::span<const scan::Input> stored, const std::vector<bool>& is_inexact,
+                           std::span<const scan::Input> stored, const std::vector<Match>& matches,
                            size_t most_examples, work::Executor& executor);
 
 }  // namespace freshet::view

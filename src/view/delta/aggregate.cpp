@@ -34,8 +34,7 @@ class AggregateStage final : public Stage {
 
   std::vector<iceberg::DataFile> Apply(const Run& run) const override {
     // Counters cancel by themselves. For other state, a row's sign must mean what it says.
-    const bool needs_net =
-        !state_.fresh_calls().empty() && run.change.retracts && !run.change.is_net;
+    const bool needs_net = !state_.HasOnlyCounters() && run.change.retracts && !run.change.is_net;
     const Feed change = needs_net ? run.evaluator.workspace().Net(run.change) : run.change;
     if (change.empty() && !run.is_build) return {};
     try {
@@ -53,23 +52,58 @@ class AggregateStage final : public Stage {
     table::MergeSpec spec =
         NewSpec(keys_.empty() ? table::MergeShape::kSingleRow : table::MergeShape::kGroups);
     state_.Declare(spec, narrow);
-    spec.summarize = [&](scan::Reader& reader, const scan::Batch& batch) {
-      return Summarize(state_.PrintChanges(spec, batch.OnlyAdds()), change.read(reader, batch));
-    };
+    spec.retracts = change.retracts;
+    spec.summarize = SummaryOf(change, spec);
     spec.recompute = [&](const table::StaleRows& stale) {
       AddFingerprint add_fingerprint;
       if (!keys_.empty()) {
         add_fingerprint = [this](const std::string& rows) { return WithFingerprint(keys_, rows); };
       }
-      return RecomputeGroups(RowsOfGroups(node_, run, change, stale), add_fingerprint,
-                             state_.fresh_calls(), run.evaluator.workspace());
+      const Feed rows = RowsOfGroups(node_, run, change, stale);
+      table::Recomputation fresh =
+          RecomputeGroups(rows, add_fingerprint, state_.fresh_calls(), run.evaluator.workspace());
+      fresh.inputs = rows.inputs();
+      fresh.summarize = SummaryOf(rows, spec);
+      return fresh;
     };
     spec.build = [&](scan::Reader& reader, const scan::Batch& batch, const std::string& merged) {
-      return Build(keys_.empty() ? Format("({})", merged)
-                                 : Format("({}) JOIN ({}) USING (row_id)",
-                                          change.read(reader, batch), merged));
+      if (keys_.empty()) return Build(Format("({})", merged), keys_);
+      return Build(Format("({}) JOIN ({}) USING (row_id)", change.read(reader, batch), merged),
+                   keys_);
     };
+    if (!spec.unions.empty()) CarryKeys(spec);
     return table::KeyedMerge(spec, change.inputs(), run.stored, run.sink, run.executor(), share);
+  }
+
+  // Rows with unions are written by key, so their keys come from the summaries.
+  void CarryKeys(table::MergeSpec& spec) const {
+    std::vector<std::string> terms;
+    for (const plan::NamedExpr& key : aggregate_.keys) {
+      spec.key_columns.push_back(Format("k{}", terms.size()));
+      terms.push_back(
+          Format("CAST({} AS {})", spec.key_columns.back(), plan::PrintType(key.column.type)));
+    }
+    spec.finish = [this, terms](const std::string& merged) {
+      return Build(Format("({})", merged), terms);
+    };
+  }
+
+  // Its copy of the feed keeps the files.
+  table::BatchSelect SummaryOf(const Feed& feed, const table::MergeSpec& spec) const {
+    return [this, feed, &spec](scan::Reader& reader, const scan::Batch& batch) {
+      std::string rows = feed.read(reader, batch);
+      if (!batch.OnlyAdds() && state_.HasUnionOfCopies()) {
+        rows = Format("SELECT * REPLACE (sign(weight)::BIGINT AS weight) FROM ({})",
+                      Repeated(rows, "abs(weight)"));
+      }
+      std::string changes = state_.PrintChanges(spec, batch.OnlyAdds());
+      for (size_t i = 0; i < spec.key_columns.size(); ++i) {
+        const Type type = table::SpooledType(aggregate_.keys[i].column.type);
+        changes += Format(", CAST(first({}) AS {}) AS {}", keys_[i], plan::PrintType(type),
+                          spec.key_columns[i]);
+      }
+      return Summarize(changes, rows);
+    };
   }
 
   std::string Summarize(const std::string& changes, const std::string& rows) const {
@@ -81,8 +115,8 @@ class AggregateStage final : public Stage {
                   WithFingerprint(keys_, rows));
   }
 
-  // `from` has one input row of each group, beside the group's new state.
-  std::string Build(const std::string& from) const {
+  // `from` has each group's new state, and what the terms of its `keys` are over.
+  std::string Build(const std::string& from, const std::vector<std::string>& keys) const {
     std::vector<Rider> riders = {{"hi", kBigInt}, {"lo", kBigInt}};
     std::string columns, hidden;
     for (const auto& [name, stored] : state_.Parts()) {
@@ -91,9 +125,8 @@ class AggregateStage final : public Stage {
       hidden += Format(", {} AS {}", name, scan::FieldName(stored.id));
     }
     for (size_t i = 0; i < node_.columns.size(); ++i) {
-      columns +=
-          Format(", {} AS {}", i < keys_.size() ? keys_[i] : state_.results()[i - keys_.size()],
-                 plan::ColumnName(node_.columns[i].id));
+      columns += Format(", {} AS {}", i < keys.size() ? keys[i] : state_.results()[i - keys.size()],
+                        plan::ColumnName(node_.columns[i].id));
     }
     const std::string groups =
         Format("SELECT {}{} FROM ({})", Join(riders, ", ", [](const Rider& r) { return r.name; }),

@@ -13,7 +13,12 @@
 //
 //   MIN(x) = least(the stored MIN, the inserted x)   unless the net change retracts that MIN
 //
-// If it does, and for any other call on any change, the group is recomputed from its present rows.
+// Bitmaps and sketches are unions:
+//
+//   U(x) = the stored U + U(the inserted x)   unless a retracted x is not among the inserted ones
+//
+// In both exceptions, and for any other call on any change, the group is recomputed from its
+// present rows.
 //
 // A group exists exactly while n > 0, except that a query without GROUP BY always has its one row.
 namespace freshet::view {

@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "plan/calls.h"
 #include "plan/printer.h"
+#include "view/delta/aggregate_unions.h"
 
 namespace freshet::view {
 namespace {
@@ -73,6 +74,9 @@ AggregateState::AggregateState(const plan::Aggregate& aggregate, const Fields& f
     } else if (IsExtreme(call)) {
       NoteName(call, extreme_names_);
       results_.push_back(AddExtreme(call, fields));
+    } else if (IsUnion(call)) {
+      NoteName(call, union_names_);
+      results_.push_back(AddUnion(call, aggregate, fields));
     } else {
       NoteName(call, recomputed_names_);
       results_.push_back(AddRecomputed(call));
@@ -137,6 +141,25 @@ std::string AggregateState::AddExtreme(const AggregateCall& call, const Fields& 
   return Cast(name, call.column.type);
 }
 
+std::string AggregateState::AddUnion(const AggregateCall& call, const plan::Aggregate& aggregate,
+                                     const Fields& fields) {
+  const auto is_same = std::bind_front(IsSameUnion, std::cref(call));
+  const auto same = std::ranges::find_if(unions_, is_same, &Union::call);
+  const std::string name = table::UnionName(same - unions_.begin());
+  if (same != unions_.end()) return name;
+  const iceberg::Field* shown = nullptr;
+  for (const AggregateCall& other : aggregate.calls) {
+    if (!shown && is_same(other)) shown = fields.shown_as(other.column.id);
+  }
+  const Type type = call.column.type;
+  unions_.push_back({call, {type, shown ? *shown : fields.add_hidden(name, type, false)}});
+  return name;
+}
+
+bool AggregateState::HasUnionOfCopies() const {
+  return std::ranges::any_of(unions_, &table::Union::CountsCopies, &Union::state);
+}
+
 std::string AggregateState::AddRecomputed(const AggregateCall& call) {
   const std::string name = table::RecomputedName(recomputed_values_++);
   fresh_calls_.push_back({name, *iceberg::SqlType(iceberg::StoredType(call.column.type)), call});
@@ -149,6 +172,7 @@ void AggregateState::Declare(table::MergeSpec& spec, bool narrow) const {
     if (narrow && tally.is_integer) counter.change_type = kBigInt;
   }
   for (const Extreme& extreme : extremes_) spec.extremes.push_back(extreme.state);
+  for (const Union& each : unions_) spec.unions.push_back(each.state);
   spec.recomputed_values = recomputed_values_;
 }
 
@@ -170,7 +194,7 @@ std::string AggregateState::PrintChange(const Tally& tally, Type type, bool only
 
 std::string AggregateState::PrintChanges(const table::MergeSpec& spec, bool only_adds) const {
   std::vector<std::string> changes;
-  changes.reserve(tallies_.size() + extremes_.size() + 1);
+  changes.reserve(tallies_.size() + extremes_.size() + unions_.size() + 1);
   for (size_t i = 0; i < tallies_.size(); ++i) {
     changes.push_back(Format("{} AS {}",
                              PrintChange(tallies_[i], spec.counters[i].change_type, only_adds),
@@ -188,6 +212,12 @@ std::string AggregateState::PrintChanges(const table::MergeSpec& spec, bool only
         best(only_adds ? "NULL" : all + " FILTER (WHERE weight < 0)"),
         only_adds ? Format("count({})", x)
                   : Format("freshet_sum(({} IS NOT NULL)::BIGINT, greatest(weight, 0))", x)));
+  }
+  for (size_t i = 0; i < unions_.size(); ++i)
+    changes.push_back(PrintUnionChange(unions_[i].call, table::UnionName(i), only_adds));
+  if (!unions_.empty()) {
+    changes.push_back(
+        Format("{} AS arrivals", only_adds ? "count(*)" : "freshet_sum(1, greatest(weight, 0))"));
   }
   if (recomputed_values_ > 0) changes.emplace_back("count(*) > 0 AS touched");
   return Join(changes, ", ");
@@ -207,12 +237,15 @@ std::string AggregateState::SelectValues(const std::string& from) const {
 
 std::vector<AggregateState::Part> AggregateState::Parts() const {
   std::vector<Part> parts;
-  parts.reserve(tallies_.size() + extremes_.size());
+  parts.reserve(tallies_.size() + extremes_.size() + unions_.size());
   for (size_t i = 0; i < tallies_.size(); ++i) {
     parts.push_back({table::CounterName(i), tallies_[i].counter.stored});
   }
   for (size_t i = 0; i < extremes_.size(); ++i) {
     parts.push_back({table::ExtremeName(i), extremes_[i].state.stored});
+  }
+  for (size_t i = 0; i < unions_.size(); ++i) {
+    parts.push_back({table::UnionName(i), unions_[i].state.stored});
   }
   return parts;
 }
@@ -224,6 +257,7 @@ std::string AggregateState::Describe() const {
   };
   add("counters", counter_names_);
   add("stored extremes", extreme_names_);
+  add("stored unions", union_names_);
   add("recomputes changed groups", recomputed_names_);
   return Join(ways, "; ");
 }

@@ -47,8 +47,11 @@ class AggregateState {
   // A term for each call.
   const std::vector<std::string>& results() const { return results_; }
   std::vector<Part> Parts() const;
-  // Empty exactly if there are only counters.
   const std::vector<FreshCall>& fresh_calls() const { return fresh_calls_; }
+
+  bool HasOnlyCounters() const { return fresh_calls_.empty() && unions_.empty(); }
+  // Whether a union counts copies, so that PrintChanges takes only weights of 1 and -1.
+  bool HasUnionOfCopies() const;
 
   // Which calls are kept in which way, or empty if there are none.
   std::string Describe() const;
@@ -68,9 +71,16 @@ class AggregateState {
     table::Extreme state;
   };
 
+  struct Union {
+    plan::AggregateCall call;
+    table::Union state;
+  };
+
   // These give the call's result.
   std::string AddCounters(const plan::AggregateCall& call, const Fields& fields);
   std::string AddExtreme(const plan::AggregateCall& call, const Fields& fields);
+  std::string AddUnion(const plan::AggregateCall& call, const plan::Aggregate& aggregate,
+                       const Fields& fields);
   std::string AddRecomputed(const plan::AggregateCall& call);
 
   // Gives the tally's index.
@@ -80,10 +90,11 @@ class AggregateState {
   plan::ColumnMaker maker_;
   std::vector<Tally> tallies_;
   std::vector<Extreme> extremes_;
+  std::vector<Union> unions_;
   size_t recomputed_values_ = 0;
   std::vector<FreshCall> fresh_calls_;
   std::vector<std::string> results_;
-  std::vector<std::string> counter_names_, extreme_names_, recomputed_names_;
+  std::vector<std::string> counter_names_, extreme_names_, union_names_, recomputed_names_;
 };
 
 }  // namespace freshet::view
