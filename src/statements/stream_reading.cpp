@@ -6,6 +6,8 @@
 #include "catalog/catalogs.h"
 #include "catalog/names.h"
 #include "plan/walk.h"
+#include "scan/sources.h"
+#include "sql/ast.h"
 #include "statements/describe.h"
 #include "statements/open_transaction.h"
 #include "statements/resolver.h"

@@ -24,7 +24,7 @@ std::string StreamNames(const plan::Node& query) {
   plan::VisitNodes(query, [&](const plan::Node& node) {
     if (const auto source = view::StreamOf(node)) names.insert(source->stream.Name());
   });
-  return Join(names, " or ");
+  return Join(names, " or ", std::identity());
 }
 
 // A DELETE row that the query tells from the others is written like them, only earlier.

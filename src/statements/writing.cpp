@@ -151,6 +151,8 @@ plan::BoundQuery Write::Bind(const sql::Query& query, const sql::Name* target) {
 plan::BoundQuery Write::BindAtOneInstant(const sql::Query& query, const sql::Name* target) {
   TargetResolver resolver(*resolver_, context_, target);
   plan::BindContext bind_context = context_.BindContext(resolver);
+  // Staging joins the cells of VALUES with their dictionary, all at once.
+  bind_context.keeps_lookups = std::holds_alternative<sql::Values>(query.body);
   plan::BoundQuery bound = plan::Bind(query, bind_context);
   if (!resolver_->AlignNativeTables()) return bound;
   const catalog::TablePtr latest = resolver_->LoadTarget(name_);

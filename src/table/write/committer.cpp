@@ -111,7 +111,9 @@ std::vector<catalog::TablePtr> Committer::CommitNative(const std::vector<CommitP
   }
   for (Draft& draft : drafts) draft.Keep(/*was_committed=*/true);
   for (const catalog::TablePtr& table : swapped) {
-    *std::ranges::find(versions, table->id, &catalog::Table::id) = table;
+    // The rider may have swapped others.
+    const auto version = std::ranges::find(versions, table->id, &catalog::Table::id);
+    if (version != versions.end()) *version = table;
   }
   return versions;
 }
