@@ -100,6 +100,7 @@ void RegisterFunctions(duckdb_connection connection, FunctionState& state) {
   RegisterWriting(connection, state);
   RegisterBitmapAggregates(connection, state);
   RegisterBitmapScalars(connection, state);
+  RegisterSketches(connection, state);
   Register(connection, state,
            {.name = "freshet_fail",
             .parameters = {DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_VARCHAR},

@@ -39,6 +39,7 @@
 //   freshet_fail(kind, message)           ends the query with that ErrorKind
 //   freshet_bitmap_agg(UBIGINT)           aggregate; also _union and _intersect, of bitmaps
 //   freshet_bitmap_count(bitmap), ...     see bitmap/scalars.cpp
+//   freshet_hll_union(sketch), ...        also freshet_percentile_*; see sketch_functions.cpp
 //
 // DuckDB crashes if an aggregate of ours is called with OVER or ORDER BY, but for the `_over` forms
 // of heap_aggregate.h.

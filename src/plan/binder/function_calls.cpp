@@ -12,6 +12,7 @@
 #include "plan/clock.h"
 #include "plan/dictionaries.h"
 #include "plan/functions/function.h"
+#include "plan/functions/sketch_functions.h"
 #include "plan/functions/unions.h"
 #include "plan/walk.h"
 
@@ -151,11 +152,16 @@ ExprPtr ExprBinder::BindAggregate(const sql::Call& call, sql::Location location)
     sql::FailAt(location, ErrorKind::kUnsupported,
                 "An aggregate of only the outer query's columns is not supported in a subquery");
   }
+  const ExprPtr fraction = SketchInstead(bound);
+  const auto result_of = [&](const AggregateCall& aggregate) {
+    const ExprPtr column = MakeColumn(aggregate.column);
+    return fraction ? MakeCall("percentile_approx_raw", {column, fraction}) : column;
+  };
   for (const AggregateCall& earlier : select_->aggregates) {
-    if (SameCall(earlier, bound)) return MakeColumn(earlier.column);
+    if (SameCall(earlier, bound)) return result_of(earlier);
   }
   BindState::CheckListLength(select_->aggregates.size() + 1, "aggregates", location);
-  return MakeColumn(select_->aggregates.emplace_back(std::move(bound)).column);
+  return result_of(select_->aggregates.emplace_back(std::move(bound)));
 }
 
 ExprPtr ExprBinder::BindGrouping(const sql::Call& call, sql::Location location) {

@@ -98,7 +98,8 @@ const FunctionTable& FunctionTable::Get() {
     for (const auto add :
          {AddOperators, AddArithmetic, AddCasts, AddConditionals, AddAggregates, AddStatistics,
           AddWindowFunctions, AddSessionFunctions, AddStringFunctions, AddMathFunctions,
-          AddDateFunctions, AddJsonFunctions, AddNestedFunctions, AddBitmapFunctions}) {
+          AddDateFunctions, AddJsonFunctions, AddNestedFunctions, AddBitmapFunctions,
+          AddSketchFunctions}) {
       add(table);
     }
     return table;

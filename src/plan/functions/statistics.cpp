@@ -77,7 +77,8 @@ ExprPtr BindMedian(Call& call) {
   return BindPercentile(call);
 }
 
-// The answer is exact, so the third argument, which trades accuracy for memory, is dropped.
+// All sketches have one size, so the third argument, which trades accuracy for memory, is dropped.
+// The call is printed only under OVER or DISTINCT, and is then exact: see SketchInstead.
 ExprPtr BindApproximatePercentile(Call& call) {
   if (call.TypeOf(0).IsTemporal()) call.RejectTypes();
   call.args.resize(2);
