@@ -297,6 +297,13 @@ def test_the_shell_prints_tables_and_outlives_errors(shell):
     assert shell.process.wait(PATIENCE_SECONDS) == 0
 
 
+def test_the_shell_waits_for_the_end_of_a_tasks_body(shell):
+    for line in ["create task t as begin", "SELECT CASE WHEN true THEN 1", "END;", "SELECT 2;"]:
+        assert shell.answer(line, prompt="      -> ") == ""
+    assert shell.answer("end;") == "OK\n"
+    assert shell.answer("SELECT 1 AS begin;").endswith("1 row\n")
+
+
 def test_the_shell_prints_every_row_of_a_long_table(shell):
     lines = shell.answer(cross_join("a.n, b.n, a.n, b.n, a.n, b.n", "ab") + ";").splitlines()
     assert (len(lines), lines[-1]) == (3 + 10_000 + 2, "10000 rows")
