@@ -95,11 +95,10 @@ Function& Function::TakesNested() {
 const FunctionTable& FunctionTable::Get() {
   static const FunctionTable kTable = [] {
     FunctionTable table;
-    for (const auto add :
-         {AddOperators, AddArithmetic, AddCasts, AddConditionals, AddAggregates, AddStatistics,
-          AddWindowFunctions, AddSessionFunctions, AddStringFunctions, AddMathFunctions,
-          AddDateFunctions, AddJsonFunctions, AddNestedFunctions, AddBitmapFunctions,
-          AddSketchFunctions}) {
+    for (const auto add : {AddOperators, AddArithmetic, AddCasts, AddConditionals, AddAggregates,
+                           AddStatistics, AddWindowFunctions, AddSessionFunctions,
+                           AddStringFunctions, AddMathFunctions, AddDateFunctions, AddJsonFunctions,
+                           AddNestedFunctions, AddBitmapFunctions, AddSketchFunctions}) {
       add(table);
     }
     return table;
