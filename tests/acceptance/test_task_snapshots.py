@@ -81,6 +81,19 @@ def test_a_view_that_has_gone_ahead_of_the_run_stays_where_it_is(site, table):
     view.refresh_and_check("delta")
 
 
+def test_a_stream_that_has_gone_ahead_of_the_run_stays_where_it_is(site, table):
+    site.sql("CREATE STREAM mv.s ON TABLE lake.db.t")
+    site.sql("CREATE TABLE mv.gold (k INT, x BIGINT) PRIMARY KEY (k)")
+    promote = "INSERT INTO mv.gold SELECT * FROM mv.s"
+    create_task(site, COUNT.format(1), promote)
+    with paused_run(site, 2):
+        append(table, [(2, 2)])
+        site.sql(promote)
+        append(table, [(3, 3)])
+    assert_same_rows(site.sql("SELECT * FROM mv.gold"), [(1, 1), (2, 2)])
+    assert site.sql("SELECT * FROM mv.s") == [(3, 3)]
+
+
 def test_a_run_sees_its_own_changes(site, table):
     create_task(
         site,
@@ -102,7 +115,8 @@ def test_a_delete_spares_the_rows_that_the_run_has_not_seen(site, table):
     assert (counts(site), read_rows(table.refresh())) == ([1], [(2, 2)])
 
 
-def test_the_bitmap_job_as_a_task_that_overwrites_a_table(site):
+@pytest.mark.parametrize("target", ["table", "view"])
+def test_no_device_slips_in_between_the_steps_of_the_bitmap_job(site, target):
     seeded = random.Random(6)
 
     def batch(hours, devices):
@@ -111,13 +125,15 @@ def test_the_bitmap_job_as_a_task_that_overwrites_a_table(site):
     events = site.table("events", columns(hour=pa.int32(), device=pa.string()), batch(3, 200))
     site.sql("USE mv")
     site.sql("CREATE TABLE ids (device STRING, id BIGINT AUTO_INCREMENT) PRIMARY KEY (device)")
-    site.sql("CREATE TABLE hourly (hour INT, devices BITMAP) PARTITION BY (hour)")
-    create_task(
-        site,
-        "INSERT INTO ids (device) SELECT DISTINCT device FROM lake.db.events",
-        """INSERT OVERWRITE hourly SELECT hour, bitmap_union(to_bitmap(dict_mapping('ids', device)))
-           FROM lake.db.events GROUP BY hour""",
-    )
+    query = """SELECT hour, bitmap_union(to_bitmap(dict_mapping('ids', device))) AS devices
+        FROM lake.db.events GROUP BY hour"""
+    if target == "table":
+        site.sql("CREATE TABLE hourly (hour INT, devices BITMAP) PARTITION BY (hour)")
+        build = f"INSERT OVERWRITE hourly {query}"
+    else:
+        site.sql(f"CREATE MATERIALIZED VIEW hourly REFRESH DEFERRED MANUAL AS {query}")
+        build = "REFRESH MATERIALIZED VIEW hourly WITH SYNC MODE"
+    create_task(site, "INSERT INTO ids (device) SELECT DISTINCT device FROM lake.db.events", build)
     exact = "SELECT hour, count(DISTINCT device) FROM lake.db.events GROUP BY ROLLUP (hour)"
     kept = "SELECT hour, bitmap_union_count(devices) FROM hourly GROUP BY ROLLUP (hour)"
 
