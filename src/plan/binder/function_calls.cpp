@@ -91,8 +91,10 @@ ExprPtr ExprBinder::Bind(const sql::Call& call, sql::Location location) {
   const FunctionTable& table = FunctionTable::Get();
   const std::vector<const Function*> overloads = table.Find(call.name);
   if (overloads.empty()) {
+    std::vector<std::string> names = table.Names();
+    names.insert(names.end(), {"dict_encode", "dict_mapping"});
     sql::FailAt(location, ErrorKind::kInvalid, "Unknown function '{}'.{}", call.name,
-                DidYouMean(call.name, table.Names()));
+                DidYouMean(call.name, names));
   }
   const FunctionKind kind = overloads.front()->kind;
   CheckSyntax(call, kind, location);

@@ -117,16 +117,6 @@ void CheckAutoIncrement(const ColumnRules& column, const TableDefinition& defini
   }
 }
 
-TableExpr BindGenerated(const ColumnRules& column, const Rules& rules,
-                        const Dictionaries& dictionaries = {}) {
-  try {
-    return BindOverTable(*sql::ParseExpression(column.generated), rules, {}, dictionaries);
-  } catch (const Error& error) {
-    Fail(error.kind(), "In the expression of the generated column '{}': {}", column.field.name,
-         error.what());
-  }
-}
-
 void CheckGeneratedValue(const ColumnRules& column, const TableExpr& bound) {
   if (!bound.volatile_function.empty()) {
     FailColumn(column, Format("cannot be generated with {}, whose value the row does not decide",

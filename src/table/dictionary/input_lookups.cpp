@@ -8,7 +8,6 @@
 #include "plan/dictionaries.h"
 #include "plan/rewrite/builder.h"
 #include "plan/walk.h"
-#include "sql/parser.h"
 #include "table/write/expressions.h"
 #include "table/write/generated.h"
 
@@ -106,8 +105,7 @@ void AddGenerated(const ColumnRules& column, const Rules& rules, const StagingOp
                   Inputs& inputs) {
   RequireGiven(column, rules, inputs);
   if (!inputs.sequence && rules.MergesAtCommit()) NumberRows(inputs);
-  const ExprPtr bound =
-      BindOverTable(*sql::ParseExpression(column.generated), rules, {}, options.dictionaries).expr;
+  const ExprPtr bound = BindGenerated(column, rules, options.dictionaries).expr;
   const ExprPtr value =
       LookUpIfAll(TestsOfNeed(column.field.id, rules, options, inputs), OverInputs(bound, inputs));
   const plan::NamedExpr item{{.id = inputs.next_column_id++, .type = value->type}, value};

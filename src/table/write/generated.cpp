@@ -22,6 +22,16 @@ void VisitSyntax(sql::Expr expr, const std::function<void(const sql::Expr&)>& vi
 
 }  // namespace
 
+TableExpr BindGenerated(const ColumnRules& column, const Rules& rules,
+                        const Dictionaries& dictionaries) {
+  try {
+    return BindOverTable(*sql::ParseExpression(column.generated), rules, {}, dictionaries);
+  } catch (const Error& error) {
+    Fail(error.kind(), "In the expression of the generated column '{}': {}", column.field.name,
+         error.what());
+  }
+}
+
 bool ReadsDictionary(const ColumnRules& column) {
   if (column.generated.empty()) return false;
   bool found = false;
@@ -45,7 +55,7 @@ std::map<int, std::string> GeneratedTerms(const Rules& rules) {
   std::map<int, std::string> terms;
   for (const ColumnRules& column : rules.columns) {
     if (column.generated.empty() || ReadsDictionary(column)) continue;
-    const plan::ExprPtr expr = BindOverTable(*sql::ParseExpression(column.generated), rules).expr;
+    const plan::ExprPtr expr = BindGenerated(column, rules).expr;
     const std::string value = PrintOverFields(plan::MakeStrictCast(expr, column.type));
     std::string checks;
     for (const Flaw& flaw : FlawsOf(column, value)) {

@@ -5,8 +5,13 @@
 #include <vector>
 
 #include "table/definition/rules.h"
+#include "table/write/expressions.h"
 
 namespace freshet::table {
+
+// Binds the column's expression. An error names the column.
+TableExpr BindGenerated(const ColumnRules& column, const Rules& rules,
+                        const Dictionaries& dictionaries = {});
 
 // Whether the column is generated with dict_mapping or dict_encode. Such a column is computed once,
 // when its row is staged.
