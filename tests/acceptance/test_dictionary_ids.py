@@ -77,6 +77,16 @@ def test_failures_and_crashes_leave_no_gap(server):
     assert stored(server) == {"a": 1, "b": 2, "c": 3, "d": 4}
 
 
+def test_a_transaction_loses_a_key_that_is_encoded_before_it_commits(server):
+    create(server)
+    server.sql("BEGIN")
+    server.sql("INSERT INTO db.d (k) VALUES ('a')")
+    given = encode(server, ["a"])
+    with pytest.raises(pymysql.MySQLError, match="key"):
+        server.sql("COMMIT")
+    assert run(server, "SELECT k, id FROM db.d") == (("a", given["a"]),)
+
+
 def test_an_overwrite_that_races_with_a_new_key_never_doubles_it(server):
     create(server)
     encode(server, ["a"])
