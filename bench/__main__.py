@@ -5,11 +5,12 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import commits, copy, deletes, files, gold, load, rollup, skew, tpch
+from bench import bitmaps, commits, copy, deletes, files, gold, load, rollup, skew, tpch
 from bench.report import Options, Report
 
 WORKLOADS: dict[str, Callable[[Options], Report]] = {
     "rollup": rollup.run,
+    "bitmaps": bitmaps.run,
     "gold": gold.run,
     "tpch": tpch.run,
     "skew": skew.run,

@@ -69,7 +69,7 @@ struct Service::State {
         tables(catalogs, budget, spill_dir),
         loads(tables, data_dir),
         upkeep(tables, view::UpkeepSubject),
-        views(catalogs, budget, spill_dir, upkeep),
+        views(tables, budget, spill_dir, upkeep),
         scheduler(catalogs.builtin(), {.run_schedules = options.run_schedules}),
         tasks(catalogs.builtin().store(), scheduler,
               [&service](const task::Definition& task) { return MakeTaskJob(service, task); }) {}

@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 #include "plan/clock.h"
+#include "plan/dictionaries.h"
 #include "sql/parser.h"
 #include "sql/quote.h"
+#include "table/dictionary/dictionary.h"
 #include "view/source_resolver.h"
 
 namespace freshet::view {
@@ -44,6 +46,7 @@ BoundView BindWith(SourceResolver& resolver, const Definition& definition, const
                                             .catalog = definition.catalog,
                                             .database = definition.database,
                                             .user = definition.creator}};
+  context.describe_dictionary = table::DescribeDictionary;
   std::vector<sql::Name> names;
   context.on_table = [&](const sql::Name& name) { names.push_back(name); };
   plan::BoundQuery bound = plan::Bind(query, context);
@@ -94,7 +97,7 @@ std::string QualifyTables(const std::string& query, const std::vector<sql::Name>
     text += byte;
     place = sql::After({&byte, 1}, place);
   }
-  return text;
+  return plan::QualifyDictionaries(text, database);
 }
 
 }  // namespace freshet::view

@@ -10,6 +10,7 @@
 #include "plan/walk.h"
 #include "scan/pruning.h"
 #include "view/delta/stage.h"
+#include "view/dictionaries.h"
 #include "view/key_trace.h"
 #include "view/lifetime.h"
 #include "view/meaning.h"
@@ -84,6 +85,16 @@ int CountScans(const plan::Node& root) {
   return scans;
 }
 
+bool KeepsKeysAsMissing(const plan::Node& normal_form) {
+  const std::set<std::string> encoded = DictionaryUse(normal_form).encoded;
+  bool found = false;
+  plan::VisitNodes(normal_form, [&](const plan::Node& node) {
+    if (!node.As<plan::Scan>() || !IsLookedUp(node)) return;
+    found |= encoded.contains(SourceName(node)) && !IgnoresNewKeys(node, &normal_form);
+  });
+  return found;
+}
+
 // A view that only recomputes has a delta plan too if its state costs next to nothing, since a
 // stage takes less memory than the query as written.
 std::expected<std::shared_ptr<const DeltaPlan>, std::string> ChooseDeltaPlan(
@@ -92,6 +103,8 @@ std::expected<std::shared_ptr<const DeltaPlan>, std::string> ChooseDeltaPlan(
   auto plan =
       DeltaPlan::Make(view.bound.with_clock, *view.table, view.view.definition.fingerprint_seed);
   if (!plan) return plan;
+  if (KeepsKeysAsMissing(*(*plan)->root))
+    return std::unexpected("dict_mapping below a window, on a dictionary that it adds keys to");
   const bool reads_one_table = CountScans(*(*plan)->root) == 1;
   const Options& options = view.options;
   // Rows that were never taken in would be retracted as they age.
@@ -182,6 +195,7 @@ void CompiledView::CheckOptions() const {
   CheckNames("excluded_refresh_tables", options.sources.excluded_from_refresh, bound);
   CheckNames("excluded_trigger_tables", options.sources.excluded_from_triggers, bound);
   CheckPartitionOptions(*this);
+  CheckDictionaryUse(*bound.query.root);
   if (delta || options.mode != RefreshMode::kIncremental) return;
   Fail(ErrorKind::kUnsupported,
        "refresh_mode INCREMENTAL is not supported for this query, which has {}. With AUTO or PCT "
@@ -240,7 +254,8 @@ Position CompiledView::CurrentPosition() const {
   Position position{.clock = bound.environment.now,
                     .signature = Signature(),
                     .indirect = bound.indirect,
-                    .meaning = MeaningOfView(*this)};
+                    .meaning = MeaningOfView(*this),
+                    .dictionaries = DictionaryUse(*bound.query.root).only_looked_up};
   for (const auto& source : bound.sources) position.sources.push_back(StateOf(*source));
   return position;
 }

@@ -1,13 +1,16 @@
 #include "view/drift.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/strings.h"
 #include "plan/clock.h"
 #include "plan/walk.h"
 #include "storage/files.h"
+#include "table/definition/rules.h"
 #include "view/delta/clock.h"
+#include "view/dictionaries.h"
 
 namespace freshet::view {
 namespace {
@@ -96,6 +99,11 @@ class Finder {
     Touch(candidates_(), UsualWork("the clock has moved"));
   }
 
+  bool OnlyAddsKeys(const ViewScan& scan, std::span<const iceberg::FileChange> changes) {
+    return IgnoresNewKeys(*scan.node, view_.delta ? view_.delta->root.get() : nullptr) &&
+           files_.OnlyGainsRows(scan, changes);
+  }
+
   void AddScan(size_t index) {
     const ViewScan& scan = view_.scans[index];
     const SourceState& old = *position_.FindSource(scan.source->FullName());
@@ -106,9 +114,11 @@ class Finder {
     try {
       auto [changes, skipped] = files_.Diff(scan, old);
       if (diffed_.insert(old.name).second) plan_.skipped_compactions += skipped;
-      if (changes.empty()) return;
+      if (changes.empty() || OnlyAddsKeys(scan, changes)) return;
       changed_.insert(old.name);
-      if (view_.options.mode == RefreshMode::kFull) {
+      if (DictionaryUse(*view_.bound.query.root).encoded.contains(old.name)) {
+        drift_.everything = Format("keys of the dictionary {} were removed or changed", old.name);
+      } else if (view_.options.mode == RefreshMode::kFull) {
         drift_.everything = Format("{} changed, and refresh_mode is FULL", old.name);
       } else if (!scan.key && !view_.AppliesDeltas()) {
         drift_.everything = Format("{} changed, and its rows may affect any partition", old.name);
@@ -133,8 +143,8 @@ class Finder {
     const auto is_lost = [&](const LocatedFile& file) {
       return usual.delta && NeedsLostFile(file);
     };
-    retracts_ |=
-        std::ranges::any_of(files, [](const auto& f) { return f.change.before.has_value(); });
+    if (std::ranges::any_of(files, [](const auto& f) { return f.change.before.has_value(); }))
+      retracting_.push_back(&scan - view_.scans.data());
     if (!scan.key) {
       Touch(candidates_(), std::ranges::any_of(files, is_lost) ? lost : usual);
       return;
@@ -185,21 +195,38 @@ class Finder {
       file->partitions = files_.MayFeed(scan, *file->change.file, candidates);
   }
 
+  // An INSERT of keys that a joined dictionary has already rewrites their rows, and removes none.
+  bool OnlyRepeatsKeys(size_t index) {
+    const ViewScan& scan = view_.scans[index];
+    if (view_.scans.size() < 2 || !table::ReadRules(*scan.source->table->metadata).IsKeyed())
+      return false;
+    const std::vector<iceberg::FileChange> changes(
+        std::from_range, std::views::transform(changes_.files[index], &LocatedFile::change));
+    return files_.OnlyGainsRows(scan, changes);
+  }
+
   // Only a change that removes rows can cost more than starting afresh.
   void Weigh() {
-    const bool has_choice = retracts_ && view_.options.mode == RefreshMode::kAuto;
+    const bool has_choice = !retracting_.empty() && view_.options.mode == RefreshMode::kAuto;
     if (!has_choice && !request_.is_dry_run) return;
     PartitionSet partitions;
     for (const auto& [partition, work] : drift_.touched) {
       if (work.delta) partitions.insert(partition);
     }
     if (partitions.empty()) return;
+    std::vector<PartitionPlan*> costly;
     for (const auto& [partition, costs] : EstimateCosts(view_, files_, changes_, partitions)) {
       PartitionPlan& work = drift_.touched.at(partition);
       work.costs = costs;
-      if (!has_choice || costs.delta <= costs.recompute) continue;
-      work.delta.reset();
-      work.reason = "recomputing reads fewer rows than the changes have";
+      if (has_choice && costs.delta > costs.recompute) costly.push_back(&work);
+    }
+    if (costly.empty() ||
+        std::ranges::all_of(retracting_, [&](size_t index) { return OnlyRepeatsKeys(index); })) {
+      return;
+    }
+    for (PartitionPlan* work : costly) {
+      work->delta.reset();
+      work->reason = "recomputing reads fewer rows than the changes have";
     }
   }
 
@@ -212,7 +239,8 @@ class Finder {
   Drift drift_;
   SourceChanges changes_;
   std::set<std::string> diffed_, changed_;  // The names of sources.
-  bool retracts_ = false, clock_moved_ = false;
+  std::vector<size_t> retracting_;          // The indexes of scans.
+  bool clock_moved_ = false;
 };
 
 }  // namespace

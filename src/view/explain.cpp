@@ -23,7 +23,7 @@ void AddSection(const char* title, const Lines& body, Lines& lines) {
 Lines ExplainUpstream(catalog::Catalogs& catalogs, const CompiledView& view, bool cascades) {
   Lines lines;
   try {
-    RequireOneState(catalogs, view.view, view.bound.sources, {});
+    RequireOneState(catalogs, view.view, view.bound, {});
     if (!cascades) return lines;
   } catch (const MixedStates& mixed) {
     lines.push_back(Format("needed, because {}", mixed.how()));

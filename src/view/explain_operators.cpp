@@ -7,10 +7,11 @@
 #include "base/format.h"
 #include "base/strings.h"
 #include "plan/clock.h"
+#include "plan/dictionaries.h"
 #include "plan/walk.h"
-#include "scan/sources.h"
 #include "view/delta/join_block.h"
 #include "view/delta/stage.h"
+#include "view/dictionaries.h"
 #include "view/explain_terms.h"
 
 namespace freshet::view {
@@ -25,10 +26,6 @@ constexpr std::array kJoinNames = {"Join",      "Left join", "Right join",
 
 bool ReadsClock(const plan::Node& node) {
   return std::ranges::any_of(plan::ExprsOf(node), plan::ReadsClock);
-}
-
-std::string SourceOf(const plan::Node& scan) {
-  return dynamic_cast<const scan::IcebergSource&>(*scan.As<plan::Scan>()->source).FullName();
 }
 
 class Explainer {
@@ -57,7 +54,7 @@ class Explainer {
   }
 
   bool MayChange(const plan::Node& node) const {
-    if (node.As<plan::Scan>()) return changed_.contains(SourceOf(node));
+    if (node.As<plan::Scan>()) return changed_.contains(SourceName(node));
     return (has_time_passed_ && ReadsClock(node)) ||
            std::ranges::any_of(node.inputs,
                                [&](const NodePtr& input) { return MayChange(*input); });
@@ -88,6 +85,9 @@ class Explainer {
       const JoinBlock block(node);
       inputs = block.inputs;
       ExplainInnerJoin(*node, block, depth);
+    } else if (plan::LookupOf(*node) != plan::Lookup::kNone) {
+      inputs.pop_back();
+      ExplainDictionary(*node, depth);
     } else if (join) {
       ExplainOtherJoin(*node, *join, depth);
     } else {
@@ -97,7 +97,7 @@ class Explainer {
   }
 
   void ExplainLinear(const plan::Node& node, size_t depth) {
-    if (node.As<plan::Scan>()) return Title(depth, "Scan " + SourceOf(node), node);
+    if (node.As<plan::Scan>()) return Title(depth, "Scan " + SourceName(node), node);
     if (node.As<plan::Values>()) return Title(depth, "Constant rows", node);
     if (node.As<plan::SetOperation>()) {
       Title(depth, "UNION ALL", node);
@@ -144,6 +144,16 @@ class Explainer {
           node);
     Note(depth, "rule: each input's change is joined with the rows of the others");
     ExplainLookups(block.inputs, block.conjuncts, depth);
+  }
+
+  void ExplainDictionary(const plan::Node& join, size_t depth) {
+    const bool encodes = plan::LookupOf(join) == plan::Lookup::kEncoding;
+    Title(depth,
+          Format("{} of {} in {}", encodes ? "dict_encode" : "dict_mapping",
+                 terms_.Print(plan::KeysOf(join)), SourceName(*join.inputs.back())),
+          join);
+    Note(depth, encodes ? "rule: the change's keys are looked up, and unseen ones get ids"
+                        : "rule: the change's keys are looked up, and new keys affect no row");
   }
 
   void ExplainOtherJoin(const plan::Node& node, const plan::Join& join, size_t depth) {

@@ -7,17 +7,22 @@
 #include "base/clock.h"
 #include "iceberg/history.h"
 #include "view/compiled_view.h"
+#include "view/dictionaries.h"
 
 namespace freshet::view {
 namespace {
+
+bool IsLabelled(const iceberg::Snapshot& snapshot, const char* label) {
+  const auto operation = snapshot.summary.find("operation");
+  return operation != snapshot.summary.end() && operation->second == label;
+}
 
 // Freshet's own summaries need no check against a parent, which may have expired already.
 bool KeepsRows(const catalog::Table& table, const iceberg::Snapshot& snapshot) {
   if (table.catalog != catalog::kDefaultCatalog) {
     return iceberg::IsTrustedCompaction(*table.metadata, snapshot);
   }
-  const auto operation = snapshot.summary.find("operation");
-  if (operation != snapshot.summary.end() && operation->second == "replace") return true;
+  if (IsLabelled(snapshot, "replace")) return true;
   // A view commits no file when only its position moves.
   return table.kind == catalog::TableKind::kMaterializedView &&
          std::ranges::all_of(
@@ -26,8 +31,20 @@ bool KeepsRows(const catalog::Table& table, const iceberg::Snapshot& snapshot) {
              [&](const char* key) { return snapshot.Counter(key).value_or(0) == 0; });
 }
 
+bool AreAllCommits(const catalog::Table& table, const SourceState& old, const SourceState& now,
+                   const std::function<bool(const iceberg::Snapshot*)>& test) {
+  if (old == now) return true;
+  if (old.uuid != now.uuid || now.uuid != table.metadata->uuid) return false;
+  if (!old.snapshot_id || !now.snapshot_id) return false;
+  const auto history =
+      iceberg::SnapshotsBetween(*table.metadata, *old.snapshot_id, *now.snapshot_id);
+  return history && !history->empty() && std::ranges::all_of(*history, test);
+}
+
+// A key that is added for dict_mapping counts, since a refresh may have failed for want of it.
 bool HasMoved(const CompiledView& view, const Position& old, Position now) {
   const SourceOptions& options = view.options.sources;
+  const std::set<std::string> encoded = DictionaryUse(*view.bound.query.root).encoded;
   for (const auto& source : view.bound.sources) {
     const std::string name = source->FullName();
     if (NamesTable(options.excluded_from_triggers, name) ||
@@ -35,7 +52,8 @@ bool HasMoved(const CompiledView& view, const Position& old, Position now) {
       continue;
     }
     const SourceState* before = old.FindSource(name);
-    if (!before || !HaveSameRows(*source->table, *before, StateOf(*source))) return true;
+    const auto is_unmoved = encoded.contains(name) ? HasOnlyGrown : HaveSameRows;
+    if (!before || !is_unmoved(*source->table, *before, StateOf(*source))) return true;
   }
   now.sources.clear();
   return !old.signature.empty() && !now.BreakSince(old).empty();
@@ -44,15 +62,15 @@ bool HasMoved(const CompiledView& view, const Position& old, Position now) {
 }  // namespace
 
 bool HaveSameRows(const catalog::Table& table, const SourceState& old, const SourceState& now) {
-  if (old == now) return true;
-  if (old.uuid != now.uuid || now.uuid != table.metadata->uuid) return false;
-  if (!old.snapshot_id || !now.snapshot_id) return false;
-  const auto history =
-      iceberg::SnapshotsBetween(*table.metadata, *old.snapshot_id, *now.snapshot_id);
-  return history && !history->empty() &&
-         std::ranges::all_of(*history, [&](const iceberg::Snapshot* snapshot) {
-           return KeepsRows(table, *snapshot);
-         });
+  return AreAllCommits(table, old, now,
+                       [&](const auto* snapshot) { return KeepsRows(table, *snapshot); });
+}
+
+bool HasOnlyGrown(const catalog::Table& table, const SourceState& old, const SourceState& now) {
+  if (!old.snapshot_id) return old.uuid == now.uuid;
+  return AreAllCommits(table, old, now, [&](const auto* snapshot) {
+    return IsLabelled(*snapshot, "append") || KeepsRows(table, *snapshot);
+  });
 }
 
 bool Lookout::Look(catalog::Catalogs& catalogs, const View& view) {

@@ -11,6 +11,9 @@ namespace freshet::view {
 // Whether the table's history shows that no commit from `old` to the later `now` changed a row.
 bool HaveSameRows(const catalog::Table& table, const SourceState& old, const SourceState& now);
 
+// The same, but commits that only added rows may lie between too.
+bool HasOnlyGrown(const catalog::Table& table, const SourceState& old, const SourceState& now);
+
 // Follows one view's sources from look to look, by their metadata alone.
 class Lookout {
  public:

@@ -14,7 +14,7 @@ namespace freshet::view {
 
 // The members' names are the stored keys.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, rebuild_reason, sources, clock, signature, indirect,
-                                   meaning, uneven)
+                                   meaning, uneven, dictionaries)
 
 namespace {
 

@@ -32,6 +32,9 @@ struct Position {
   // table or view, at any depth. Their later versions no longer tell.
   std::set<std::string> uneven;
 
+  // The sources for which any later version that has only gained keys would do as well.
+  std::set<std::string> dictionaries;
+
   const SourceState* FindSource(const std::string& name) const;
 
   // Why rows that were computed at `old` are of no use here, whatever the sources' rows are. Empty

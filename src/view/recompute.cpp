@@ -5,11 +5,14 @@
 
 #include "base/format.h"
 #include "base/strings.h"
+#include "plan/dictionaries.h"
 #include "plan/printer.h"
 #include "plan/rewrite/ties.h"
 #include "plan/walk.h"
 #include "scan/reader.h"
+#include "view/delta/encoding.h"
 #include "view/hash_slice.h"
+#include "view/key_encoder.h"
 #include "view/key_trace.h"
 #include "view/selection.h"
 
@@ -23,6 +26,14 @@ struct Part {
   PartitionSet partitions;
   HashSlice slice;
 };
+
+// The rows that recomputing these partitions reads of one Scan of the query.
+Selection Select(const CompiledView& view, const RefreshPlan& plan, const plan::Node& node,
+                 const PartitionSet& partitions) {
+  const auto scan =
+      std::ranges::find(view.scans, &node, [](const ViewScan& s) { return s.node.get(); });
+  return {view, *scan, plan.current.at(scan - view.scans.begin()), partitions};
+}
 
 class Recompute {
  public:
@@ -100,10 +111,7 @@ class Recompute {
   }
 
   std::string Read(scan::Reader& reader, const plan::Node& node, const Part& part) const {
-    const auto scan =
-        std::ranges::find(view_.scans, &node, [](const ViewScan& s) { return s.node.get(); });
-    const Selection selection(view_, *scan, plan_.current.at(scan - view_.scans.begin()),
-                              part.partitions);
+    const Selection selection = Select(view_, plan_, node, part.partitions);
     std::string rows = selection.Read(reader, scan::Batch::All(selection.inputs()));
     if (!slicing_key_ || !slicing_key_->contains(&node)) return rows;
     return part.slice.Of(rows, Join(slicing_key_->at(&node), ", ", plan::PrintExpr));
@@ -122,6 +130,26 @@ class Recompute {
 plan::NodePtr QueryToRecompute(const CompiledView& view) {
   plan::ColumnMaker maker(plan::FirstUnusedId(*view.bound.query.root));
   return plan::BreakTies(view.bound.query.root, maker);
+}
+
+void EncodeKeys(const CompiledView& view, const RefreshPlan& plan, const PartitionSet& partitions,
+                KeyEncoder& encoder) {
+  const plan::NodePtr query = QueryToRecompute(view);
+  for (const plan::Node* join : plan::EncodingJoins(*query)) {
+    const plan::Node& left = *join->inputs.front();
+    table::Keys keys;
+    keys.select = [&](scan::Reader& reader) {
+      return SelectKeys(*join, plan::PrintQuery(left, [&](const plan::Node& node) {
+        const Selection selection = Select(view, plan, node, partitions);
+        return selection.Read(reader, scan::Batch::All(selection.inputs()));
+      }));
+    };
+    plan::VisitNodes(left, [&](const plan::Node& node) {
+      if (node.As<plan::Scan>())
+        keys.most_rows += scan::Batch::All(Select(view, plan, node, partitions).inputs()).Rows();
+    });
+    encoder.Encode(*join->inputs.back(), keys);
+  }
 }
 
 std::vector<iceberg::DataFile> RecomputeQuery(const CompiledView& view, const RefreshPlan& plan,

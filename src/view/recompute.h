@@ -7,9 +7,15 @@
 
 namespace freshet::view {
 
+class KeyEncoder;
+
 // The view's query as written, but with the choice among tied rows that its delta plan makes. It
 // has the same Scans.
 plan::NodePtr QueryToRecompute(const CompiledView& view);
+
+// Gives ids to the keys that dict_encode will meet in RecomputeQuery for these partitions.
+void EncodeKeys(const CompiledView& view, const RefreshPlan& plan,
+                const table::PartitionSet& partitions, KeyEncoder& encoder);
 
 // Runs the view's query as written, for a query that has no delta plan, and gives the files that
 // hold these partitions' rows. `share` is of the executor's progress.

@@ -9,7 +9,10 @@
 #include "base/fault.h"
 #include "base/machine.h"
 #include "base/strings.h"
+#include "plan/dictionaries.h"
 #include "storage/files.h"
+#include "view/dictionaries.h"
+#include "view/key_encoder.h"
 #include "view/plan_report.h"
 #include "view/step.h"
 #include "view/upkeep.h"
@@ -22,7 +25,7 @@ CompiledView Compile(catalog::Catalogs& catalogs, const catalog::Table& table, i
                      const PinnedTables& pins, std::set<std::string>& uneven) {
   View view{table.id, table.database, table.name, ParseDefinition(table.definition)};
   BoundView bound = RebindView(catalogs, view.definition, now, pins);
-  uneven = RequireOneState(catalogs, view, bound.sources, pins);
+  uneven = RequireOneState(catalogs, view, bound, pins);
   return {std::move(view), table.metadata, std::move(bound)};
 }
 
@@ -32,14 +35,15 @@ bool Mentions(const Error& error, const std::string& location) {
 
 class Refresh {
  public:
-  Refresh(catalog::Catalogs& catalogs, Budget& budget, const std::string& spill_folder, int64_t id,
+  Refresh(table::Tables& tables, Budget& budget, const std::string& spill_folder, int64_t id,
           const RefreshRequest& request, RefreshObserver& observer)
-      : catalogs_(catalogs),
-        catalog_(catalogs.builtin()),
+      : tables_(tables),
+        catalogs_(tables.catalogs()),
+        catalog_(catalogs_.builtin()),
         observer_(observer),
         now_(NowMicros()),
         table_(catalog_.LoadTable(id)),
-        view_(Compile(catalogs, *table_, now_, request.pins, uneven_)),
+        view_(Compile(catalogs_, *table_, now_, request.pins, uneven_)),
         sink_(*view_.table, view_.HiddenFields()),
         executor_(budget, spill_folder,
                   {.name = "the refresh of " + view_.view.FullName(),
@@ -52,12 +56,15 @@ class Refresh {
         report_{.request = request, .start_time_ms = now_ / 1000} {}
 
   // Gives false if another attempt would do better: one that works around what this adds to
-  // `setbacks`, or one that reads a newer snapshot than the one that has expired under this
-  // refresh.
+  // `setbacks`, or one that reads a newer snapshot than the one that has expired, or the dictionary
+  // that has changed, under this refresh.
   bool TryRun(Setbacks& setbacks, bool may_restart) {
     try {
       Run(setbacks);
       return true;
+    } catch (const DictionaryChanged&) {
+      if (!may_restart) throw;
+      return false;
     } catch (const Error& error) {
       const Setbacks known = setbacks;
       Learn(error, setbacks);
@@ -96,8 +103,11 @@ class Refresh {
     const ErrorKind kind = error.kind();
     setbacks.has_lost_state |= (kind == ErrorKind::kMissingFile || kind == ErrorKind::kCorrupt) &&
                                Mentions(error, SideTablesFolder(*view_.table));
-    // The terms of a join's delta pair rows that never met, on which an expression may fail.
-    if ((kind == ErrorKind::kOverflow || kind == ErrorKind::kInvalid) && view_.scans.size() > 1 &&
+    // The terms of a join's delta pair rows that never met, on which an expression may fail. A key
+    // is only ever looked up for a row that exists.
+    const auto is_joined = [](const ViewScan& scan) { return !IsLookedUp(*scan.node); };
+    if ((kind == ErrorKind::kOverflow || kind == ErrorKind::kInvalid) &&
+        !plan::IsMissingKey(error) && std::ranges::count_if(view_.scans, is_joined) > 1 &&
         !plan_.changes.empty() && setbacks.delta_error.empty()) {
       setbacks.delta_error = error.what();
     }
@@ -131,7 +141,7 @@ class Refresh {
         *view_.table, view_.single_position ? nullptr : &touched, executor_.stop());
     const std::vector<Step> steps = MakeSteps(view_, plan_);
     for (const Step& step : steps) {
-      Commit(step, RunStep(view_, plan_, step, stored, sink_, executor_, report_),
+      Commit(step, RunStep(view_, plan_, step, stored, sink_, tables_, executor_, report_),
              &step == &steps.back());
     }
   }
@@ -168,6 +178,7 @@ class Refresh {
     FaultPoint("refresh.after_commit", executor_.stop());
   }
 
+  table::Tables& tables_;
   catalog::Catalogs& catalogs_;
   catalog::BuiltinCatalog& catalog_;
   RefreshObserver& observer_;
@@ -183,15 +194,15 @@ class Refresh {
 
 }  // namespace
 
-std::vector<SourceBinding> RunRefresh(catalog::Catalogs& catalogs, Budget& budget,
+std::vector<SourceBinding> RunRefresh(table::Tables& tables, Budget& budget,
                                       const std::string& spill_folder, int64_t view_id,
                                       const RefreshRequest& request, RefreshObserver& observer,
                                       table::Keeper& keeper) {
-  if (ForcesAll(request)) ResetIfUnreadable(catalogs.builtin(), view_id, observer.stop());
+  if (ForcesAll(request)) ResetIfUnreadable(tables.catalogs().builtin(), view_id, observer.stop());
   constexpr int kMostRestarts = 3;
   Setbacks setbacks;
   for (int attempt = 0;; ++attempt) {
-    Refresh refresh(catalogs, budget, spill_folder, view_id, request, observer);
+    Refresh refresh(tables, budget, spill_folder, view_id, request, observer);
     try {
       if (!refresh.TryRun(setbacks, attempt < kMostRestarts)) continue;
     } catch (const Error& error) {

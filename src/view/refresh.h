@@ -5,6 +5,7 @@
 #include "base/budget.h"
 #include "catalog/catalogs.h"
 #include "table/upkeep/keeper.h"
+#include "table/write/tables.h"
 #include "view/definition.h"
 #include "view/request.h"
 
@@ -17,7 +18,7 @@ namespace freshet::view {
 //
 // `keeper` is that of the view, whose turn the caller has.
 // Gives the sources' bindings as they are now.
-std::vector<SourceBinding> RunRefresh(catalog::Catalogs& catalogs, Budget& budget,
+std::vector<SourceBinding> RunRefresh(table::Tables& tables, Budget& budget,
                                       const std::string& spill_folder, int64_t view_id,
                                       const RefreshRequest& request, RefreshObserver& observer,
                                       table::Keeper& keeper);

@@ -91,6 +91,7 @@ std::string Report::ToJson() const {
       {"rowsWritten", rows_written},
       {"rowsDeleted", rows_deleted},
       {"stateRowsWritten", state_rows_written},
+      {"dictionaryKeysAdded", keys_added},
       {"spillBytes", usage.peak_spill_bytes},
       {"peakMemoryBytes", usage.peak_resident_bytes},
       {"units", usage.units},

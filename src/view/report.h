@@ -55,6 +55,7 @@ struct Report {
   SourceReads reads;
   int64_t rows_written = 0, rows_deleted = 0, commits = 0, skipped_compactions = 0;
   int64_t state_rows_written = 0;  // To side tables.
+  int64_t keys_added = 0;          // To dictionaries.
   work::Usage usage;
   std::string upkeep;
 };

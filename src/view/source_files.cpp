@@ -5,6 +5,7 @@
 #include "iceberg/pruning.h"
 #include "plan/calls.h"
 #include "scan/pruning.h"
+#include "view/dictionaries.h"
 
 namespace freshet::view {
 namespace {
@@ -51,15 +52,32 @@ SourceFiles::SourceFiles(const CompiledView& view, SideTables side_tables, work:
                          SourceReads& reads)
     : view_(view),
       side_tables_(std::move(side_tables)),
+      executor_(executor),
+      reads_(reads),
       stop_(executor.stop()),
       saved_(*view.table),
       locator_(view, executor, reads) {}
 
 const iceberg::ManifestSet& SourceFiles::Manifests(const scan::IcebergSource& source) {
-  if (!manifests_.contains(&source)) {
-    manifests_.emplace(&source, iceberg::LoadManifests(*source.table->metadata, source.snapshot));
-  }
-  return manifests_.at(&source);
+  const std::string name = source.FullName();
+  if (!manifests_.contains(name))
+    manifests_.emplace(name, iceberg::LoadManifests(*source.table->metadata, source.snapshot));
+  return manifests_.at(name);
+}
+
+void SourceFiles::Advance(const scan::IcebergSource& next, const Position& head) {
+  advanced_.push_back(next.table);
+  manifests_.erase(next.FullName());
+  saved_.Save(StateOf(next), Manifests(next), {head});
+}
+
+bool SourceFiles::OnlyGainsRows(const ViewScan& scan,
+                                std::span<const iceberg::FileChange> changes) {
+  std::vector<scan::Input> inputs;
+  inputs.reserve(changes.size());
+  for (const iceberg::FileChange& change : changes) inputs.push_back({change});
+  if (!scan::Batch::All(inputs).OnlyAdds()) reads_.Add(*scan.source, inputs);
+  return view::OnlyGainsRows(*scan.node, inputs, executor_);
 }
 
 iceberg::ScanOptions SourceFiles::OptionsFor(const ViewScan& scan) const {

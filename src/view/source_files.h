@@ -31,6 +31,12 @@ class SourceFiles {
   // unreadable.
   scan::FileFeed Diff(const ViewScan& scan, const SourceState& old);
 
+  // See dictionaries.h.
+  bool OnlyGainsRows(const ViewScan& scan, std::span<const iceberg::FileChange> changes);
+
+  // Reads this later version of a source from now on, and saves the manifests that `head` lacks.
+  void Advance(const scan::IcebergSource& next, const Position& head);
+
   Locator& locator() { return locator_; }
 
   const iceberg::ManifestSet& Manifests(const scan::IcebergSource& source);
@@ -58,10 +64,13 @@ class SourceFiles {
 
   const CompiledView& view_;
   const SideTables side_tables_;
+  work::Executor& executor_;
+  SourceReads& reads_;
   const std::stop_token stop_;
   const SavedManifests saved_;
   Locator locator_;
-  std::map<const scan::IcebergSource*, iceberg::ManifestSet> manifests_;
+  std::map<std::string, iceberg::ManifestSet> manifests_;  // By the source's full name.
+  std::vector<catalog::TablePtr> advanced_;                // They pin their files.
   std::optional<table::PartitionSet> stored_, all_;
 };
 

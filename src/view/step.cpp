@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include "plan/dictionaries.h"
+#include "plan/walk.h"
+#include "view/delta/encoding.h"
 #include "view/delta/stage.h"
+#include "view/key_encoder.h"
 #include "view/recompute.h"
 #include "view/selection.h"
 #include "view/step_tables.h"
@@ -50,13 +54,14 @@ bool WereScattered(StepTables& tables, Evaluator& evaluator, const Stage& stage)
 class StepRun {
  public:
   StepRun(const CompiledView& view, RefreshPlan& plan, const table::PartitionedFiles& stored,
-          const table::Sink& sink, work::Executor& executor, Report& report)
+          const table::Sink& sink, table::Tables& tables, work::Executor& executor, Report& report)
       : view_(view),
         plan_(plan),
         stored_(stored),
         sink_(sink),
         executor_(executor),
-        report_(report) {}
+        report_(report),
+        encoder_(view, plan, tables, executor, report) {}
 
   iceberg::SnapshotChange Run(const Step& step) {
     std::map<std::optional<size_t>, PartitionSet> by_delta;
@@ -121,6 +126,7 @@ class StepRun {
   }
 
   std::vector<iceberg::DataFile> Recompute(const PartitionSet& partitions, double share) {
+    EncodeKeys(view_, plan_, partitions, encoder_);
     for (size_t i = 0; i < view_.scans.size(); ++i) {
       const Selection selection(view_, view_.scans[i], plan_.current[i], partitions);
       report_.reads.Add(*view_.scans[i].source, selection.inputs());
@@ -128,17 +134,41 @@ class StepRun {
     return RecomputeQuery(view_, plan_, partitions, sink_, executor_, share);
   }
 
+  bool BelongsToNoPartition(const plan::Node& rows) const {
+    bool is_keyless = true;
+    plan::VisitNodes(rows, [&](const plan::Node& node) {
+      is_keyless &=
+          !node.As<plan::Scan>() || std::ranges::any_of(view_.scans, [&](const auto& scan) {
+            return scan.node.get() == &node && !scan.key;
+          });
+    });
+    return is_keyless && !view_.single_position;
+  }
+
+  // Rows that all partitions share get their ids when a partition takes them in. If none had to,
+  // those that a new partition meets have none.
+  void EncodeSharedRows(const Stage& stage, const PartitionSet& partitions, Evaluator& evaluator) {
+    for (const plan::Node* join : plan::EncodingJoins(*stage.input())) {
+      const plan::NodePtr& left = join->inputs.front();
+      if (BelongsToNoPartition(*left) &&
+          !std::ranges::includes(plan_.files->StoredPartitions(), partitions)) {
+        Encoded(evaluator.workspace(), *join, evaluator.PresentFeed(left));
+      }
+    }
+  }
+
   // Applies the changes to each stage in turn, or for null builds them. Gives the view's new files.
   std::vector<iceberg::DataFile> RunStages(const SourceChanges* changes,
                                            const PartitionSet& partitions, double share) {
     const DeltaPlan& delta = *view_.delta;
-    StepTables tables(view_, plan_, changes, partitions, report_.reads);
+    StepTables tables(view_, plan_, changes, partitions, encoder_, report_.reads);
     Workspace workspace(tables, executor_, delta.first_unused_id);
     const plan::Environment& now = view_.bound.environment;
     Evaluator evaluator(workspace, changes ? view_.EnvironmentAt(changes->clock) : now, now);
     const auto apply = [&](const Stage& stage, const table::Sink& sink, const auto& stored) {
+      if (changes) EncodeSharedRows(stage, partitions, evaluator);
       const Feed change =
-          changes ? evaluator.ChangeFeed(stage.input()) : evaluator.PresentFeed(stage.input());
+          changes ? evaluator.ChangeFeed(stage.input()) : evaluator.BuildFeed(stage.input());
       if (changes && WereScattered(tables, evaluator, stage))
         Remark("the delta had to scan most source files");
       if (changes && change.empty()) return std::vector<iceberg::DataFile>();
@@ -174,6 +204,7 @@ class StepRun {
   const table::Sink& sink_;
   work::Executor& executor_;
   Report& report_;
+  KeyEncoder encoder_;
 };
 
 }  // namespace
@@ -205,8 +236,8 @@ std::vector<Step> MakeSteps(const CompiledView& view, const RefreshPlan& plan) {
 
 iceberg::SnapshotChange RunStep(const CompiledView& view, RefreshPlan& plan, const Step& step,
                                 const table::PartitionedFiles& stored, const table::Sink& sink,
-                                work::Executor& executor, Report& report) {
-  return StepRun(view, plan, stored, sink, executor, report).Run(step);
+                                table::Tables& tables, work::Executor& executor, Report& report) {
+  return StepRun(view, plan, stored, sink, tables, executor, report).Run(step);
 }
 
 }  // namespace freshet::view

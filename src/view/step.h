@@ -6,6 +6,10 @@
 #include "table/sink.h"
 #include "view/planner.h"
 
+namespace freshet::table {
+class Tables;
+}
+
 // A refresh commits in one or more steps, each of which brings some partitions up to date.
 namespace freshet::view {
 
@@ -18,6 +22,6 @@ std::vector<Step> MakeSteps(const CompiledView& view, const RefreshPlan& plan);
 // `stored` has the view's files in the step's partitions, and may have others.
 iceberg::SnapshotChange RunStep(const CompiledView& view, RefreshPlan& plan, const Step& step,
                                 const table::PartitionedFiles& stored, const table::Sink& sink,
-                                work::Executor& executor, Report& report);
+                                table::Tables& tables, work::Executor& executor, Report& report);
 
 }  // namespace freshet::view

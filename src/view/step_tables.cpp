@@ -7,6 +7,8 @@
 #include "plan/printer.h"
 #include "plan/pruning.h"
 #include "scan/pruning.h"
+#include "view/dictionaries.h"
+#include "view/key_encoder.h"
 #include "view/selection.h"
 
 namespace freshet::view {
@@ -70,6 +72,7 @@ Feed StepTables::Current(const plan::Node& root, const plan::Node& scan) {
   const iceberg::Filter filter = scan::PruningFilter(root, scan);
   if (!changes_ && filter == source.filter) return SourceFeed(source, plan_.current[index]);
   Feed feed = SourceFeed(source, plan_.files->Current(source, &partitions_, filter));
+  if (IsLookedUp(scan)) return feed;
   for (const scan::Input& input : feed.inputs()) {
     if (lookups_.files.emplace(index, input.file().path).second)
       lookups_.rows += input.file().record_count;
@@ -102,6 +105,11 @@ int64_t StepTables::CountValues(const plan::Node& scan, plan::ColumnId column) {
 
 bool StepTables::IsSource(const plan::Node& scan) const {
   return IndexOf(scan) < view_.scans.size();
+}
+
+std::shared_ptr<const table::Encoding> StepTables::Encode(const plan::Node& scan,
+                                                          const table::Keys& keys) {
+  return encoder_.Encode(scan, keys);
 }
 
 size_t StepTables::IndexOf(const plan::Node& scan) const {

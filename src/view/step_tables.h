@@ -11,14 +11,21 @@
 
 namespace freshet::view {
 
+class KeyEncoder;
+
 // What a delta plan reads while it brings some partitions up to date: of each table whose rows
 // belong to partitions, only those of these. All arguments must outlive it and its feeds.
 class StepTables final : public Tables {
  public:
   // `changes` is null for a build.
   StepTables(const CompiledView& view, const RefreshPlan& plan, const SourceChanges* changes,
-             const table::PartitionSet& partitions, SourceReads& reads)
-      : view_(view), plan_(plan), changes_(changes), partitions_(partitions), reads_(reads) {}
+             const table::PartitionSet& partitions, KeyEncoder& encoder, SourceReads& reads)
+      : view_(view),
+        plan_(plan),
+        changes_(changes),
+        partitions_(partitions),
+        encoder_(encoder),
+        reads_(reads) {}
 
   // Gives the next version of a stage's table, which later stages then read.
   void Advance(size_t stage, const iceberg::TableMetadata& next);
@@ -37,6 +44,8 @@ class StepTables final : public Tables {
   Size SizeOf(const plan::Node& scan) override;
   int64_t CountValues(const plan::Node& scan, plan::ColumnId column) override;
   bool IsSource(const plan::Node& scan) const override;
+  std::shared_ptr<const table::Encoding> Encode(const plan::Node& scan,
+                                                const table::Keys& keys) override;
 
  private:
   struct Side {
@@ -53,6 +62,7 @@ class StepTables final : public Tables {
   const RefreshPlan& plan_;
   const SourceChanges* const changes_;
   const table::PartitionSet& partitions_;
+  KeyEncoder& encoder_;
   SourceReads& reads_;
   std::map<size_t, Side> sides_;
   std::map<size_t, std::vector<scan::Input>> side_changes_;

@@ -3,20 +3,21 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/clock.h"
 #include "view/compiled_view.h"
 #include "view/dependencies.h"
+#include "view/dictionaries.h"
 #include "view/lookout.h"
 #include "view/upstream_graph.h"
 
 namespace freshet::view {
 namespace {
 
-using Sources = std::span<const std::shared_ptr<const scan::IcebergSource>>;
-
 // One state of a source that some rows on their way into the view stem from.
 struct Reading {
   std::string who;                   // Such as "shop.daily reflects".
   std::optional<SourceState> state;  // Nothing if it is not known.
+  bool is_dictionary = false;        // See Position::dictionaries.
 };
 
 // Null if the table cannot be loaded.
@@ -40,7 +41,8 @@ void AddReadings(const UpstreamGraph::Node& node, const std::string& source,
   const auto add = [&](const Position& position, const std::string& who) {
     const SourceState* state = position.FindSource(source);
     const bool is_known = state && position.rebuild_reason.empty();
-    readings.push_back({who + " reflects", is_known ? std::optional(*state) : std::nullopt});
+    readings.push_back({who + " reflects", is_known ? std::optional(*state) : std::nullopt,
+                        position.dictionaries.contains(source)});
   };
   add(node.positions.head, name);
   for (const Lagging& group : node.positions.lagging) add(group.position, "a part of " + name);
@@ -52,17 +54,22 @@ std::string Describe(const Reading& reading) {
   return Format("{} snapshot {}", reading.who, *reading.state->snapshot_id);
 }
 
+// Whether rows that stem from the one state are just as right for the other.
+bool HoldsFor(const catalog::Table& table, const Reading& reading, const SourceState& other) {
+  return (reading.is_dictionary ? HasOnlyGrown : HaveSameRows)(table, *reading.state, other);
+}
+
 void RequireAgreement(catalog::Catalogs& catalogs, const std::string& source,
-                      catalog::TablePtr table, const std::vector<Reading>& readings) {
+                      catalog::TablePtr table, std::vector<Reading> readings) {
+  // All are compared with one that admits no other state, if there is one.
+  std::ranges::stable_sort(readings, {}, &Reading::is_dictionary);
   const Reading& first = readings.front();
   for (const Reading& other : readings | std::views::drop(1)) {
     if (first.state && other.state) {
       if (first.state == other.state) continue;
       if (!table) table = TryLoad(catalogs, source);
-      if (table && (HaveSameRows(*table, *first.state, *other.state) ||
-                    HaveSameRows(*table, *other.state, *first.state))) {
+      if (table && (HoldsFor(*table, first, *other.state) || HoldsFor(*table, other, *first.state)))
         continue;
-      }
     }
     throw MixedStates(
         Format("its inputs disagree on {}: {}, but {}", source, Describe(first), Describe(other)));
@@ -84,17 +91,25 @@ void RequireEvenCopies(const UpstreamGraph& graph, const std::set<std::string>& 
   }
 }
 
+std::set<std::string> EncodedBy(catalog::Catalogs& catalogs, const View& view) {
+  try {
+    return DictionaryUse(*RebindView(catalogs, view.definition, NowMicros()).query.root).encoded;
+  } catch (const Error&) {
+    return {};  // The view's own refresh reports it.
+  }
+}
+
 }  // namespace
 
 std::set<std::string> RequireOneState(catalog::Catalogs& catalogs, const View& view,
-                                      Sources sources, const PinnedTables& pins) {
+                                      const BoundView& bound, const PinnedTables& pins) {
   const auto is_view = [](const auto& source) {
     return source->table->kind == catalog::TableKind::kMaterializedView;
   };
-  if (std::ranges::none_of(sources, is_view)) return {};
+  if (std::ranges::none_of(bound.sources, is_view)) return {};
   PinnedTables versions = pins;
   std::set<std::string> names;
-  for (const auto& source : sources) {
+  for (const auto& source : bound.sources) {
     versions[source->FullName()] = source->table;
     names.insert(source->FullName());
   }
@@ -102,19 +117,22 @@ std::set<std::string> RequireOneState(catalog::Catalogs& catalogs, const View& v
   const std::set<std::string> between = graph.Between(graph.root());
   std::set<std::string> watched = graph.Meetings(graph.root());
   watched.insert_range(between);
+  const std::set<std::string> dictionaries = DictionaryUse(*bound.query.root).only_looked_up;
 
   for (const std::string& name : watched) {
     // The positions of a view in between tell of its readers only if they have read this version.
     catalog::TablePtr table = versions.contains(name) ? versions.at(name) : nullptr;
     if (between.contains(name)) table = graph.views().at(name).table;
     std::vector<Reading> readings;
-    if (between.contains(name) || graph.views().at(graph.root()).inputs.contains(name))
-      readings.push_back({"the latest is", StateOf({table, view.definition.time_zone})});
+    if (between.contains(name) || graph.views().at(graph.root()).inputs.contains(name)) {
+      readings.push_back({"the latest is", StateOf({table, view.definition.time_zone}),
+                          dictionaries.contains(name)});
+    }
     for (const std::string& reader : between) {
       const UpstreamGraph::Node& node = graph.views().at(reader);
       if (node.inputs.contains(name)) AddReadings(node, name, readings);
     }
-    RequireAgreement(catalogs, name, table, readings);
+    RequireAgreement(catalogs, name, table, std::move(readings));
   }
   RequireEvenCopies(graph, between);
 
@@ -140,7 +158,12 @@ UpstreamPlan PlanUpstream(catalog::Catalogs& catalogs, const View& view, bool ca
     if (cascades || must_agree.contains(name)) must_agree.merge(graph.Between(name));
   }
 
-  UpstreamPlan plan{.tables = {std::from_range, graph.Below(graph.root())}};
+  // A view must see the keys that those before it add.
+  std::set<std::string> tables = graph.Below(graph.root());
+  for (const auto& [name, node] : graph.views()) {
+    for (const std::string& dictionary : EncodedBy(catalogs, node.view)) tables.erase(dictionary);
+  }
+  UpstreamPlan plan{.tables = {std::from_range, tables}};
   for (const std::string& name : graph.order()) {
     const View& upstream = graph.views().at(name).view;
     if (cascades || (must_agree.contains(name) && upstream.definition.inactive_reason.empty()))

@@ -1,19 +1,19 @@
 #pragma once
 
-#include <memory>
 #include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
-#include "scan/sources.h"
 #include "view/pins.h"
 #include "view/views.h"
 
 // Views over views. Where two of a view's inputs lead to one source, both must reflect the same
 // state of it. They are made to by refreshing them to pinned versions of all that they read.
 namespace freshet::view {
+
+struct BoundView;
 
 // A refresh would have combined different states of a source. It has written nothing.
 class MixedStates : public Error {
@@ -28,11 +28,10 @@ class MixedStates : public Error {
   std::runtime_error how_;  // A text that is copied without throwing.
 };
 
-// Throws MixedStates. `sources` are those of the view, as it is bound under `pins`. Gives those
-// that are uneven, for Position::uneven.
-std::set<std::string> RequireOneState(
-    catalog::Catalogs& catalogs, const View& view,
-    std::span<const std::shared_ptr<const scan::IcebergSource>> sources, const PinnedTables& pins);
+// Throws MixedStates. `bound` is the view's query under `pins`. Gives the sources that are
+// uneven, for Position::uneven.
+std::set<std::string> RequireOneState(catalog::Catalogs& catalogs, const View& view,
+                                      const BoundView& bound, const PinnedTables& pins);
 
 // The materialized views to refresh before a view.
 struct UpstreamPlan {
@@ -41,7 +40,7 @@ struct UpstreamPlan {
     bool must_agree = false;  // With another view or table, so none of its partitions may lag.
   };
   std::vector<Item> views;          // Each after those that it reads.
-  std::vector<std::string> tables;  // All that they and the view read.
+  std::vector<std::string> tables;  // All that they and the view read, but do not add keys to.
 };
 
 // All views upstream if it `cascades`. Else the active ones that must agree.

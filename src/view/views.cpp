@@ -48,13 +48,13 @@ bool DependsOnQuery(const Properties& before, const Properties& after) {
 
 }  // namespace
 
-Views::Views(catalog::Catalogs& catalogs, Budget& budget, std::string spill_folder,
-             table::Upkeep& upkeep)
-    : catalogs_(catalogs),
+Views::Views(table::Tables& tables, Budget& budget, std::string spill_folder, table::Upkeep& upkeep)
+    : tables_(tables),
+      catalogs_(tables.catalogs()),
       budget_(budget),
       spill_folder_(std::move(spill_folder)),
       upkeep_(upkeep),
-      triggers_(catalogs) {}
+      triggers_(catalogs_) {}
 
 std::vector<View> Views::List() {
   std::vector<View> views;
@@ -166,7 +166,7 @@ void Views::Refresh(int64_t id, const RefreshRequest& request, RefreshObserver& 
   try {
     CheckForCycle(catalogs_.builtin(), before);
     const std::vector<SourceBinding> bindings =
-        RunRefresh(catalogs_, budget_, spill_folder_, id, request, observer, *turn);
+        RunRefresh(tables_, budget_, spill_folder_, id, request, observer, *turn);
     if (bindings != before.definition.sources)
       Alter(id, [&](Definition& definition) { definition.sources = bindings; });
   } catch (const BrokenView& error) {

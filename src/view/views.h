@@ -16,8 +16,9 @@
 #include "view/triggers.h"
 
 namespace freshet::table {
+class Tables;
 class Upkeep;
-}
+}  // namespace freshet::table
 
 namespace freshet::view {
 
@@ -36,8 +37,7 @@ struct View {
 // All materialized views. Thread-safe. It runs a refresh only when asked.
 class Views {
  public:
-  Views(catalog::Catalogs& catalogs, Budget& budget, std::string spill_folder,
-        table::Upkeep& upkeep);
+  Views(table::Tables& tables, Budget& budget, std::string spill_folder, table::Upkeep& upkeep);
 
   // By database and name. These read no file, so they work on a damaged view too. Get throws
   // kInvalid for a table or a logical view.
@@ -77,6 +77,7 @@ class Views {
   Triggers& triggers() { return triggers_; }
 
  private:
+  table::Tables& tables_;
   catalog::Catalogs& catalogs_;
   Budget& budget_;
   const std::string spill_folder_;

@@ -23,6 +23,14 @@ def test_rollup_benchmark(tmp_path):
     assert output.count("not judged at this size") == 4
 
 
+def test_bitmaps_benchmark(tmp_path):
+    output = run_module(
+        "bench", "bitmaps", "--rows=500", "--commits=2", "--runs=1", "--dir", tmp_path
+    )
+    assert "The rows equal the baseline's." in output
+    assert output.count("not judged at this size") == 3
+
+
 def test_gold_benchmark(tmp_path):
     output = run_module(
         "bench", "gold", "--rows=4000", "--commits=2", "--runs=1", "--dir", tmp_path

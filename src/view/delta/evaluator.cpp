@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 #include "plan/clock.h"
+#include "plan/dictionaries.h"
 #include "plan/walk.h"
 #include "view/delta/clock.h"
+#include "view/delta/encoding.h"
 #include "view/delta/inner_join.h"
 #include "view/delta/linear.h"
 #include "view/delta/outer_join.h"
@@ -63,6 +65,7 @@ Rows Evaluator::Change(const NodePtr& node) {
   if (node->As<plan::Scan>()) return workspace_.Read(workspace_.tables().Change(*node));
   if (node->As<plan::Values>()) return {plan::MakeEmpty(node->columns)};
   if (node->As<plan::SetOperation>()) return UnionChange(*this, *node);
+  if (plan::LookupOf(*node) == plan::Lookup::kEncoding) return EncodedChange(*node);
   if (node->As<plan::Join>()) return JoinChange(*this, node);
   Ensure(node->As<plan::Filter>() || node->As<plan::Project>() || node->As<plan::Unnest>(),
          "only linear operators and joins lie between stages");
@@ -78,9 +81,21 @@ const Feed& Evaluator::NetChange(const NodePtr& node) {
   return net_changes_.at(node.get());
 }
 
+// A key that came and went again gets no id.
+const Rows& Evaluator::EncodedChange(const plan::Node& join) {
+  if (!encoded_changes_.contains(&join)) {
+    const Feed left = ChangeFeed(join.inputs.front());
+    Rows rows = Encoded(workspace_, join, left.retracts ? workspace_.Net(left) : left);
+    encoded_changes_.emplace(&join, std::move(rows));
+  }
+  return encoded_changes_.at(&join);
+}
+
 Rows Evaluator::Present(const NodePtr& node) { return {plan::AtTime(node, now_)}; }
 
 Feed Evaluator::ChangeFeed(const NodePtr& node) {
+  // Any rule may ask for present rows, whose keys must have their ids by then.
+  for (const plan::Node* join : plan::EncodingJoins(*node)) EncodedChange(*join);
   if (ClockMatters(*node, before_, now_)) return NetChange(node);
   const NodePtr below = SharedBelowLinear(node);
   Feed feed = below->As<plan::Scan>() ? workspace_.tables().Change(*below) : NetChange(below);
@@ -92,6 +107,14 @@ Feed Evaluator::PresentFeed(const NodePtr& node) {
   const NodePtr below = SharedBelowLinear(present.node);
   if (!below->As<plan::Scan>()) return workspace_.Store(present, node->columns);
   return Through(present.node, workspace_.tables().Current(*present.node, *below));
+}
+
+Feed Evaluator::BuildFeed(const NodePtr& node) {
+  if (plan::EncodingJoins(*node).empty()) return PresentFeed(node);
+  return PresentFeed(plan::ReplaceNodes(node, [&](const NodePtr& below) {
+    if (plan::LookupOf(*below) != plan::Lookup::kEncoding) return below;
+    return Encoded(workspace_, *below, PresentFeed(below->inputs.front())).node;
+  }));
 }
 
 Feed Evaluator::RowsWithKeys(const NodePtr& node, std::span<const plan::ExprPtr> key,

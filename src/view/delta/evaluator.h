@@ -35,6 +35,9 @@ class Evaluator {
   Feed ChangeFeed(const plan::NodePtr& node);
   Feed PresentFeed(const plan::NodePtr& node);
 
+  // PresentFeed for rows that no change has brought in, so that their keys may have no ids yet.
+  Feed BuildFeed(const plan::NodePtr& node);
+
   // The present rows, all of weight 1, whose `key` is among `keys`: a feed with one column for each
   // part of it, in which weights and repeats do not count. NULL equals NULL here. The keys prune
   // the files that are read. `what` names the operator, in case this amounts to reading everything.
@@ -49,9 +52,12 @@ class Evaluator {
   const std::set<std::string>& whole_reads() const { return whole_reads_; }
 
  private:
+  const Rows& EncodedChange(const plan::Node& join);
+
   Workspace& workspace_;
   const plan::Environment before_, now_;
   std::map<const plan::Node*, Feed> net_changes_;
+  std::map<const plan::Node*, Rows> encoded_changes_;
   std::set<std::string> whole_reads_;
 };
 

@@ -3,6 +3,7 @@
 #include "plan/rewrite/rewrites.h"
 #include "plan/rewrite/subqueries.h"
 #include "plan/rewrite/ties.h"
+#include "view/delta/encoding.h"
 #include "view/delta/needed_groups.h"
 
 namespace freshet::view {
@@ -20,7 +21,9 @@ plan::NodePtr ToNormalForm(const plan::NodePtr& root, plan::ColumnMaker& maker) 
   node = Unshare(KeepNeededGroups(node), maker);
   node = FindTopK(node);
   node = HoistClock(node, maker);
-  return IdentifyTopRows(NarrowInputs(node));
+  node = IdentifyTopRows(NarrowInputs(node));
+  CheckLookups(*node);
+  return node;
 }
 
 }  // namespace freshet::view

@@ -14,6 +14,7 @@ namespace freshet::view {
 // - All calls of one Window have the same partition. A ranking with an upper bound is a TopK, as is
 //   LIMIT, unless other calls need all rows of its partitions.
 // - Under row_number, the partition and order of a TopK tell apart all rows that differ.
+// - A dictionary that is looked up is the right input of a left join, on its key alone.
 // - Only a Filter or a Project reads the clock.
 // - Each condition is as low as it can go, and one between the inputs of an inner join is in that
 //   join. No Project that only passes columns on lies between two inner joins.

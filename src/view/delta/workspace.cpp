@@ -120,6 +120,12 @@ Rows Workspace::Read(const Feed& feed) {
   return {MakeLeaf(feed, all, std::move(columns)), weight};
 }
 
+Rows Workspace::ReadWhole(const std::vector<plan::Column>& columns,
+                          const std::function<std::string(scan::Reader&)>& select) {
+  const auto read = [select](scan::Reader& reader, const scan::Batch&) { return select(reader); };
+  return {MakeLeaf({.columns = columns, .read = read}, {}, columns)};
+}
+
 NodePtr Workspace::Pin(const NodePtr& tree, const plan::Node& pruner) {
   return plan::ReplaceNodes(tree, [&](const NodePtr& node) {
     if (!node->As<plan::Scan>() || FeedOf(*node)) return node;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,6 +9,11 @@
 #include "view/delta/feed.h"
 #include "view/delta/rows.h"
 #include "work/executor.h"
+
+namespace freshet::table {
+class Encoding;
+struct Keys;
+}  // namespace freshet::table
 
 namespace freshet::view {
 
@@ -31,6 +37,10 @@ class Tables {
   virtual int64_t CountValues(const plan::Node& scan, plan::ColumnId column) = 0;
 
   virtual bool IsSource(const plan::Node& scan) const = 0;
+
+  // Gives the keys ids in the dictionary that the scan reads. Current has them from then on.
+  virtual std::shared_ptr<const table::Encoding> Encode(const plan::Node& scan,
+                                                        const table::Keys& keys) = 0;
 };
 
 // Runs the trees that delta rules make, in pieces that fit in memory.
@@ -45,6 +55,10 @@ class Workspace {
 
   // The feed as a leaf of a tree.
   Rows Read(const Feed& feed);
+
+  // A leaf of rows with weight 1 that cannot be read in parts. Only for the right of a left join.
+  static Rows ReadWhole(const std::vector<plan::Column>& columns,
+                        const std::function<std::string(scan::Reader&)>& select);
 
   // The tree with such a leaf in place of each table. It reads only the files that `pruner` needs,
   // which is the tree itself or one on top of it.

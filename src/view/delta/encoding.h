@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "view/delta/workspace.h"
+
+// dict_encode, which is a left join with a dictionary D that never changes for a key that it has:
+//
+//   d(L left D) = dL left D1        where D1 is D once it has been given the keys of dL
+//
+// Giving it the keys finds their ids too, so the join does not read D again.
+namespace freshet::view {
+
+// Throws kUnsupported if a rewrite has parted a dictionary from its join.
+void CheckLookups(const plan::Node& root);
+
+// The rows of `left`, which stand for such a join's left input, each with its key's id.
+Rows Encoded(Workspace& workspace, const plan::Node& join, const Feed& left);
+
+// A SELECT for table::Keys, given one with the rows of the join's left input.
+std::string SelectKeys(const plan::Node& join, const std::string& left);
+
+}  // namespace freshet::view
