@@ -215,7 +215,7 @@ Statement Parse(std::string_view text, Location start) {
 
 TaskBody ParseTaskBody(std::string_view text) {
   Cursor in(text);
-  TaskBody body = ReadTaskBody(in, text.data());
+  TaskBody body = ReadTaskBody(in, text.begin());
   in.ExpectEnd();
   return body;
 }

@@ -67,17 +67,17 @@ TaskStep ReadStep(Cursor& in, const char* begin) {
   if (AtStatementEnd(in)) in.Unexpected("a statement");
 
   // The comments before it are left out, but not the hints.
-  const char* first = in.Peek().text.data();
+  const char* first = in.Peek().text.begin();
   Location location = in.location();
   const auto hint = std::ranges::lower_bound(in.hints(), begin, {},
-                                             [](const Hint& other) { return other.text.data(); });
-  if (hint != in.hints().end() && hint->text.data() < first) {
+                                             [](const Hint& other) { return other.text.begin(); });
+  if (hint != in.hints().end() && hint->text.begin() < first) {
     constexpr int kOpening = sizeof("/*+") - 1;
-    first = hint->text.data() - kOpening;
+    first = hint->text.begin() - kOpening;
     location = {hint->location.line, hint->location.column - kOpening};
   }
   while (!AtStatementEnd(in)) in.Next();
-  return {std::string(Trim({first, in.Peek().text.data()})), location};
+  return {std::string(Trim({first, in.Peek().text.begin()})), location};
 }
 
 // See script.cpp, which must find the same END.
@@ -109,7 +109,7 @@ void ReadDefinition(Cursor& in, CreateTask& task) {
     }
   }
   std::vector<Hint> hints = in.hints();
-  std::erase_if(hints, [&](const Hint& hint) { return hint.text.data() > next->text.data(); });
+  std::erase_if(hints, [&](const Hint& hint) { return hint.text.begin() > next->text.begin(); });
   task.settings = ReadHintedSettings(hints);
   task.body = ReadTaskBody(in, next->text.end());
 }
@@ -153,7 +153,7 @@ Name ReadTaskName(Cursor& in) {
 
 TaskBody ReadTaskBody(Cursor& in, const char* begin) {
   TaskBody body{.steps = in.At("BEGIN") ? ReadBlock(in) : std::vector{ReadStep(in, begin)}};
-  body.text = Trim({begin, in.Peek().text.data()});
+  body.text = Trim({begin, in.Peek().text.begin()});
   for (const TaskStep& step : body.steps) Parse(step.text, step.location);
   return body;
 }

@@ -17,7 +17,7 @@ class Scanner {
  public:
   explicit Scanner(std::string_view script) : rest_(script) {}
 
-  const char* at() const { return rest_.data(); }
+  const char* at() const { return rest_.begin(); }
   bool IsDone() const { return rest_.empty(); }
 
   void SkipSpaces() {
@@ -49,7 +49,7 @@ class Scanner {
   bool SkipPast(std::string_view word) {
     for (std::string_view next = Next(); !next.empty(); next = Next()) {
       if (next == ";") {
-        rest_ = {next.data(), rest_.end()};
+        rest_ = {next.begin(), rest_.end()};
         break;
       }
       if (EqualsIgnoreCase(next, word)) return true;

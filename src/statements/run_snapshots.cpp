@@ -118,8 +118,7 @@ catalog::TablePtr NotBefore(catalog::Catalogs& catalogs, const catalog::TablePtr
   // An expired snapshot never comes back, so one that only the latest version has is newer.
   std::erase_if(consumed, [&](int64_t id) { return table->metadata->FindSnapshot(id) != nullptr; });
   if (consumed.empty()) return table;
-  const catalog::TablePtr latest =
-      LoadLatest(catalogs, {table->catalog, table->database, table->name});
+  catalog::TablePtr latest = LoadLatest(catalogs, {table->catalog, table->database, table->name});
   const auto order = [](const iceberg::Snapshot* snapshot) {
     return std::pair(snapshot->sequence_number, snapshot->timestamp_ms);
   };
