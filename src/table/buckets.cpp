@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/format.h"
+#include "table/wide_output.h"
 
 namespace freshet::table {
 
@@ -11,15 +12,8 @@ Buckets::Buckets(const work::Executor& executor, const std::vector<work::Term>& 
                  int64_t slices)
     : folder_(executor.scratch().path()),
       shift_(64 - std::max(std::countr_zero(static_cast<uint64_t>(slices)), 1)),
-      output_{.folder = folder_.path(),
-              .partition_by = {{Format("hi >> {}", shift_), kBigInt}},
-              .codec = "lz4"} {
-  const auto add = [this](const std::string& name, Type type) {
-    output_.columns.push_back({{0, name, iceberg::StoredType(type)}, name});
-  };
-  add("hi", kBigInt);
-  add("lo", kBigInt);
-  for (const auto& [name, type] : columns) add(name, type);
+      output_(WideOutput(folder_.path(), columns)) {
+  output_.partition_by = {{Format("hi >> {}", shift_), kBigInt}};
 }
 
 work::Unit Buckets::Write(engine::Query rows) const { return {std::move(rows), output_}; }
@@ -27,6 +21,7 @@ work::Unit Buckets::Write(engine::Query rows) const { return {std::move(rows), o
 std::string Buckets::Read(const Slice& slice) const {
   std::vector<std::string> paths;
   for (const work::WrittenFile& file : files_) {
+    if (file.rows == 0) continue;
     const int64_t bucket = std::get<int64_t>(file.partition.front());
     if (bucket >= slice.first >> shift_ && bucket <= slice.last >> shift_)
       paths.push_back(file.path);

@@ -12,12 +12,12 @@ namespace freshet::table {
 // too wide to sort: the sink takes them as they come, in bounded memory. They go with the object.
 class Buckets {
  public:
-  // Rows have `hi`, `lo` and these columns. `slices` must be a power of two.
+  // The columns are as for WideOutput. `slices` must be a power of two.
   Buckets(const work::Executor& executor, const std::vector<work::Term>& columns, int64_t slices);
 
   work::Unit Write(engine::Query rows) const;
 
-  // Takes what such units wrote. REQUIRES: they wrote a row.
+  // Takes what such units wrote.
   void Finish(work::Outcome outcome) { files_ = std::move(outcome.files); }
 
   std::string Read(const Slice& slice) const;

@@ -71,8 +71,14 @@ class Merge {
     const auto summarize = [&](const scan::Batch& batch) {
       scan::Reader reader;
       const std::string summary = select(reader, batch);
-      return summaries.Write(
+      work::Unit unit = summaries.Write(
           reader.Finish(sort ? Format("SELECT * FROM ({}) ORDER BY hi", summary) : summary));
+      if (spec_.unions.empty()) return unit;
+      work::TableOutput output =
+          SummaryOutput(spec_, std::get<work::ExchangeOutput>(unit.output).folder);
+      output.keeps_order = sort;
+      unit.output = std::move(output);
+      return unit;
     };
     summaries.Finish(executor_.Run(work::PiecesOf(batches, summarize), share));
   }

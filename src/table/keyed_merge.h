@@ -116,7 +116,7 @@ struct MergeSpec {
 
   // With unions, in place of `build`. Here `merged` also has the new unions and the `key_columns`.
   std::function<std::string(const std::string& merged)> finish;
-  std::vector<std::string> key_columns;
+  std::vector<work::Term> key_columns;  // Their names and spooled types.
 };
 
 // `stored` must hold every file that may have one of the change's keys, as ListPartitions gives

@@ -233,7 +233,8 @@ std::string SelectUnited(const MergeSpec& spec, const std::string& merged,
     return Format("SELECT m.*{} FROM ({}) RIGHT JOIN ({}) m USING (hi)", names, united, written);
   const std::string keyed =
       Format("SELECT * FROM (SELECT row_id, {} FROM ({})) JOIN ({}) USING (row_id)",
-             Join(spec.key_columns, ", "), summaries, written);
+             Join(spec.key_columns, ", ", [](const work::Term& key) { return key.sql; }), summaries,
+             written);
   return Format(
       "SELECT m.* REPLACE (CASE WHEN u.hi IS NULL THEN {} ELSE m.hi END AS hi){} "
       "FROM ({}) u RIGHT JOIN ({}) m ON u.hi = m.hi AND u.lo = m.lo",

@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "table/buckets.h"
 #include "table/merge_sql.h"
+#include "table/wide_output.h"
 
 namespace freshet::table {
 namespace {
@@ -129,7 +130,8 @@ class UnionWriter {
 
   // Spares each of many slices from reading all parts.
   void Scatter(int64_t slices) {
-    std::vector<work::Term> columns = {{"is_recomputed", kBoolean}};
+    std::vector<work::Term> columns = {
+        {"hi", kBigInt}, {"lo", kBigInt}, {"is_recomputed", kBoolean}};
     for (size_t i = 0; i < spec_.unions.size(); ++i) columns.push_back({UnionName(i), kVarbinary});
     Buckets& buckets = buckets_.emplace(executor_, columns, slices);
     std::vector<work::Piece> pieces = work::PiecesOf(kept_.batches(), [&](const auto& batch) {
@@ -167,6 +169,24 @@ class UnionWriter {
 };
 
 }  // namespace
+
+work::TableOutput SummaryOutput(const MergeSpec& spec, const std::string& folder) {
+  std::vector<work::Term> columns = spec.key_columns;
+  for (const char* name : {"hi", "lo", "row_id", "arrivals"}) columns.push_back({name, kBigInt});
+  for (size_t i = 0; i < spec.counters.size(); ++i)
+    columns.push_back({CounterName(i), spec.counters[i].change_type});
+  const auto add_pair = [&](const std::string& name, const iceberg::Field& stored) {
+    for (const char* side : {"_in", "_out"})
+      columns.push_back({name + side, iceberg::SqlType(stored).value()});
+  };
+  for (size_t i = 0; i < spec.extremes.size(); ++i) {
+    add_pair(ExtremeName(i), spec.extremes[i].stored);
+    columns.push_back({ExtremeName(i) + "_arrivals", kBigInt});
+  }
+  for (size_t i = 0; i < spec.unions.size(); ++i) add_pair(UnionName(i), spec.unions[i].stored);
+  if (spec.recomputed_values > 0) columns.push_back({"touched", kBoolean});
+  return WideOutput(folder, columns);
+}
 
 int64_t CountUnionSlices(int64_t bytes, const work::Executor& executor) {
   return bytes / kUnionBytesPerRow / executor.rows_per_unit() + 1;

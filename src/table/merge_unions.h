@@ -23,6 +23,9 @@ struct UnionInputs {
   std::optional<Row> partition;  // Of all rows, if that is known.
 };
 
+// Where summaries with unions are written.
+work::TableOutput SummaryOutput(const MergeSpec& spec, const std::string& folder);
+
 // How many slices so many bytes of unions take.
 int64_t CountUnionSlices(int64_t bytes, const work::Executor& executor);
 

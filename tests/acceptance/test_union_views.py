@@ -3,9 +3,10 @@
 import random
 
 import duckdb
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from harness import PAIRS, built
+from harness import PAIRS, Site, built, columns
 from pyroaring import BitMap64
 
 from devkit import changes
@@ -243,38 +244,65 @@ def test_each_unit_may_run_out_of_memory(site):
 LIMIT_MIB = 300
 
 
-# An id that is alone among 2^32 takes about 22 bytes.
-@pytest.mark.parametrize(
-    ("groups", "ids"),
-    [
-        (40, 20_000),
-        pytest.param(600, 50_000, marks=pytest.mark.long),
-        pytest.param(2_000_000, 6, marks=pytest.mark.long),
-    ],
-)
-def test_large_states_stay_within_the_limit(tmp_path, groups, ids):
-    def check(name, expected):
-        query = f"SELECT bitmap_count(b), count(*) FROM {name} GROUP BY 1"
-        assert dict(server.sql(query)) == expected
-
+@pytest.fixture
+def small_site(tmp_path, lake):
     with Server(tmp_path / "data", memory_limit=f"{LIMIT_MIB}MB") as server:
-        server.sql("CREATE DATABASE d")
-        server.sql("USE d")
-        server.sql("CREATE TABLE t (k INT, x BIGINT)")
-        server.sql(
-            f"INSERT INTO t SELECT n % {groups}, (n DIV {groups}) * {2**32} + n "
-            f"FROM TABLE(generate_series(0, {groups * ids - 1})) s(n)"
-        )
-        create_view(server, "v", BY_KEY)
-        create_view(server, "w", "SELECT k, bitmap_union(b) AS b FROM v GROUP BY k")
-        for name in "vw":
-            refresh(server, name, ["recompute"])
-            check(name, {ids: groups})
-
-        server.sql(f"INSERT INTO t SELECT k, x + 1 FROM t WHERE x < {groups}")
-        server.sql("DELETE FROM t WHERE k = 3 AND x <= 4")
-        for name in "vw":
-            refresh(server, name)
-            check(name, {ids + 1: groups - 1, ids - 1: 1})
-        assert verdicts(server, "v") == ["OK"]
+        yield Site(server, lake)
         assert server.peak_resident_bytes() <= LIMIT_MIB * 2**20
+
+
+@pytest.mark.parametrize("groups", [90, pytest.param(700, marks=pytest.mark.long)])
+def test_groups_of_a_megabyte_stay_within_the_limit(small_site, groups):
+    site = small_site
+    rng = random.Random(0)
+    large = BitMap64(rng.randrange(2**24) for _ in range(500_000))
+
+    def ids(*values):
+        return BitMap64(2**30 + value for value in values)
+
+    table = site.table("t", columns(k=pa.int32(), x=pa.int32(), b=pa.binary()))
+    for first in range(0, groups, 50):
+        keys = range(first, min(first + 50, groups))
+        append(table, [(k, 0, (large | ids(k)).serialize()) for k in keys])
+    view = site.view(
+        "SELECT k, bitmap_union(CAST(b AS BITMAP)) AS b FROM lake.db.t GROUP BY k",
+        refresh_mode="INCREMENTAL",
+    )
+    view.refresh()
+    append(table, [(k, k + 1, ids(k, 1000 + k).serialize()) for k in range(groups)])
+    refresh(site.server, view.name)
+    changes.delete_positions(table, changes.where("x", 4))
+    refresh(site.server, view.name)
+
+    found = site.sql(f"SELECT k, bitmap_count(b), bitmap_max(b) FROM {view.name}")
+    expected = {k: (k, len(large) + 2, 2**30 + 1000 + k) for k in range(groups)}
+    expected[3] = (3, len(large) + 1, 2**30 + 3)
+    assert_same_rows([tuple(map(int, row)) for row in found], expected.values())
+
+
+@pytest.mark.long
+def test_millions_of_small_groups_stay_within_the_limit(small_site):
+    server, groups = small_site.server, 2_000_000
+
+    def check(name, expected):
+        assert (
+            dict(server.sql(f"SELECT bitmap_count(b), count(*) FROM {name} GROUP BY 1")) == expected
+        )
+        assert verdicts(server, name) == ["OK"]
+
+    server.sql("USE mv")
+    server.sql("CREATE TABLE t (k INT, x BIGINT)")
+    for i in range(6):
+        server.sql(
+            f"INSERT INTO t SELECT n, n * 6 + {i} FROM TABLE(generate_series(0, {groups - 1})) s(n)"
+        )
+    create_view(server, "v", BY_KEY)
+    create_view(server, "w", "SELECT k, bitmap_union(b) AS b FROM v GROUP BY k")
+    for name in "vw":
+        refresh(server, name, ["recompute"])
+
+    server.sql(f"INSERT INTO t SELECT k, x + {2**33} FROM t WHERE x % 6 = 0")
+    server.sql("DELETE FROM t WHERE k < 1000 AND x % 6 = 1")
+    for name in "vw":
+        refresh(server, name)
+        check(name, {7: groups - 1000, 6: 1000})

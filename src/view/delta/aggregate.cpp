@@ -79,9 +79,9 @@ class AggregateStage final : public Stage {
   void CarryKeys(table::MergeSpec& spec) const {
     std::vector<std::string> terms;
     for (const plan::NamedExpr& key : aggregate_.keys) {
-      spec.key_columns.push_back(Format("k{}", terms.size()));
-      terms.push_back(
-          Format("CAST({} AS {})", spec.key_columns.back(), plan::PrintType(key.column.type)));
+      const std::string name = Format("k{}", terms.size());
+      spec.key_columns.push_back({name, table::SpooledType(key.column.type)});
+      terms.push_back(Format("CAST({} AS {})", name, plan::PrintType(key.column.type)));
     }
     spec.finish = [this, terms](const std::string& merged) {
       return Build(Format("({})", merged), terms);
@@ -97,11 +97,8 @@ class AggregateStage final : public Stage {
                       Repeated(rows, "abs(weight)"));
       }
       std::string changes = state_.PrintChanges(spec, batch.OnlyAdds());
-      for (size_t i = 0; i < spec.key_columns.size(); ++i) {
-        const Type type = table::SpooledType(aggregate_.keys[i].column.type);
-        changes += Format(", CAST(first({}) AS {}) AS {}", keys_[i], plan::PrintType(type),
-                          spec.key_columns[i]);
-      }
+      for (size_t i = 0; i < spec.key_columns.size(); ++i)
+        changes += Format(", first({}) AS {}", keys_[i], spec.key_columns[i].sql);
       return Summarize(changes, rows);
     };
   }
