@@ -38,3 +38,13 @@ def test_rollup_under_a_small_limit(tmp_path, lake, rows):
 
         events.delete("fills = 0")
         refresh_and_check("delta")
+
+
+def test_the_longest_series(tmp_path):
+    series = "generate_series(1, 10000000) s(n)"
+    total = 10_000_000 * 10_000_001 // 2
+    with Server(tmp_path / "data", memory_limit=f"{LIMIT_MIB}MB") as server:
+        assert server.sql(f"SELECT sum(n) FROM {series}") == [(total,)]
+        twice = f"SELECT sum(n) FROM (VALUES (1), (2)) t(k), {series}"
+        assert server.sql(twice) == [(2 * total,)]
+        assert server.peak_resident_bytes() <= LIMIT_MIB * 2**20

@@ -26,11 +26,13 @@ std::string PrintSeries(const Expr& call) {
                   QuoteString(message));
   };
   const int64_t most = std::get<int64_t>(call.args[3]->value);
+  // DuckDB would fold a constant series while it plans, at 100 bytes a value and outside its limit.
+  const char* unfoldable = most == kMaxConstantSeries ? " + CAST(random() * 0 AS BIGINT)" : "";
   return Format(
       "CASE WHEN $3 = 0 THEN {} WHEN (CAST($2 AS HUGEINT) - $1) // $3 >= $4 THEN {} "
-      "ELSE generate_series($1, $2, $3) END",
+      "ELSE generate_series($1, $2, $3{}) END",
       fail("The step of generate_series cannot be 0"),
-      fail(Format("Here generate_series can give at most {} values", most)));
+      fail(Format("Here generate_series can give at most {} values", most)), unfoldable);
 }
 
 ExprPtr Series(std::vector<ExprPtr> args) {
