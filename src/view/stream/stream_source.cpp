@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/random.h"
 #include "base/strings.h"
 #include "plan/printer.h"
 #include "plan/rewrite/ties.h"
@@ -119,12 +120,34 @@ class ChangePrinter {
         Columns(), rows);
   }
 
+  std::string Fingerprinted(const MarkedRows& marked) {
+    return Format("SELECT *, freshet_fingerprint({}::BIGINT, {}true) AS print FROM ({})", seed_,
+                  Columns(), Select(marked.rows, marked.mark));
+  }
+
+  // Rows may be wide, so only those are grouped of which some copies cancel and some remain. There
+  // are seldom any, and then the last read ends at once.
+  std::string NettedByFingerprint(const MarkedRows& marked) {
+    const std::string both_ways = Format(
+        "SELECT print.hi, print.lo, sum(sign(mark)) AS weight FROM ({}) "
+        "GROUP BY ALL HAVING abs(sum(sign(mark))) < count(*)",
+        Fingerprinted(marked));
+    const auto joined = [&](const char* kind, const char* others) {
+      return Format("SELECT {}mark FROM ({}) r {} JOIN {} ON r.print.hi = hi AND r.print.lo = lo",
+                    Columns(), Fingerprinted(marked), kind, others);
+    };
+    const std::string untouched = joined("ANTI", "both_ways");
+    return Format("WITH both_ways AS MATERIALIZED ({}) {} UNION ALL SELECT {}mark FROM ({})",
+                  both_ways, untouched, Columns(),
+                  Netted(joined("SEMI", "(FROM both_ways WHERE weight <> 0)")));
+  }
+
   std::string Mapped() {
     const MarkedRows marked =
         MarkCarrier(maker_, std::bind_front(&ChangePrinter::ChangesOf, this), true)
             .CarryToRoot(root_);
-    const std::string rows = Select(marked.rows, marked.mark);
-    return marked.may_delete && !root_->As<plan::Scan>() ? Netted(rows) : rows;
+    const bool may_cancel = marked.may_delete && !root_->As<plan::Scan>();
+    return may_cancel ? NettedByFingerprint(marked) : Select(marked.rows, marked.mark);
   }
 
   std::string Compared() {
@@ -152,6 +175,7 @@ class ChangePrinter {
   const bool is_ordered_;
   int64_t& bytes_;
   plan::ColumnMaker maker_;
+  const uint64_t seed_ = RandomBits() >> 1;
 };
 
 const char* WhyNotMapped(const plan::Node& node) {
