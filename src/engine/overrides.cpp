@@ -1,14 +1,15 @@
 #include "engine/overrides.h"
 
 #include <dlfcn.h>
+#include <duckdb.h>
 
 #include <cstdint>
 #include <utility>
 
 #include "base/ceiling.h"
 
-// duckdb::Allocator::DefaultAllocate and duckdb::CachingPhysicalOperator::CanCacheType, both
-// static.
+// duckdb::Allocator::DefaultAllocate, which is static, and
+// duckdb::CachingPhysicalOperator::CanCacheType.
 #define FRESHET_ALLOCATE "_ZN6duckdb9Allocator15DefaultAllocateEPNS_20PrivateAllocatorDataEm"
 #define FRESHET_CAN_CACHE "_ZN6duckdb23CachingPhysicalOperator12CanCacheTypeERKNS_11LogicalTypeE"
 // duckdb::CAPIAggregateUpdate.
@@ -34,7 +35,8 @@ Function* Original(const char* symbol) {
 
 // NOLINTBEGIN(misc-use-internal-linkage): DuckDB calls them.
 [[gnu::visibility("default")]] void* Allocate(void* state, uint64_t size) asm(FRESHET_ALLOCATE);
-[[gnu::visibility("default")]] bool CanCache(void* self, const void* type) asm(FRESHET_CAN_CACHE);
+[[gnu::visibility("default")]] bool CanCache(void* self,
+                                             duckdb_logical_type type) asm(FRESHET_CAN_CACHE);
 [[gnu::visibility("default")]] void Update(void* inputs, void* context, uint64_t input_count,
                                            void* states, uint64_t rows) asm(FRESHET_UPDATE);
 // NOLINTEND(misc-use-internal-linkage)
@@ -45,9 +47,10 @@ void* Allocate(void* state, uint64_t size) {
   return original(state, size);
 }
 
-bool CanCache(void* self, const void* type) {
+bool CanCache(void* self, duckdb_logical_type type) {
   static auto* const original = Original<decltype(CanCache)>(FRESHET_CAN_CACHE);
-  return !keeps_chunks_small && original(self, type);
+  return !keeps_chunks_small && duckdb_get_type_id(type) != DUCKDB_TYPE_BLOB &&
+         original(self, type);
 }
 
 void Update(void* inputs, void* context, uint64_t input_count, void* states, uint64_t rows) {

@@ -10,6 +10,7 @@ namespace freshet::engine {
 
 // DuckDB's filters and joins gather small chunks until they have 2,048 rows, however wide. While
 // one of these lives and is wanted, those of the statements that this thread plans do not.
+// Those with a BLOB never do: they would copy a large bitmap for each row that it joins.
 class KeepChunksSmall {
  public:
   explicit KeepChunksSmall(bool is_wanted);

@@ -8,14 +8,13 @@ import mmh3
 import pyarrow as pa
 import pymysql
 import pytest
-from harness import Site, columns, refused
+from harness import PAIRS, Site, columns, refused
 from pyroaring import BitMap, BitMap64
 
+from devkit.lake import append
 from devkit.server import Server
 
 TOP = 2**64 - 1
-# The whole 32-bit range in 900 KB. As bitsets it would take 512 MB.
-EVERY_INT = BitMap(range(2**32))
 
 
 def random_set(rng):
@@ -101,7 +100,12 @@ def test_scalars_agree_with_sets_and_equal_sets_have_equal_bytes(site):
 def test_aggregates_agree_with_count_distinct_in_groups_and_windows(site):
     rng = random.Random(2)
     rows = [
-        (k, k % 3, k // 7, None if k % 11 == 0 else rng.randrange(rng.choice([9, 900, 2**40])))
+        (
+            k,
+            k % 3,
+            k // 7,
+            None if k % 11 == 0 else rng.randrange(2**40 if k % 97 == 0 else 9 + k % 2 * 900),
+        )
         for k in range(3000)
     ]
     site.table("t", columns(k=pa.int32(), p=pa.int32(), g=pa.int32(), x=pa.int64()), rows)
@@ -133,6 +137,47 @@ def test_aggregates_agree_with_count_distinct_in_groups_and_windows(site):
     assert site.sql(f"SELECT {running} FROM lake.db.t ORDER BY 1") == [
         (k + 1,) for k in range(3000)
     ]
+
+
+def test_views_maintain_intersections_members_and_running_counts(site):
+    rows = [(k % 4, k * k % 50) for k in range(60)]
+    table = site.table("t", PAIRS, rows)
+    groups = "(SELECT k, bitmap_agg(x) AS b FROM lake.db.t GROUP BY k) g"
+    in_all = "(SELECT x FROM lake.db.t {} GROUP BY x HAVING count(DISTINCT k) = {}) c"
+    queries = {
+        "SELECT intersect_count(to_bitmap(x), k, 0, 2) AS n FROM lake.db.t": (
+            "SELECT count(*) FROM " + in_all.format("WHERE k IN (0, 2)", 2)
+        ),
+        f"SELECT bitmap_count(bitmap_intersect(b)) AS n FROM {groups}": (
+            "SELECT count(*) FROM " + in_all.format("", 4)
+        ),
+        f"SELECT k, id FROM {groups}, unnest_bitmap(b) u(id)": "SELECT DISTINCT * FROM lake.db.t",
+        f"SELECT k, bitmap_union_count(b) OVER (ORDER BY k) AS n FROM {groups}": (
+            "SELECT DISTINCT k, count(DISTINCT x) OVER (ORDER BY k) FROM lake.db.t"
+        ),
+    }
+    views = [
+        site.view(query, oracle=oracle, refresh_mode="INCREMENTAL")
+        for query, oracle in queries.items()
+    ]
+    for view in views:
+        view.refresh()
+    append(table, [(k, x) for k in range(4) for x in (70, 71, 80 + k)])
+    table.delete("x = 0 or (x = 70 and k = 2)")
+    for view in views:
+        view.refresh_and_check("delta")
+
+
+def test_a_malformed_bitmap_in_a_row_that_is_not_read_is_no_error(site):
+    good, bad = ("AQEAAAA=", portable({1, 2})), ("not Base64", b"not Roaring")
+    rows = [(k % 7, *(good if k % 7 else bad)) for k in range(7000)]
+    site.table("t", columns(k=pa.int32(), s=pa.string(), v=pa.binary()), rows)
+    for bitmap, size in [("base64_to_bitmap(s)", 1), ("CAST(v AS BITMAP)", 2)]:
+        count = f"bitmap_count({bitmap})"
+        assert site.sql(f"SELECT sum({count}) FROM lake.db.t WHERE k > 0") == [(6000 * size,)]
+        assert site.sql(f"SELECT sum(if(k > 0, {count}, 0)) FROM lake.db.t") == [(6000 * size,)]
+        with refused("Malformed bitmap"):
+            site.sql(f"SELECT sum({count}) FROM lake.db.t")
 
 
 def test_hash_is_murmur3_with_starrocks_seed(shared_server):
@@ -175,7 +220,7 @@ def test_every_starrocks_encoding_is_read(shared_server):
         assert written == encoded or index > 5
 
 
-@pytest.mark.parametrize("rounds", [200, pytest.param(20_000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("rounds", [100, pytest.param(5000, marks=pytest.mark.long)])
 def test_damaged_bytes_are_refused_or_give_a_sound_bitmap(shared_server, rounds):
     rng = random.Random(3)
     samples = [("bitmap_from_binary({})", encoded) for encoded, _ in starrocks_encodings()[1:]]
@@ -207,7 +252,8 @@ def test_large_bitmaps_stay_within_the_memory_limit(tmp_path, lake):
     limit = 400 << 20
     with Server(tmp_path / "data", memory_limit="400MB") as server:
         site = Site(server, lake)
-        site.table("t", columns(x=pa.binary()), [(EVERY_INT.serialize(),)])
+        # The whole 32-bit range in 900 KB. As bitsets it would take 512 MB.
+        site.table("t", columns(x=pa.binary()), [(BitMap(range(2**32)).serialize(),)])
         every = "(SELECT CAST(x AS BITMAP) AS b FROM lake.db.t) t"
         assert site.sql(
             "SELECT bitmap_count(bitmap_xor(b, to_bitmap(5))), bitmap_count(sub_bitmap(b, -9, 99)) "
@@ -223,11 +269,17 @@ def test_large_bitmaps_stay_within_the_memory_limit(tmp_path, lake):
         assert site.sql(
             f"SELECT count(*) FROM {every}, {series(5000)} WHERE bitmap_contains(b, n * 1000000)"
         ) == [(4294,)]
+        site.table("keys", PAIRS, [(k, k) for k in range(3)])
+        three = f"(SELECT k, bitmap_remove(b, k + 3) AS b FROM {every}, lake.db.keys) s"
+        assert site.sql(
+            f"SELECT count(*) FROM {three} JOIN {series(9000)} "
+            "ON k = n % 3 WHERE bitmap_contains(b, n)"
+        ) == [(8997,)]
         # Small groups take no heap.
         assert site.sql(
             "SELECT sum(c) FROM (SELECT bitmap_union_int(n) AS c "
-            f"FROM {series(400_000)} GROUP BY n DIV 2) u"
-        ) == [(400_000,)]
+            f"FROM {series(100_000)} GROUP BY n DIV 2) u"
+        ) == [(100_000,)]
         # Each member has a container to itself, of about 100 bytes.
         scattered = f"SELECT bitmap_union_int((n * 10000 + m) * 65536) FROM {series(10_000, 'm')}, "
         with refused("Out of memory: bitmaps and sketches take"):

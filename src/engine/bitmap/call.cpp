@@ -7,7 +7,8 @@
 namespace freshet::engine {
 namespace {
 
-constexpr size_t kMostDecodedBytes = 2 << 20;
+// A smaller bitmap is decoded again faster than the chunk is searched for it.
+constexpr size_t kLeastKeptBytes = 2048;
 
 // How DuckDB holds a string's length and address, a list's range, or a HUGEINT.
 using Cell = std::array<uint64_t, 2>;
@@ -26,6 +27,7 @@ BitmapCall::BitmapCall(StateHeap& heap, duckdb_data_chunk input, duckdb_vector o
       writer_(output),
       loan_(heap) {
   const idx_t count = duckdb_data_chunk_get_column_count(input);
+  latest_.resize(count);
   arguments_.reserve(count);
   for (idx_t i = 0; i < count; ++i) arguments_.emplace_back(input, i);
 }
@@ -40,10 +42,6 @@ void BitmapCall::Run(Body body, bool takes_nulls) {
     } else {
       body(*this);
     }
-    if (decoded_bytes_ > kMostDecodedBytes && decoded_.size() > arguments_.size()) {
-      decoded_.clear();
-      decoded_bytes_ = 0;
-    }
   }
 }
 
@@ -53,14 +51,18 @@ Int128 BitmapCall::Number(size_t index) const {
 }
 
 const Bitmap& BitmapCall::BitmapAt(size_t index) {
-  constexpr size_t kOverheadBytes = 512;
   const std::string_view bytes = Bytes(index);
-  for (auto [entry, end] = decoded_.equal_range(bytes.data()); entry != end; ++entry) {
-    if (entry->second.first == bytes.size()) return entry->second.second;
+  Decoded* decoded = &latest_[index];
+  if (bytes.size() >= kLeastKeptBytes) {
+    const auto kept = recurring_.find(bytes.data());
+    if (kept != recurring_.end() && kept->second.IsOf(bytes)) return *kept->second.bitmap;
+    if (kept == recurring_.end() && Recurs(index)) {
+      loan_.Add(std::ssize(bytes));
+      decoded = &recurring_[bytes.data()];
+    }
   }
-  decoded_bytes_ += bytes.size() + kOverheadBytes;
-  return decoded_.emplace(bytes.data(), std::pair(bytes.size(), Bitmap::Decode(bytes)))
-      ->second.second;
+  if (!decoded->IsOf(bytes)) *decoded = {bytes, Bitmap::Decode(bytes)};
+  return *decoded->bitmap;
 }
 
 void BitmapCall::ReturnBytes(std::string_view bytes) {
@@ -83,6 +85,14 @@ void BitmapCall::AppendBytes(std::optional<std::string_view> bytes) {
   } else {
     writer_.Members()[0].SetNull(item);
   }
+}
+
+bool BitmapCall::Recurs(size_t index) const {
+  const VectorReader& argument = arguments_[index];
+  for (idx_t row = row_ + 1; row < rows_; ++row) {
+    if (!argument.IsNull(row) && argument.Text(row).data() == Bytes(index).data()) return true;
+  }
+  return false;
 }
 
 // DuckDB repeats a constant for each row. One result then does for all, however large.

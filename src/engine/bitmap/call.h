@@ -43,6 +43,16 @@ class BitmapCall {
   void AppendBytes(std::optional<std::string_view> bytes);
 
  private:
+  struct Decoded {
+    bool IsOf(std::string_view other) const {
+      return bitmap && bytes.data() == other.data() && bytes.size() == other.size();
+    }
+
+    std::string_view bytes;
+    std::optional<Bitmap> bitmap;
+  };
+
+  bool Recurs(size_t index) const;
   bool RepeatsLastRow() const;
   void CopyLastResult();
 
@@ -52,9 +62,9 @@ class BitmapCall {
   std::vector<VectorReader> arguments_;
   ColumnWriter writer_;
   StateHeap::Loan loan_;
-  // By the address of their bytes, which a constant or a joined row repeats.
-  std::unordered_multimap<const char*, std::pair<size_t, Bitmap>> decoded_;
-  size_t decoded_bytes_ = 0;
+  std::vector<Decoded> latest_;  // For each argument.
+  // Large bitmaps that later rows have too, as after a join. By the address of their bytes.
+  std::unordered_map<const char*, Decoded> recurring_;
 };
 
 }  // namespace freshet::engine

@@ -232,18 +232,25 @@ void RegisterBitmapScalars(duckdb_connection connection, FunctionState& state) {
                     flag = MakeType(DUCKDB_TYPE_BOOLEAN), count = MakeType(DUCKDB_TYPE_BIGINT),
                     blobs(duckdb_create_list_type(blob.get())),
                     members(duckdb_create_list_type(count.get()));
+  constexpr bool kRefuses = true;
   const auto add = [&](const std::string& name, std::initializer_list<duckdb_type> parameters,
-                       const LogicalType& result, decltype(ScalarFunction::run) run) {
-    Register(connection, state, {("freshet_" + name).c_str(), parameters, result.get(), run});
+                       const LogicalType& result, decltype(ScalarFunction::run) run,
+                       bool refuses = false) {
+    Register(connection, state,
+             {.name = ("freshet_" + name).c_str(),
+              .parameters = parameters,
+              .result = result.get(),
+              .run = run,
+              .refuses_some_values = refuses});
   };
   add("to_bitmap", {DUCKDB_TYPE_UBIGINT}, blob, FromNumber);
   add("array_to_bitmap", {DUCKDB_TYPE_ANY}, blob, FromArray);  // Takes a UBIGINT[].
   add("bitmap_hash", {kText}, blob, Each<Hash<false>, true>);
   add("bitmap_hash64", {kText}, blob, Each<Hash<true>, true>);
   add("bitmap_from_string", {kText}, blob, Each<FromText>);
-  add("base64_to_bitmap", {kText}, blob, Each<Import<FromBase64>>);
-  add("bitmap_from_binary", {kBlob}, blob, Each<Import<FromStarRocks>>);
-  add("bitmap_check", {kBlob}, blob, Each<Check>);
+  add("base64_to_bitmap", {kText}, blob, Each<Import<FromBase64>>, kRefuses);
+  add("bitmap_from_binary", {kBlob}, blob, Each<Import<FromStarRocks>>, kRefuses);
+  add("bitmap_check", {kBlob}, blob, Each<Check>, kRefuses);
   add("bitmap_or", {kBlob, kBlob}, blob, Each<Combine<kOr>>);
   add("bitmap_and", {kBlob, kBlob}, blob, Each<Combine<kAnd>>);
   add("bitmap_xor", {kBlob, kBlob}, blob, Each<Combine<kXor>>);
@@ -258,9 +265,9 @@ void RegisterBitmapScalars(duckdb_connection connection, FunctionState& state) {
   add("bitmap_has_any", {kBlob, kBlob}, flag, Each<HasAny>);
   add("bitmap_min", {kBlob}, number, Each<Extreme<roaring64_bitmap_minimum>>);
   add("bitmap_max", {kBlob}, number, Each<Extreme<roaring64_bitmap_maximum>>);
-  add("bitmap_to_string", {kBlob}, text, Each<ToText>);
-  add("bitmap_to_array", {kBlob}, members, Each<ToArray>);
-  add("bitmap_members", {kBlob}, members, Each<Members>);
+  add("bitmap_to_string", {kBlob}, text, Each<ToText>, kRefuses);
+  add("bitmap_to_array", {kBlob}, members, Each<ToArray>, kRefuses);
+  add("bitmap_members", {kBlob}, members, Each<Members>, kRefuses);
   add("bitmap_pieces", {kBlob}, blobs, Each<Pieces, true>);
   add("bitmap_to_binary", {kBlob}, blob, Each<ToBinary>);
 }

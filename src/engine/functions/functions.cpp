@@ -52,7 +52,9 @@ void Register(duckdb_connection connection, FunctionState& state, const ScalarFu
   if (function.takes_more_of_any_type) {
     duckdb_scalar_function_set_varargs(scalar, MakeType(DUCKDB_TYPE_ANY).get());
   }
-  if (function.has_effects) duckdb_scalar_function_set_volatile(scalar);
+  if (function.has_effects || function.refuses_some_values) {
+    duckdb_scalar_function_set_volatile(scalar);
+  }
   duckdb_scalar_function_set_return_type(scalar, function.result);
   duckdb_scalar_function_set_special_handling(scalar);
   duckdb_scalar_function_set_extra_info(

@@ -74,6 +74,9 @@ struct ScalarFunction {
   void (*run)(FunctionState& state, duckdb_data_chunk input, duckdb_vector output);
   bool takes_more_of_any_type = false;
   bool has_effects = false;
+  // Otherwise DuckDB may call it on a column's whole dictionary, and so on rows that a filter
+  // drops.
+  bool refuses_some_values = false;
 };
 
 void Register(duckdb_connection connection, FunctionState& state, const ScalarFunction& function);

@@ -123,21 +123,27 @@ void ReadPercentile(FunctionState& /*state*/, duckdb_data_chunk input, duckdb_ve
 void RegisterSketches(duckdb_connection connection, FunctionState& state) {
   constexpr duckdb_type kBytes = DUCKDB_TYPE_BLOB, kNumber = DUCKDB_TYPE_DOUBLE;
   const auto add = [&](const char* name, std::initializer_list<duckdb_type> parameters,
-                       duckdb_type result, decltype(ScalarFunction::run) run) {
-    Register(connection, state, ScalarFunction{name, parameters, MakeType(result).get(), run});
+                       duckdb_type result, decltype(ScalarFunction::run) run,
+                       bool refuses = false) {
+    Register(connection, state,
+             {.name = name,
+              .parameters = parameters,
+              .result = MakeType(result).get(),
+              .run = run,
+              .refuses_some_values = refuses});
   };
   HeapAggregate<Hll, Unite<Hll>>::Register(connection, state, "freshet_hll_union", {kBytes});
   add("freshet_hll_merge", {kBytes, kBytes}, kBytes, MergeArguments<Hll>);
-  add("freshet_hll_check", {kBytes}, kBytes, MergeArguments<Hll>);
+  add("freshet_hll_check", {kBytes}, kBytes, MergeArguments<Hll>, /*refuses=*/true);
   add("freshet_hll_hash", {kBytes}, kBytes, HllOfValue);
   add("freshet_hll_count", {kBytes}, DUCKDB_TYPE_BIGINT, Cardinality);
 
   HeapAggregate<Percentile, Unite<Percentile>>::Register(connection, state,
                                                          "freshet_percentile_union", {kBytes});
   add("freshet_percentile_merge", {kBytes, kBytes}, kBytes, MergeArguments<Percentile>);
-  add("freshet_percentile_check", {kBytes}, kBytes, MergeArguments<Percentile>);
+  add("freshet_percentile_check", {kBytes}, kBytes, MergeArguments<Percentile>, /*refuses=*/true);
   add("freshet_percentile_hash", {kNumber}, kBytes, PercentileOfValue);
-  add("freshet_percentile_at", {kBytes, kNumber}, kNumber, ReadPercentile);
+  add("freshet_percentile_at", {kBytes, kNumber}, kNumber, ReadPercentile, /*refuses=*/true);
 }
 
 }  // namespace freshet::engine

@@ -84,14 +84,22 @@ std::string PrintAggregation(const AggregateSql& sql) {
 // The binder rewrites every call that has enough arguments.
 ExprPtr BindIntersectCount(Call& call) { call.RejectTypes(); }
 
+std::string PrintScalar(const Expr& call) {
+  std::vector<std::string> args;
+  args.reserve(call.args.size());
+  for (const ExprPtr& arg : call.args) {
+    args.push_back(ByAddress(*arg, Format("${}", args.size() + 1)));
+  }
+  return Format("freshet_{}({})", FunctionName(call.function), freshet::Join(args, ", "));
+}
+
 void AddScalars(FunctionTable& table) {
-  const auto add = [&](const char* name, size_t arguments, BindHook bind) -> Function& {
-    return table.Scalar(name, arguments, arguments, std::move(bind))
-        .Sql(Format("freshet_{}($*)", name));
+  const auto add = [&](const char* name, size_t arguments, BindHook bind) {
+    table.Scalar(name, arguments, arguments, std::move(bind)).Print(PrintScalar);
   };
-  add("bitmap_empty", 0, OfBitmaps(0, kBitmap)).Sql("unhex('0000000000000000')");
-  add("to_bitmap", 1, BindToBitmap).Sql("freshet_to_bitmap(TRY_CAST($1 AS UBIGINT))");
-  add("array_to_bitmap", 1, BindArrayToBitmap)
+  table.Scalar("bitmap_empty", {}, kBitmap, "unhex('0000000000000000')");
+  table.Scalar("to_bitmap", 1, 1, BindToBitmap).Sql("freshet_to_bitmap(TRY_CAST($1 AS UBIGINT))");
+  table.Scalar("array_to_bitmap", 1, 1, BindArrayToBitmap)
       .Sql("freshet_array_to_bitmap(TRY_CAST($1 AS UBIGINT[]))")
       .TakesNested();
   for (const char* name :
@@ -116,7 +124,8 @@ void AddScalars(FunctionTable& table) {
   add("bitmap_to_string", 1, OfBitmaps(1, kVarchar));
   add("bitmap_to_array", 1, OfBitmaps(1, Type::Array(kBigInt)));
   add("bitmap_to_binary", 1, OfBitmaps(1, kVarbinary));
-  add("bitmap_to_base64", 1, OfBitmaps(1, kVarchar)).Sql("to_base64(freshet_bitmap_to_binary($1))");
+  table.Scalar("bitmap_to_base64", 1, 1, OfBitmaps(1, kVarchar))
+      .Sql("to_base64(freshet_bitmap_to_binary($1))");
 }
 
 }  // namespace

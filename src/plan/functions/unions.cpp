@@ -21,8 +21,17 @@ std::string InvokeUnion(const AggregateSql& sql, const std::string& name,
 
 AggregatePrintHook PrintUnion(const char* name) {
   return [name](const AggregateSql& sql) {
-    return InvokeUnion(sql, name, freshet::Join(sql.args, ", "));
+    std::vector<std::string> args = sql.args;
+    args.front() = ByAddress(*sql.call.args.front(), args.front());
+    return InvokeUnion(sql, name, freshet::Join(args, ", "));
   };
+}
+
+// The C API flattens a dictionary vector by copying its strings. `greatest` skips a NULL, and gives
+// a flat vector that refers to them. With a constant NULL it would give a dictionary again.
+std::string ByAddress(const Expr& arg, const std::string& term) {
+  if (!arg.type.IsSketch() || arg.kind != ExprKind::kColumn) return term;
+  return Format("greatest({0}, nullif({0}, {0}))", term);
 }
 
 ExprPtr AsAggregate(std::string_view name, std::vector<ExprPtr> args) {

@@ -13,6 +13,10 @@ std::string InvokeUnion(const AggregateSql& sql, const std::string& name,
                         std::string_view arguments);
 AggregatePrintHook PrintUnion(const char* name);
 
+// `term`, which is how `arg` prints, as an argument of one of the engine's functions. After a join
+// DuckDB would copy a bitmap or a sketch for each row that it meets, and this passes its address.
+std::string ByAddress(const Expr& arg, const std::string& term);
+
 // For a bind hook: a call of another aggregate. Views then maintain this one as they do that.
 ExprPtr AsAggregate(std::string_view name, std::vector<ExprPtr> args);
 

@@ -51,6 +51,15 @@ TEST_F(OverridesTest, AFilterStillGathersOtherChunks) {
   EXPECT_LT(chunks, 10);
 }
 
+TEST_F(OverridesTest, AFilterDoesNotGatherBlobs) {
+  size_t chunks = 0;
+  database_.Drain(
+      "SELECT b FROM (SELECT encode(i::VARCHAR) AS b FROM range(204800) t(i) OFFSET 1) "
+      "WHERE hash(b) % 1000 = 0",
+      false, [&](auto /*columns*/, size_t /*rows*/) { ++chunks; });
+  EXPECT_GT(chunks, 50);
+}
+
 TEST_F(OverridesTest, AFilterDoesNotGatherTheChunksOfASource) {
   database_.Prepare(
       {.sources = {""}},
