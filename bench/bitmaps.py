@@ -136,13 +136,13 @@ def _keep_view(trial: Trial, versions: list[str]) -> None:
         trial.refresh(REFRESH, "delta")
 
 
-def _compare(trial: Trial, hours: list[list[str]], runs: int) -> None:
+def _compare(trial: Trial, hours: dict[int, list[str]], runs: int) -> None:
     """Late events touch every hour, so the baseline of a refresh counts each of them."""
     each_hour = [
-        f"SELECT date_trunc('hour', min(seen_at)), count(DISTINCT device) FROM {_read(files)}"
-        for files in hours
+        f"SELECT TIMESTAMP 'epoch' + to_hours({hour}), count(DISTINCT device) FROM {_read(files)}"
+        for hour, files in hours.items()
     ]
-    all_files = [path for files in hours for path in files]
+    all_files = [path for files in hours.values() for path in files]
     all_hours = f"SELECT count(DISTINCT device) FROM {_read(all_files)}"
     for _ in range(runs):
         counts = trial.baseline(RECOUNT, "hour TIMESTAMP, devices BIGINT", each_hour)
@@ -189,11 +189,12 @@ def _source_versions(folder: Path, size: Size) -> list[str]:
     return versions
 
 
-def _files_by_hour(version: str) -> list[list[str]]:
+def _files_by_hour(version: str) -> dict[int, list[str]]:
+    """By hours since 1970."""
     hours = defaultdict(list)
     for file in live_files(StaticTable.from_metadata(version)):
         hours[file.partition[0]].append(str(local_path(file.file_path)))
-    return list(hours.values())
+    return hours
 
 
 def _read(files: list[str]) -> str:

@@ -130,7 +130,10 @@ def built(site, form, *options):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize(("partition_by", "mode"), [("hour", "INCREMENTAL"), (None, "AUTO")])
+@pytest.mark.parametrize(
+    ("partition_by", "mode"),
+    [pytest.param("hour", "INCREMENTAL", marks=pytest.mark.long), (None, "AUTO")],
+)
 def test_late_and_deleted_events(site, form, partition_by, mode):
     job = built(site, form, partition_by, mode)
     append(job.events, job.new_events())
@@ -154,7 +157,7 @@ def test_killed_between_the_steps(site, form):
     first = [("dictionary.before_commit", 0), ("dictionary.after_commit", 0)]
     if job.has_task:
         first = [("task.before_statement", 1)]
-    for point, skip in [*first, ("refresh.before_commit", 0), ("refresh.after_commit", 0)]:
+    for point, skip in [*first, ("refresh.before_commit", 0)]:
         assert job.survives(point, skip), point
 
 

@@ -53,7 +53,10 @@ def latest_version(site):
     return site.server.rest_catalog().load_table("mv.ids").current_snapshot().snapshot_id
 
 
-@pytest.mark.parametrize("mode", ["AUTO", "INCREMENTAL", "PCT", "FULL"])
+@pytest.mark.parametrize(
+    "mode",
+    ["AUTO", "PCT", *(pytest.param(m, marks=pytest.mark.long) for m in ("INCREMENTAL", "FULL"))],
+)
 def test_new_keys_are_no_change(site, t, mode):
     add_keys(site, "ab")
     mapped, encoded = (site.view(query, "day", refresh_mode=mode) for query in (MAPPED, ENCODED))
@@ -136,6 +139,20 @@ def test_keys_that_change_or_go(site, t):
     assert_same_rows(labels.rows(), [("A", 1), (None, 2), ("A", 4)])
 
 
+def test_a_ranking_keeps_a_row_whose_missing_key_it_did_not_need(site, t):
+    add_keys(site, "a")
+    view = site.view(
+        """SELECT k, x FROM lake.db.t QUALIFY row_number() OVER
+           (PARTITION BY CASE WHEN x <> 2 THEN dict_mapping('mv.ids', k) END ORDER BY x) = 1""",
+        refresh_mode="INCREMENTAL",
+    )
+    refresh(view, "recompute")
+    add_keys(site, "b")
+    view.refresh()
+    changes.delete_positions(t, changes.where("k", "b"))
+    refresh(view, "delta")
+
+
 def test_null_if_not_exist_follows_new_keys(site, t):
     add_keys(site, "a")
     view = site.view("SELECT dict_mapping('mv.ids', k, true), x FROM lake.db.t")
@@ -149,6 +166,8 @@ def test_null_if_not_exist_follows_new_keys(site, t):
 DEPTHS = [
     "SELECT dict_encode('mv.ids', concat(k, sum(x))) FROM lake.db.t GROUP BY k",
     "SELECT dict_encode('mv.ids', concat('n', dict_encode('mv.ids', k))), x FROM lake.db.t",
+    """SELECT day, sum(dict_encode('mv.ids', k)), avg(dict_encode('mv.ids', k)),
+       count(DISTINCT dict_encode('mv.ids', k)) FROM lake.db.t GROUP BY day""",
     "SELECT dict_encode('mv.ids', 'constant'), x FROM lake.db.t",
     "SELECT x FROM lake.db.t WHERE dict_encode('mv.ids', upper(k)) % 2 = 1",
     """SELECT a.x, b.x AS y FROM lake.db.t a LEFT JOIN

@@ -1,17 +1,54 @@
 #include "view/delta/encoding.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/strings.h"
 #include "plan/dictionaries.h"
 #include "plan/printer.h"
 #include "plan/walk.h"
 #include "table/dictionary/encoding.h"
+#include "view/delta/linear.h"
 
 namespace freshet::view {
 
 using plan::ExprPtr;
 using plan::Lookup;
 using plan::NodePtr;
+
+namespace {
+
+NodePtr OverValues(const plan::Node& node, const plan::Node& dictionary, plan::ColumnMaker& maker) {
+  std::vector<plan::NamedExpr> values;
+  const auto name = [&](const ExprPtr& term) -> ExprPtr {
+    // A sketch of one value is far wider than the value.
+    if (term->type.IsSketch() && term->args.size() == 1) return nullptr;
+    const std::set<plan::ColumnId> used = plan::ColumnsUsed(term);
+    const auto is_used = [&](const plan::Column& column) { return used.contains(column.id); };
+    if (std::ranges::none_of(dictionary.columns, is_used)) return term;
+    const auto same = std::ranges::find_if(
+        values, [&](const plan::NamedExpr& value) { return plan::SameExpr(value.expr, term); });
+    return plan::MakeColumn(
+        (same != values.end() ? *same : values.emplace_back(maker.Name(term))).column);
+  };
+  plan::Aggregate aggregate = *node.As<plan::Aggregate>();
+  for (plan::NamedExpr& key : aggregate.keys) key.expr = plan::ReplaceExprs(key.expr, name);
+  for (plan::AggregateCall& call : aggregate.calls) {
+    if (call.filter) continue;
+    for (ExprPtr& arg : call.args) arg = plan::ReplaceExprs(arg, name);
+  }
+  return plan::MakeAggregation(plan::Extend(node.inputs.front(), values), std::move(aggregate));
+}
+
+}  // namespace
+
+NodePtr ProjectLookups(const NodePtr& root, plan::ColumnMaker& maker) {
+  return plan::ReplaceNodes(root, [&](const NodePtr& node) {
+    if (!node->As<plan::Aggregate>()) return node;
+    const plan::Node& join = BelowLinear(*node->inputs.front());
+    return plan::LookupOf(join) == Lookup::kNone ? node : OverValues(*node, *join.inputs[1], maker);
+  });
+}
 
 void CheckLookups(const plan::Node& root) {
   int parted = 0;

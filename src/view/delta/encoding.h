@@ -11,6 +11,10 @@
 // Giving it the keys finds their ids too, so the join does not read D again.
 namespace freshet::view {
 
+// Computes below an Aggregate what it makes of looked-up values, so that the rows that are stored
+// for it need not carry the keys.
+plan::NodePtr ProjectLookups(const plan::NodePtr& root, plan::ColumnMaker& maker);
+
 // Throws kUnsupported if a rewrite has parted a dictionary from its join.
 void CheckLookups(const plan::Node& root);
 

@@ -96,8 +96,10 @@ Rows Evaluator::Present(const NodePtr& node) { return {plan::AtTime(node, now_)}
 Feed Evaluator::ChangeFeed(const NodePtr& node) {
   // Any rule may ask for present rows, whose keys must have their ids by then.
   for (const plan::Node* join : plan::EncodingJoins(*node)) EncodedChange(*join);
-  if (ClockMatters(*node, before_, now_)) return NetChange(node);
   const NodePtr below = SharedBelowLinear(node);
+  // That join makes up no rows, so it can be stored after the operators that narrow it.
+  if (ClockMatters(*node, before_, now_) || plan::LookupOf(*below) == plan::Lookup::kEncoding)
+    return NetChange(node);
   Feed feed = below->As<plan::Scan>() ? workspace_.tables().Change(*below) : NetChange(below);
   return Through(Present(node).node, std::move(feed));
 }

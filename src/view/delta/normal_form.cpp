@@ -21,6 +21,7 @@ plan::NodePtr ToNormalForm(const plan::NodePtr& root, plan::ColumnMaker& maker) 
   node = Unshare(KeepNeededGroups(node), maker);
   node = FindTopK(node);
   node = HoistClock(node, maker);
+  node = ProjectLookups(node, maker);
   node = IdentifyTopRows(NarrowInputs(node));
   CheckLookups(*node);
   return node;
