@@ -16,6 +16,10 @@ namespace {
 // as they are measured compressed, and copied several times.
 constexpr int64_t kUnionBytesPerRow = 32;
 
+// What fits in one slice is still shared out, but not so finely that it would need buckets.
+constexpr int64_t kWorthwhileBytes = 1 << 20;
+constexpr int64_t kMostShares = 4;
+
 // Of a larger file, only the rows from the first wanted one to the last are read.
 constexpr int64_t kLargestWholeFile = 4 << 20;
 // Reading this much in vain costs less than starting another batch.
@@ -43,37 +47,54 @@ class KeptRows {
     for (scan::Input& input : files_) input.change.after.emplace();
     const auto by_file = [&] {
       return work::Unit{
-          {.select = Format("SELECT min(kept_id), max(kept_id), count(*) FROM ({}) "
-                            "WHERE kept_id IS NOT NULL GROUP BY kept_id >> {} ORDER BY 1",
-                            inputs.merged.Select(), scan::kPositionBits)}};
+          {.select =
+               Format("SELECT min(kept_id), max(kept_id), min(hi), max(hi), count(*) FROM ({}) "
+                      "WHERE kept_id IS NOT NULL GROUP BY kept_id >> {} ORDER BY 1",
+                      inputs.merged.Select(), scan::kPositionBits)}};
     };
-    for (const Row& row : executor.Run({{.unit = by_file}}).rows)
-      Add(std::get<int64_t>(row[0]), std::get<int64_t>(row[1]), std::get<int64_t>(row[2]));
+    for (const Row& row : executor.Run({{.unit = by_file}}).rows) {
+      const auto at = [&](size_t i) { return std::get<int64_t>(row[i]); };
+      spans_.push_back({at(0), at(1), {at(2), at(3)}});
+      const iceberg::DataFile& file = files_[at(0) >> scan::kPositionBits].file();
+      bytes_ += file.size_bytes / file.record_count * at(4);
+    }
   }
 
-  const std::vector<scan::Batch>& batches() const { return batches_; }
+  // They hold at least those of the slice. Slices wrote the files too, so each has few of them.
+  std::vector<scan::Batch> Batches(const Slice& slice = {}) const {
+    std::vector<scan::Batch> batches;
+    for (const Span& span : spans_) {
+      if (span.keys.first <= slice.last && span.keys.last >= slice.first) Add(span, batches);
+    }
+    return batches;
+  }
+
   int64_t bytes() const { return bytes_; }  // An estimate.
 
  private:
-  void Add(int64_t first_id, int64_t last_id, int64_t rows) {
-    const int64_t index = first_id >> scan::kPositionBits;
-    const iceberg::DataFile& file = files_[index].file();
-    bytes_ += file.size_bytes / file.record_count * rows;
-    if (file.size_bytes > kLargestWholeFile) {
-      batches_.push_back({std::span(files_).subspan(index, 1), first_id, last_id + 1});
+  // Those of one file.
+  struct Span {
+    int64_t first_id = 0, last_id = 0;
+    Slice keys;
+  };
+
+  void Add(const Span& span, std::vector<scan::Batch>& batches) const {
+    const int64_t index = span.first_id >> scan::kPositionBits;
+    if (files_[index].file().size_bytes > kLargestWholeFile) {
+      batches.push_back({std::span(files_).subspan(index, 1), span.first_id, span.last_id + 1});
       return;
     }
     int64_t first = index;
-    if (!batches_.empty() && Reaches(batches_.back(), files_, index)) {
-      first = batches_.back().first_file();
-      batches_.pop_back();
+    if (!batches.empty() && Reaches(batches.back(), files_, index)) {
+      first = batches.back().first_file();
+      batches.pop_back();
     }
-    batches_.push_back({std::span(files_).subspan(first, index + 1 - first),
-                        first << scan::kPositionBits, (index + 1) << scan::kPositionBits});
+    batches.push_back({std::span(files_).subspan(first, index + 1 - first),
+                       first << scan::kPositionBits, (index + 1) << scan::kPositionBits});
   }
 
   std::vector<scan::Input> files_;
-  std::vector<scan::Batch> batches_;
+  std::vector<Span> spans_;
   int64_t bytes_ = 0;
 };
 
@@ -86,7 +107,7 @@ class UnionWriter {
 
   work::Outcome Run(double share) {
     const int64_t slices = Slices();
-    if (IsWorthSorting(slices) || kept_.batches().size() > kMostBatchesPerSlice) Scatter(slices);
+    if (IsWorthSorting(slices) || kept_.Batches().size() > kMostBatchesPerSlice) Scatter(slices);
     std::vector<work::Piece> pieces =
         PiecesOf(Slice().Cut(slices), std::bind_front(&UnionWriter::Write, this));
     if (spec_.shape == MergeShape::kSingleRow) pieces.front().split = nullptr;
@@ -97,8 +118,11 @@ class UnionWriter {
   int64_t Slices() const {
     if (spec_.shape == MergeShape::kSingleRow) return 1;
     const int64_t bytes = inputs_.summaries.Bytes() + inputs_.recomputed.Bytes() + kept_.bytes();
-    return static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(
-        CountSlices(inputs_.merged.Rows(), executor_), CountUnionSlices(bytes, executor_))));
+    const int64_t shares = std::min<int64_t>(
+        {bytes / kWorthwhileBytes, inputs_.merged.Rows(), executor_.workers(), kMostShares});
+    return static_cast<int64_t>(
+        std::bit_ceil<uint64_t>(std::max({CountSlices(inputs_.merged.Rows(), executor_),
+                                          CountUnionSlices(bytes, executor_), shares})));
   }
 
   // `column` gives the term of each union, by its index.
@@ -134,7 +158,7 @@ class UnionWriter {
         {"hi", kBigInt}, {"lo", kBigInt}, {"is_recomputed", kBoolean}};
     for (size_t i = 0; i < spec_.unions.size(); ++i) columns.push_back({UnionName(i), kVarbinary});
     Buckets& buckets = buckets_.emplace(executor_, columns, slices);
-    std::vector<work::Piece> pieces = work::PiecesOf(kept_.batches(), [&](const auto& batch) {
+    std::vector<work::Piece> pieces = work::PiecesOf(kept_.Batches(), [&](const auto& batch) {
       scan::Reader reader;
       reader.AddSetup(engine::kKeepJoinOrder);
       return buckets.Write(reader.Finish(StoredParts(reader, batch)));
@@ -146,7 +170,7 @@ class UnionWriter {
   std::string ReadParts(scan::Reader& reader, const Slice& slice) const {
     if (buckets_) return buckets_->Read(slice);
     std::string parts = SummarizedParts();
-    for (const scan::Batch& batch : kept_.batches())
+    for (const scan::Batch& batch : kept_.Batches(slice))
       parts += " UNION ALL " + StoredParts(reader, batch);
     return slice.Restrict(parts);
   }
