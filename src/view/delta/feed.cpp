@@ -1,8 +1,11 @@
 #include "view/delta/feed.h"
 
+#include <algorithm>
+
 #include "base/format.h"
 #include "base/strings.h"
 #include "plan/printer.h"
+#include "table/wide_output.h"
 
 namespace freshet::view {
 namespace {
@@ -29,6 +32,16 @@ std::string ReadSpooled(std::span<const plan::Column> columns, const scan::Batch
       engine::FileList(paths), range);
 }
 
+// What Spool::Write writes, if that needs a table::WideOutput. Otherwise nothing.
+std::vector<work::Term> WideColumns(std::span<const plan::Column> columns) {
+  if (std::ranges::none_of(columns, &Type::IsSketch, &plan::Column::type)) return {};
+  std::vector<work::Term> terms = {
+      {"weight", kBigInt}, {"is_negative", kBoolean}, {"is_not_one", kBoolean}};
+  for (const plan::Column& column : columns)
+    terms.push_back({plan::ColumnName(column.id), table::SpooledType(column.type)});
+  return terms;
+}
+
 }  // namespace
 
 std::span<const scan::Input> Feed::inputs() const {
@@ -47,20 +60,24 @@ work::Unit Spool::Write(engine::Query rows) const {
       "SELECT {}weight::BIGINT AS weight, CASE WHEN weight < 0 THEN true END AS is_negative, "
       "CASE WHEN weight <> 1 THEN true END AS is_not_one FROM ({})",
       table::ToSpooled(columns_), rows.select);
+  const std::vector<work::Term> wide = WideColumns(columns_);
+  if (!wide.empty()) return {std::move(rows), table::WideOutput(folder_->path(), wide)};
   return {std::move(rows), work::ExchangeOutput{folder_->path()}};
 }
 
 Feed Spool::Finish(const work::Outcome& outcome) const {
   auto files = std::make_shared<std::vector<scan::Input>>();
   bool retracts = false;
+  const std::vector<work::Term> wide = WideColumns(columns_);
   for (const work::WrittenFile& written : outcome.files) {
     if (written.rows == 0) continue;
-    retracts |= !written.null_columns.contains("is_negative");
+    const auto nulls = wide.empty() ? written.null_columns : table::NullColumns(written, wide);
+    retracts |= !nulls.contains("is_negative");
     iceberg::FileChange& change = files->emplace_back().change;
     change.file = std::make_shared<iceberg::DataFile>(iceberg::DataFile{
         .path = written.path, .record_count = written.rows, .size_bytes = written.bytes});
     change.after.emplace();
-    if (!written.null_columns.contains("is_not_one")) change.before.emplace();
+    if (!nulls.contains("is_not_one")) change.before.emplace();
   }
   const auto read = [spool = *this](scan::Reader&, const scan::Batch& batch) {
     return ReadSpooled(spool.columns_, batch);
