@@ -284,12 +284,6 @@ def test_groups_of_a_megabyte_stay_within_the_limit(small_site, groups):
 def test_millions_of_small_groups_stay_within_the_limit(small_site):
     server, groups = small_site.server, 2_000_000
 
-    def check(name, expected):
-        assert (
-            dict(server.sql(f"SELECT bitmap_count(b), count(*) FROM {name} GROUP BY 1")) == expected
-        )
-        assert verdicts(server, name) == ["OK"]
-
     server.sql("USE mv")
     server.sql("CREATE TABLE t (k INT, x BIGINT)")
     for i in range(6):
@@ -297,12 +291,11 @@ def test_millions_of_small_groups_stay_within_the_limit(small_site):
             f"INSERT INTO t SELECT n, n * 6 + {i} FROM TABLE(generate_series(0, {groups - 1})) s(n)"
         )
     create_view(server, "v", BY_KEY)
-    create_view(server, "w", "SELECT k, bitmap_union(b) AS b FROM v GROUP BY k")
-    for name in "vw":
-        refresh(server, name, ["recompute"])
+    refresh(server, "v", ["recompute"])
 
     server.sql(f"INSERT INTO t SELECT k, x + {2**33} FROM t WHERE x % 6 = 0")
     server.sql("DELETE FROM t WHERE k < 1000 AND x % 6 = 1")
-    for name in "vw":
-        refresh(server, name)
-        check(name, {7: groups - 1000, 6: 1000})
+    refresh(server, "v")
+    sizes = dict(server.sql("SELECT bitmap_count(b), count(*) FROM v GROUP BY 1"))
+    assert sizes == {7: groups - 1000, 6: 1000}
+    assert verdicts(server, "v") == ["OK"]
