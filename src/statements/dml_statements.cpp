@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "plan/calls.h"
+#include "plan/dictionaries.h"
 #include "plan/walk.h"
 #include "statements/dml_query.h"
 #include "statements/merge_query.h"
@@ -44,7 +45,8 @@ table::ChangedRows Apply(Write& write, const table::RowChanges& changes) {
 ExprPtr RowCondition(const table::Rules& rules, const table::RowChanges& changes) {
   const ExprPtr& where = changes.rows->As<plan::Filter>()->condition;
   if (!changes.rows->inputs.front()->As<plan::Scan>() || plan::HasSubquery(where) ||
-      plan::IsVolatile(where) || plan::ColumnsUsed(where).contains(changes.row_id->column)) {
+      plan::HasLookup(where) || plan::IsVolatile(where) ||
+      plan::ColumnsUsed(where).contains(changes.row_id->column)) {
     return nullptr;
   }
   std::map<plan::ColumnId, ExprPtr> fields;
@@ -73,7 +75,9 @@ void Handle(Context& context, const sql::Update& statement) {
     DmlQuery query(write, statement.table, statement.alias);
     if (statement.from) query.Join(sql::JoinKind::kCross, statement.from, nullptr);
     query.AddUpdate(nullptr, statement.assignments);
-    return Apply(write, query.Bind(statement.with, statement.where));
+    table::RowChanges changes = query.Bind(statement.with, statement.where);
+    if (statement.from) changes.rows = RefusingDeleteRows(changes.rows, changes.next_column_id);
+    return Apply(write, changes);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/rewrite/row_order.h"
 #include "scan/files/text_files.h"
 
 namespace freshet::statements {
@@ -9,13 +10,16 @@ namespace {
 
 using Kind = scan::text::TextColumn::Kind;
 
-// Whether the node only picks, computes, filters or sorts, so that more columns can pass through.
+// Whether the node only picks, computes, looks up, filters or sorts, so that more columns can pass
+// through from its first input.
 bool IsPassage(const plan::Node& node) {
-  return node.As<plan::Project>() || node.As<plan::Filter>() || node.As<plan::Sort>();
+  return node.As<plan::Project>() || node.As<plan::Filter>() || node.As<plan::Sort>() ||
+         JoinsTable(node);
 }
 
 // The scan's column that `id` is another name for, if there is one.
 std::optional<plan::ColumnId> Origin(const plan::Node& node, plan::ColumnId id) {
+  if (!std::ranges::contains(node.columns, id, &plan::Column::id)) return std::nullopt;
   if (!IsPassage(node)) return id;
   if (const auto* project = node.As<plan::Project>()) {
     const auto item =
@@ -52,15 +56,16 @@ class WiderScan {
   // The same passages over this scan, with the added columns too.
   plan::NodePtr Lift(const plan::Node& node) {
     if (!IsPassage(node)) return plan::MakeNode(scan_, {}, columns_);
-    const plan::NodePtr input = Lift(*node.inputs.front());
+    std::vector<plan::NodePtr> inputs = node.inputs;
+    inputs.front() = Lift(*inputs.front());
     const auto* project = node.As<plan::Project>();
-    if (project == nullptr) return plan::MakeNode(node.op, {input});
+    if (project == nullptr) return plan::MakeNode(node.op, std::move(inputs));
     std::vector<plan::NamedExpr> items = project->items;
     for (plan::ExprPtr* result : results_) {
       items.push_back({{next_id_++, "", (*result)->type}, *result});
       *result = plan::MakeColumn(items.back().column);
     }
-    return plan::MakeProject(input, std::move(items));
+    return plan::MakeProject(inputs.front(), std::move(items));
   }
 
  private:

@@ -151,8 +151,9 @@ plan::BoundQuery Write::Bind(const sql::Query& query, const sql::Name* target) {
 plan::BoundQuery Write::BindAtOneInstant(const sql::Query& query, const sql::Name* target) {
   TargetResolver resolver(*resolver_, context_, target);
   plan::BindContext bind_context = context_.BindContext(resolver);
-  // Staging joins the cells of VALUES with their dictionary, all at once.
-  bind_context.keeps_lookups = std::holds_alternative<sql::Values>(query.body);
+  // Staging joins the cells of VALUES with their dictionary, all at once. A statement with a
+  // `target` takes its query apart, so its joins are made when that is put together again.
+  bind_context.keeps_lookups = target != nullptr || std::holds_alternative<sql::Values>(query.body);
   plan::BoundQuery bound = plan::Bind(query, bind_context);
   if (!resolver_->AlignNativeTables()) return bound;
   const catalog::TablePtr latest = resolver_->LoadTarget(name_);

@@ -103,6 +103,20 @@ def test_an_overwrite_that_races_with_a_new_key_never_doubles_it(server):
     assert stored(server) == {"a": 1, "b": 2}
 
 
+def test_a_call_leaves_a_files_text_and_order_as_they_are(server, tmp_path):
+    create(server)
+    encode(server, [f"k{n}" for n in range(500)])
+    choice = random.Random(6)
+    rows = [(f"{choice.randrange(20)}.50", f"k{choice.randrange(500)}") for _ in range(200)]
+    (tmp_path / "rows.csv").write_text("".join(f"{code}\t{key}\n" for code, key in rows))
+    server.sql("CREATE TABLE db.t (code STRING, id BIGINT) PRIMARY KEY (code)")
+    server.sql(
+        "INSERT INTO db.t SELECT $1, dict_mapping('db.d', $2) "
+        f"FROM FILES('path' = 'file://{tmp_path}/rows.csv', 'format' = 'csv')"
+    )
+    assert dict(server.sql("SELECT code, k FROM db.t JOIN db.d USING (id)")) == dict(rows)
+
+
 @pytest.mark.long
 def test_more_keys_than_fit_in_memory(tmp_path):
     count = 4_000_000

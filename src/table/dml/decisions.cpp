@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "plan/calls.h"
 #include "plan/coercion.h"
+#include "plan/dictionaries.h"
 #include "plan/printer.h"
 #include "plan/unused_columns.h"
 #include "plan/walk.h"
@@ -85,7 +86,9 @@ class Planner {
       defects_.push_back(MakeLiteral({}, kVarchar));
       decisions_.defect = Add(MakeCall("case", defects_));
     }
-    decisions_.root = plan::DropUnusedColumns(plan::MakeProject(rows, std::move(items_)));
+    decisions_.root =
+        plan::JoinDictionaries(plan::DropUnusedColumns(plan::MakeProject(rows, std::move(items_))),
+                               decisions_.next_column_id);
     return std::move(decisions_);
   }
 
@@ -137,6 +140,10 @@ class Planner {
     const auto given = action.values.find(field);
     ExprPtr value = given == action.values.end() ? nullptr : given->second;
     if (!value && !column.generated.empty()) return;
+    // The rows of other actions add no keys. A subquery's would then depend on the row.
+    if (value && changes_.actions.size() > 1 && !plan::HasSubquery(value)) {
+      value = plan::LookUpOnlyIf(IsOneOf(action_, {index}), value);
+    }
     if (action.kind == Kind::kInsert) {
       if (!value) value = DefaultOf(column, environment_);
     } else if (!value || (rules_.IsKeyed() && std::ranges::contains(rules_.key, field))) {

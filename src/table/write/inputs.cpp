@@ -6,9 +6,11 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "plan/calls.h"
+#include "plan/rewrite/row_order.h"
 #include "plan/sketches.h"
 #include "plan/unused_columns.h"
 #include "plan/walk.h"
+#include "scan/sources.h"
 #include "table/write/conversion.h"
 #include "table/write/expressions.h"
 
@@ -37,6 +39,7 @@ class Gatherer {
 
   Inputs Gather() {
     TakeOrder();
+    KeepOrder();
     const bool is_partial = IsPartial();
     for (const ColumnRules& column : rules_.columns) AddColumn(column, is_partial);
     if (feed_.is_delete && !rules_.IsKeyed()) {
@@ -84,6 +87,18 @@ class Gatherer {
     for (const plan::SortKey& key : sort->keys) {
       inputs_.order.push_back({AddOverRows(key.expr), key.descending, key.nulls_first});
     }
+  }
+
+  // The later row wins a key, also where the rows have been looked up in a dictionary.
+  void KeepOrder() {
+    if (!rules_.MergesAtCommit() || feed_.sequence || feed_.line) return;
+    const auto has_order = [](const plan::Source& source) {
+      return dynamic_cast<const scan::IcebergSource*>(&source) == nullptr;
+    };
+    const plan::NodePtr placed = plan::WithPlaces(rows_, has_order, inputs_.next_column_id);
+    if (!placed) return;
+    rows_ = placed;
+    inputs_.order.push_back({AddOverRows(plan::MakeColumn(placed->columns.back()))});
   }
 
   bool IsGiven(int field) const {
