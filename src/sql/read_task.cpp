@@ -188,7 +188,8 @@ AlterTask ReadAlterTask(Cursor& in) {
     alter.is_suspended = true;
   } else if (in.Accept("RESUME")) {
     alter.is_suspended = false;
-  } else if (in.Accept("SET") && in.At("(")) {
+  } else if (in.Accept("SET")) {
+    in.AcceptUnlisted("PROPERTIES");
     alter.properties = ReadProperties(in);
   } else if (!TryReadTrigger(in, alter.trigger.emplace())) {
     in.Unexpected();

@@ -104,6 +104,11 @@ std::unique_ptr<OpenTransaction> Session::SetTransaction(
 
 TypedValue Session::UserVariable(std::string_view name) const {
   const auto found = user_variables_.find(ToLower(name));
+  // Its creator may have had one, in whose place every run would quietly write NULL.
+  if (task_run_ && found == user_variables_.end()) {
+    Fail(ErrorKind::kInvalid,
+         "Variable '@{}' is not set. A task has only the @variables that its body sets", name);
+  }
   return found == user_variables_.end() ? TypedValue{} : found->second;
 }
 

@@ -78,7 +78,7 @@ class Scheduler::State {
     const std::string name = task.name;
     const int64_t last_scheduled = LatestOrBlank(name, RunFilter::kStartedOnSchedule).create_time;
     tasks_.Put(std::move(task), last_scheduled);
-    if (tasks_.runs_schedules()) FollowIfDue(*tasks_.Find(name), "");
+    if (tasks_.runs_schedules()) FollowIfDue(*tasks_.Find(name), RunRecord{});
     WakeTimer();
   }
 
@@ -231,14 +231,18 @@ class Scheduler::State {
 
   // The history alone says whose turn it is, so a crash between two tasks loses no run. The task
   // that has `just_succeeded` counts whatever the clock has done.
-  void FollowIfDue(const Task& task, const std::string& just_succeeded) {
+  void FollowIfDue(const Task& task, const RunRecord& just_succeeded) {
     if (task.after.empty()) return;
     try {
       const int64_t since =
           std::max(task.create_time, LatestOrBlank(task.name, RunFilter::kStarted).process_time);
       const auto has_succeeded = [&](const std::string& name) {
-        return name == just_succeeded ||
-               LatestOrBlank(name, RunFilter::kSucceeded).finish_time > since;
+        if (name == just_succeeded.task_name) return true;
+        const int64_t success = LatestOrBlank(name, RunFilter::kSucceeded).finish_time;
+        // One that is left over from a round in which another task failed would put the follower
+        // ahead of this task, in every round from then on.
+        if (success < just_succeeded.create_time && roster_.RecordOf(name)) return false;
+        return success > since;
       };
       if (std::ranges::all_of(task.after, has_succeeded))
         EnqueueUnasked(task, /*is_scheduled=*/false);
@@ -341,10 +345,11 @@ class Scheduler::State {
     lock.lock();
 
     roster_.NoteEnd(*run);
-    Retire(run->Finish(error));
+    const RunRecord record = run->Finish(error);
+    Retire(record);
     if (run->failure()) return;
     for (const Task* follower : tasks_.FollowersOf(run->task_name()))
-      FollowIfDue(*follower, run->task_name());
+      FollowIfDue(*follower, record);
   }
 
   void WakeTimer() {

@@ -227,6 +227,25 @@ def test_a_task_follows_the_success_of_all_its_predecessors(db):
     assert notes(db) == ["last"] * 2
 
 
+def test_a_failed_round_does_not_put_a_follower_out_of_step(db):
+    db.sql("CREATE TASK root AS SELECT 1")
+    db.sql("CREATE TASK slow AFTER root AS SELECT 1")
+    db.sql("CREATE TASK quick AFTER root AS SELECT * FROM missing")
+    db.sql("CREATE TASK last AFTER slow, quick AS SELECT 1")
+    db.sql("EXECUTE TASK root")
+    wait_for(db, "slow", ["SUCCESS"])
+    wait_for(db, "quick", ["FAILED"])
+
+    db.sql("ALTER TASK quick AS SELECT 1")
+    db.sql("ALTER TASK slow AS INSERT INTO log VALUES ('slow')")
+    db.arm("write.before_commit", "pause")
+    db.sql("EXECUTE TASK root")
+    wait_for(db, "quick", ["FAILED", "SUCCESS"])
+    assert states(db, "last") == []
+    db.disarm("write.before_commit")
+    wait_for(db, "last", ["SUCCESS"])
+
+
 def test_a_followers_turn_survives_a_crash_and_a_suspension(db):
     db.sql("CREATE TASK first AS SELECT 1")
     db.sql(f"CREATE TASK second AFTER first AS {logging('second')}")
