@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "iceberg/history.h"
 #include "scan/change_feed.h"
+#include "scan/stamps.h"
 #include "scan/terms.h"
 
 namespace freshet::scan {
@@ -14,8 +15,8 @@ namespace {
 
 using iceberg::Snapshot;
 
-// These add up to the 63 bits of an order. What does not fit its share ties.
-constexpr int kCommitBits = 27, kFileBits = 12, kRowBits = 24;
+// With kPlaceBits, these add up to the 63 bits of an order. What does not fit its share ties.
+constexpr int kCommitBits = 27, kRowBits = 24;
 
 // Following the history may read so many times the rows of the plain difference, and a few more.
 constexpr int64_t kMostCopies = 8;
@@ -31,13 +32,13 @@ std::string OfFile(std::span<const int64_t> numbers) {
 
 // A manifest lists the files of one commit in the order in which they were added.
 std::string Stamps(std::vector<int64_t> sequences, const std::string& stored) {
-  constexpr int64_t kFiles = int64_t{1} << kFileBits;
   std::map<int64_t, int64_t> files;
-  for (int64_t& sequence : sequences) {
-    const int64_t place = std::min(files[sequence]++, kFiles - 1);
-    sequence = sequence * kFiles + place;
-  }
+  for (int64_t& sequence : sequences) sequence = MakeStamp(sequence, files[sequence]++);
   return Format("coalesce({}, {})", stored, OfFile(sequences));
+}
+
+FeedOptions WithPlaces(const std::stop_token& stop) {
+  return {{.keep_stats = {kPlaceFieldId}, .stop = stop}};
 }
 
 bool MayCopyRows(const iceberg::TableMetadata& table, const Snapshot& snapshot) {
@@ -70,19 +71,6 @@ std::vector<const Snapshot*> StepEnds(const catalog::Table& table, std::optional
 
 }  // namespace
 
-const iceberg::Field& StampField() {
-  static const iceberg::Field field{
-      .id = 2'000'000'004, .name = "__freshet_stamp", .type = {iceberg::FieldKind::kLong}};
-  return field;
-}
-
-std::string StampTerm(std::span<const Input> inputs, const std::string& stored) {
-  std::vector<int64_t> sequences;
-  sequences.reserve(inputs.size());
-  for (const Input& input : inputs) sequences.push_back(input.file().sequence_number);
-  return Stamps(std::move(sequences), stored);
-}
-
 std::vector<const Snapshot*> HistorySince(const iceberg::TableMetadata& table,
                                           std::optional<int64_t> from) {
   std::vector<const Snapshot*> history;
@@ -101,7 +89,7 @@ OrderedChanges::OrderedChanges(const catalog::Table& table, const iceberg::Manif
     : last_sequence_(table.metadata->last_sequence_number) {
   const iceberg::TableMetadata& metadata = *table.metadata;
   FileFeed whole =
-      ChangedFiles(metadata, before, from, metadata.CurrentSnapshot(), {{.stop = stop}});
+      ChangedFiles(metadata, before, from, metadata.CurrentSnapshot(), WithPlaces(stop));
   int64_t rows = 0;
   for (const iceberg::FileChange& change : whole.changes) rows += change.file->record_count;
   try {
@@ -124,7 +112,7 @@ void OrderedChanges::TakeSteps(const iceberg::TableMetadata& table,
                                std::span<const Snapshot* const> ends, const std::stop_token& stop) {
   iceberg::ManifestSet state = before;
   for (int64_t i = 0; i < std::ssize(ends); ++i) {
-    AddStep(ChangedFiles(table, state, from, ends[i], {{.stop = stop}}).changes,
+    AddStep(ChangedFiles(table, state, from, ends[i], WithPlaces(stop)).changes,
             i - std::ssize(ends));
     state = iceberg::LoadManifests(table, ends[i]);
     from = ends[i]->id;
@@ -146,7 +134,7 @@ void OrderedChanges::AddStep(std::vector<iceberg::FileChange> changes, int64_t u
 std::string OrderedChanges::StepTerm() const { return OfFile(steps_); }
 
 std::string OrderedChanges::OrderTerm(const std::string& stored) const {
-  const int64_t oldest = (last_sequence_ + 1 - (int64_t{1} << kCommitBits)) * (1 << kFileBits);
+  const int64_t oldest = (last_sequence_ + 1 - (int64_t{1} << kCommitBits)) * (1 << kPlaceBits);
   return Format("(greatest({} - ({}), 1) * {} + least(row_id & {}, {}))",
                 Stamps(sequences_, stored), oldest, 1 << kRowBits,
                 (int64_t{1} << kPositionBits) - 1, (1 << kRowBits) - 1);

@@ -10,16 +10,8 @@
 #include "catalog/catalog.h"
 #include "scan/batch.h"
 
-// Which of two rows was committed later. A row's *stamp* is the sequence number of its commit, and
-// then the place of its file in that commit.
+// Which of two rows was committed later: the one with the greater stamp, as stamps.h has it.
 namespace freshet::scan {
-
-// A hidden column in which compactions of native tables keep the stamps of the rows that they move.
-const iceberg::Field& StampField();
-
-// A term for the stamps of the rows of `inputs`, over `row_id` and the term `stored` for that
-// field.
-std::string StampTerm(std::span<const Input> inputs, const std::string& stored);
 
 // The snapshots that lead to the current one, oldest first, as far back as `from` or a gap.
 std::vector<const iceberg::Snapshot*> HistorySince(const iceberg::TableMetadata& table,
@@ -38,6 +30,7 @@ class OrderedChanges {
   bool HasSteps() const { return !steps_.empty() && steps_.back() > 0; }
 
   // Terms over `row_id`. The order is a positive BIGINT, and ends in the row's place in its file.
+  // `stored` is a term for the row's stamp, or NULL where only its file can tell.
   std::string StepTerm() const;
   std::string OrderTerm(const std::string& stored) const;
 

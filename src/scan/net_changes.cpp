@@ -9,6 +9,8 @@
 #include "plan/printer.h"
 #include "scan/change_feed.h"
 #include "scan/commit_order.h"
+#include "scan/repeated.h"
+#include "scan/stamps.h"
 
 namespace freshet::scan {
 namespace {
@@ -92,10 +94,11 @@ class NetReader {
   std::string Consolidated() {
     std::string net = Fingerprints();
     if (order_ && order_->HasSteps()) net = Netted(net, "hi, lo, step");
-    return Format(
-        "SELECT *, unnest(range(abs(weight))) FROM (SELECT * EXCLUDE (weight) FROM ({})) "
+    const std::string distinct = Format(
+        "SELECT * FROM (SELECT * EXCLUDE (weight) FROM ({})) "
         "JOIN (SELECT row_id, weight, place FROM ({}) WHERE weight <> 0) USING (row_id)",
         Rows(/*with_stamp=*/false), Netted(net, "hi, lo"));
+    return Repeated(distinct, "abs(weight)");
   }
 
   Reader& reader_;

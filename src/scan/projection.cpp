@@ -8,6 +8,7 @@
 #include "engine/query.h"
 #include "iceberg/column_range.h"
 #include "plan/printer.h"
+#include "scan/stamps.h"
 #include "scan/terms.h"
 
 namespace freshet::scan {
@@ -222,9 +223,11 @@ std::string Projection::StandIn(const Field& field) const {
          field.name);
   }
   std::vector<std::string> values;
-  for (const iceberg::DataFile* file : is_in_partition ? files_ : files_.first(1)) {
+  const bool is_stamp = field.id == StampField().id;
+  for (const iceberg::DataFile* file : is_in_partition || is_stamp ? files_ : files_.first(1)) {
     const Value value =
-        iceberg::IdentityValue(table_, *file, field.id).value_or(field.initial_default);
+        is_stamp ? StampOf(*file)
+                 : iceberg::IdentityValue(table_, *file, field.id).value_or(field.initial_default);
     if (field.required && IsNull(value)) {
       Fail(ErrorKind::kUnsupported, "it lacks the required field {}, with the id {}", field.name,
            field.id);

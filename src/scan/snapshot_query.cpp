@@ -1,5 +1,6 @@
 #include "scan/snapshot_query.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/format.h"
@@ -9,6 +10,7 @@
 #include "scan/pruning.h"
 #include "scan/reader.h"
 #include "scan/sources.h"
+#include "scan/stamps.h"
 
 namespace freshet::scan {
 namespace {
@@ -33,7 +35,10 @@ std::string ReadRows(Reader& reader, const plan::Node& scan, const RowsSource& s
   return Format("SELECT {} FROM ({})", Join(columns, ", "), reader.Constants(types, rows));
 }
 
-std::vector<Input> LiveInputs(const IcebergSource& source, const iceberg::ScanOptions& options) {
+std::vector<Input> LiveInputs(const IcebergSource& source, iceberg::ScanOptions options) {
+  if (std::ranges::contains(source.fields, StampField().id, &iceberg::Field::id)) {
+    options.keep_stats.push_back(kPlaceFieldId);
+  }
   const iceberg::TableMetadata& table = *source.table->metadata;
   return AsInputs(
       iceberg::PlanScan(table, iceberg::LoadManifests(table, source.snapshot), options));

@@ -123,7 +123,10 @@ table::RowChanges BindMerge(Write& write, const sql::Merge& merge) {
   table::RowChanges changes = query.Bind(merge.with, nullptr);
   changes.refuses_repeats = true;
   if (sweeps || (inserts && write.rules().MergesAtCommit())) NumberSourceRows(changes);
-  if (inserts) changes.rows = RefusingDeleteRows(changes.rows, changes.next_column_id);
+  if (inserts || std::ranges::contains(merge.clauses, sql::MergeClause::Action::kUpdate,
+                                       &sql::MergeClause::action)) {
+    changes.rows = RefusingDeleteRows(changes.rows, changes.next_column_id);
+  }
   for (size_t i = 0; i < matches.size(); ++i) {
     ExprPtr& condition = changes.actions[i].condition;
     condition = plan::MakeCall(

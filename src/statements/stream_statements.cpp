@@ -59,6 +59,21 @@ view::StreamQuery BindSource(const Context& context, const sql::CreateStream& st
   return query;
 }
 
+// Changing a native column's type may give it a new field, which older rows would have NULL in.
+const iceberg::Snapshot* ChooseStart(const catalog::Table& table, const std::string& version) {
+  const ChosenSnapshot chosen = ChooseVersion(table, {version, kVarchar});
+  if (table.catalog != catalog::kDefaultCatalog) return chosen.snapshot;
+  const std::vector<iceberg::Field>& old_fields = chosen.schema->fields;
+  for (const iceberg::Field& field : table.metadata->CurrentSchema().fields) {
+    const auto old = std::ranges::find(old_fields, field.name, &iceberg::Field::name);
+    if (old == old_fields.end() || old->id == field.id) continue;
+    Fail(ErrorKind::kUnsupported,
+         "A stream cannot start at that snapshot, as the column '{}' has since been rewritten",
+         field.name);
+  }
+  return chosen.snapshot;
+}
+
 table::SourceSnapshots StartOf(const sql::CreateStream& statement, table::SourceSnapshots tables) {
   if (statement.from_snapshot && tables.size() != 1) {
     Fail(ErrorKind::kInvalid, "FROM SNAPSHOT needs a source with one table, but this view reads {}",
@@ -66,7 +81,7 @@ table::SourceSnapshots StartOf(const sql::CreateStream& statement, table::Source
   }
   for (auto& [name, at] : tables) {
     if (statement.from_snapshot) {
-      at.snapshot = ChooseVersion(*at.table, {*statement.from_snapshot, kVarchar}).snapshot;
+      at.snapshot = ChooseStart(*at.table, *statement.from_snapshot);
     } else if (!statement.from_now) {
       at.snapshot = nullptr;
     }

@@ -137,7 +137,7 @@ void ApplyStreams(table::Feed& feed, const table::Rules& rules, bool overwrites)
 
 plan::NodePtr RefusingDeleteRows(const plan::NodePtr& rows, plan::ColumnId& next_column_id) {
   if (StreamNames(*rows).empty()) return rows;
-  return Mark(rows, next_column_id, /*wants_order=*/false, "by this MERGE").rows;
+  return Mark(rows, next_column_id, /*wants_order=*/false, "as new values by UPDATE or MERGE").rows;
 }
 
 }  // namespace freshet::statements

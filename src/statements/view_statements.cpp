@@ -260,7 +260,8 @@ bool TryShowCreateView(Context& context, const sql::ShowCreateTable& statement) 
   if (!statement.materialized_view) {
     const bool is_builtin = name.catalog == catalog::kDefaultCatalog;
     const auto entry = is_builtin ? builtin.FindEntry(name.database, name.name) : std::nullopt;
-    if (!entry || entry->kind == catalog::TableKind::kTable) {
+    using enum catalog::TableKind;
+    if (!entry || entry->kind == kTable || entry->kind == kStream) {
       if (!statement.view) return false;
       context.service.catalogs().Get(name.catalog)->LoadTable(name.database, name.name);
       Fail(ErrorKind::kInvalid, "{}.{} is a table, not a view", name.database, name.name);

@@ -9,6 +9,7 @@ import pytest
 from harness import PAIRS, is_lost_connection, refused
 from pyiceberg.expressions import EqualTo
 from pyiceberg.table.snapshots import Operation
+from pyiceberg.types import LongType
 from random_changes import ORDERS, random_orders, random_steps
 
 from devkit import changes
@@ -137,6 +138,50 @@ def test_commits_count_in_the_order_in_which_they_land(site):
     assert gold(site) == [(k, 1) for k in range(1, 6)]
 
 
+def test_appends_that_commit_as_a_group_each_win_or_lose_whole(site):
+    native_promotion(site, clauses="PARTITION BY (x)")
+
+    def insert(x):
+        keys = random.Random(x).sample(range(10), 10)
+        values = ", ".join(f"({k}, {x})" for k in keys)
+        run(site.server.connect(), f"INSERT INTO mv.t VALUES {values}")
+
+    folder = site.server.data_dir / "warehouse"
+    files = len(list(folder.rglob("*.parquet")))
+    site.server.arm("write.before_commit", "pause")
+    with ThreadPoolExecutor(4) as pool:
+        writers = [pool.submit(insert, 0)]
+        site.server.wait_reached("write.before_commit")
+        writers += [pool.submit(insert, x) for x in (1, 2, 3)]
+        wait_until(lambda: len(list(folder.rglob("*.parquet"))) == files + 4, "the others to queue")
+        site.server.disarm("write.before_commit")
+        for writer in writers:
+            writer.result()
+    [(last,)] = site.sql("SELECT x FROM mv.s ORDER BY _change_order DESC LIMIT 1")
+    site.sql("ALTER TABLE mv.t EXECUTE rewrite_data_files(rewrite_all = true)")
+    assert last != 0
+    assert promoted(site) == [(k, last) for k in range(10)]
+
+
+def test_a_stream_follows_new_columns_and_rollbacks(site):
+    table = site.table("t", PAIRS, [(1, 1), (2, 2)])
+    first = table.current_snapshot().snapshot_id
+    promotion(site, "lake.db.t")
+    append(table, [(3, 3)])
+    assert promoted(site) == [(1, 1), (2, 2), (3, 3)]
+    changes.roll_back(table, first)
+    with table.update_schema() as schema:
+        schema.rename_column("x", "y")
+    append(table, [(2, 5)])
+    assert promoted(site) == [(1, 1), (2, 5)]
+    with table.update_schema() as schema:
+        schema.add_column("z", LongType())
+    site.sql("ALTER TABLE mv.gold ADD COLUMN z BIGINT")
+    table.delete(EqualTo("k", 1))
+    append(table, [(4, 4, 4)])
+    assert promoted(site) == [(2, 5, None), (4, 4, 4)]
+
+
 def test_a_stream_starts_where_it_is_told_and_shows_its_lag(site):
     table = site.table("t", PAIRS, [(1, 1)])
     first = table.current_snapshot().snapshot_id
@@ -151,6 +196,14 @@ def test_a_stream_starts_where_it_is_told_and_shows_its_lag(site):
     changes.compact(table)
     assert [shown(site)[f"lag_{unit}"] for unit in ("commits", "rows", "seconds")] == [0, 0, 0]
     assert site.sql("SELECT * FROM mv.s") == []
+
+
+def test_a_stream_cannot_start_before_a_column_was_rewritten(site):
+    site.sql("CREATE TABLE mv.t AS SELECT 1 AS k, 2 AS x")
+    first = site.server.rest_catalog().load_table("mv.t").current_snapshot().snapshot_id
+    site.sql("ALTER TABLE mv.t MODIFY COLUMN k STRING")
+    with refused("the column 'k' has since been rewritten"):
+        promotion(site, "mv.t", start=f"FROM SNAPSHOT {first}")
 
 
 def test_a_stream_outlives_expiry_until_files_that_it_needs_are_gone(site):
@@ -308,4 +361,20 @@ def test_a_large_change_stays_within_the_memory_limit(tmp_path, source):
         ):
             server.sql(statement)
         assert server.sql("SELECT count(*), sum(x) FROM gold") == [(rows - 10, rows // 2 - 5)]
+        assert server.peak_resident_bytes() < 512 << 20
+
+
+@pytest.mark.long
+def test_many_copies_of_one_row_stay_within_the_memory_limit(tmp_path):
+    with Server(tmp_path / "data", memory_limit="512MB") as server:
+        for statement in (
+            "CREATE DATABASE db",
+            "USE db",
+            "CREATE TABLE t AS SELECT 1 AS k FROM TABLE(generate_series(1, 10000)) a, "
+            "TABLE(generate_series(1, 6000)) b",
+            "CREATE STREAM s ON TABLE t FROM NOW",
+            "TRUNCATE TABLE t",
+        ):
+            server.sql(statement)
+        assert server.sql("SELECT sum(k) FROM s") == [(60_000_000,)]
         assert server.peak_resident_bytes() < 512 << 20

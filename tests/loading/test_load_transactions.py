@@ -288,3 +288,20 @@ def test_labels_and_error_logs_expire_after_three_days(own_db):
     wait_until(lambda: not old_log.exists(), "the old log to go")
     assert db.state("recent") == "VISIBLE"
     assert "Line 2" in db.error_log(recent)
+
+
+def test_a_stream_takes_prepared_loads_in_the_order_of_their_commits(db):
+    db.create(PLAIN)
+    db.create(KEYED, name="gold")
+    db.sql("CREATE STREAM s ON TABLE t")
+    for label in "abc":
+        db.ok("begin", label, table="t")
+        db.ok("load", label, "1\tfirst\n2\tfirst\n", table="t")
+        db.ok("load", label, f"1\t{label}\n", table="t")
+        db.ok("prepare", label)
+    for labels in ("c", "ba"):
+        for label in labels:
+            db.ok("commit", label)
+        db.sql("ALTER TABLE t EXECUTE rewrite_data_files(rewrite_all = true)")
+        db.sql("INSERT INTO gold SELECT * FROM s")
+        assert db.rows("gold") == [(1, labels[-1]), (2, "first")]

@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "scan/sources.h"
+#include "scan/stamps.h"
 #include "table/definition/columns.h"
 #include "table/definition/conditions.h"
 #include "table/definition/declare.h"
@@ -14,6 +15,7 @@
 #include "table/definition/properties.h"
 #include "table/definition/revision.h"
 #include "table/dml/remove_where.h"
+#include "table/stream/stream.h"
 #include "table/write/expressions.h"
 #include "table/write/removal.h"
 #include "table/write/staging.h"
@@ -43,6 +45,7 @@ class Alteration {
 
   iceberg::TableMetadata Finish() {
     CheckDefinition(definition_);
+    RefuseNewFieldsUnderStreams();
     if (revision_.rewrites_rows) ResolveLookups(definition_, table_->database, {&tables_});
     for (const ColumnRules& column : definition_.rules.columns) {
       if (!std::ranges::contains(revision_.new_defaults, column.field.id)) continue;
@@ -173,6 +176,20 @@ class Alteration {
          clause);
   }
 
+  // A stream reads old rows by today's fields, so it would take that column of theirs for NULL.
+  void RefuseNewFieldsUnderStreams() const {
+    for (const ColumnRules& column : definition_.rules.columns) {
+      const auto from = revision_.sources.find(column.field.id);
+      if (from == revision_.sources.end() || from->second == column.field.id) continue;
+      const std::vector<std::string> streams = StreamsHolding(tables_.catalogs(), table_->id);
+      if (streams.empty()) return;
+      Fail(ErrorKind::kUnsupported,
+           "Changing '{}' to {} is not supported while a stream reads the table. Consume and drop "
+           "{} first",
+           column.field.name, TypeName(column.type), Join(streams, " and "));
+    }
+  }
+
   iceberg::TableMetadata NextMetadata() const {
     iceberg::TableMetadata next = iceberg::NextVersion(*table_->metadata);
     next.properties = StoredProperties(definition_);
@@ -205,8 +222,10 @@ class Alteration {
   }
 
   // Every stored row, as the values of the revised columns. The rest get their defaults.
-  Feed StoredRows() const {
-    const auto source = std::make_shared<scan::IcebergSource>(table_, "UTC");
+  Feed StoredRows(bool with_stamps) const {
+    std::vector<iceberg::Field> fields = table_->metadata->CurrentSchema().fields;
+    if (with_stamps) fields.push_back(scan::StampField());
+    const auto source = std::make_shared<scan::IcebergSource>(table_, "UTC", fields);
     plan::Scan scan{source};
     std::vector<plan::Column> columns;
     std::vector<int> targets;
@@ -220,8 +239,26 @@ class Alteration {
       columns.push_back({from->second, column.field.name, source->columns[index].type});
       targets.push_back(column.field.id);
     }
-    return FeedOf(plan::MakeNode(std::move(scan), {}, std::move(columns)),
-                  definition_.last_column_id + 1, targets);
+    plan::ColumnId next_id = definition_.last_column_id + 1;
+    if (with_stamps) {
+      scan.source_columns.push_back(std::ssize(fields) - 1);
+      columns.push_back({next_id++, fields.back().name, kBigInt});
+      targets.push_back(fields.back().id);
+    }
+    return FeedOf(plan::MakeNode(std::move(scan), {}, std::move(columns)), next_id, targets);
+  }
+
+  // The rows keep their stamps, as in a compaction, so that the later commit still wins a key.
+  Staged StageStoredRows(iceberg::TableMetadata layout) const {
+    const bool with_stamps = !definition_.rules.IsKeyed();
+    if (with_stamps) {
+      std::ranges::find(layout.schemas, layout.current_schema_id, &iceberg::Schema::id)
+          ->fields.push_back(scan::StampField());
+    }
+    const StagingOptions staging{.environment = options_.environment,
+                                 .has_new_keys = with_stamps,
+                                 .dictionaries = {.tables = &tables_, .may_add_keys = false}};
+    return Stage(layout, StoredRows(with_stamps), staging, executor_);
   }
 
   iceberg::TableMetadata Rewritten(const catalog::Table& next) {
@@ -229,9 +266,7 @@ class Alteration {
     if (IsEmpty(everything)) return *next.metadata;
     Staged staged;
     try {
-      const StagingOptions staging{.environment = options_.environment,
-                                   .dictionaries = {.tables = &tables_, .may_add_keys = false}};
-      staged = Stage(*next.metadata, StoredRows(), staging, executor_);
+      staged = StageStoredRows(*next.metadata);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kInvalid) throw;
       Fail(error.kind(), "The table's rows do not suit its new definition. {}", error.what());

@@ -25,8 +25,6 @@ namespace {
 
 using nlohmann::json;
 
-constexpr const char* kRulesProperty = "freshet.rules";
-
 void ReadColumn(const json& stored, ColumnRules& column) {
   column.max_bytes = stored.value("max-bytes", int64_t{0});
   column.aggregation = stored.value("aggregation", Aggregation::kNone);

@@ -8,6 +8,9 @@
 
 namespace freshet::table {
 
+// Every native table has it, and no external one.
+inline constexpr const char* kRulesProperty = "freshet.rules";
+
 // Calls `read` with the JSON in a table property, if the table has it. Throws kCorrupt.
 template <typename Read>
 void ReadStored(const iceberg::TableMetadata& table, const char* property, const Read& read) {

@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "base/fault.h"
 #include "base/random.h"
+#include "catalog/builtin_catalog.h"
+#include "catalog/catalogs.h"
 #include "storage/files.h"
 
 namespace freshet::table {
@@ -114,6 +116,19 @@ void Stream::FailStale(const std::string& cause) const {
   Fail(ErrorKind::kMissingFile,
        "The stream {} can no longer tell what has changed, as {}. Drop it and create it again",
        Name(), cause);
+}
+
+std::vector<std::string> StreamsHolding(catalog::Catalogs& catalogs, int64_t table_id) {
+  std::vector<std::string> names;
+  for (const catalog::LoadedTable& loaded : catalogs.builtin().LoadAllTables()) {
+    if (!loaded.table || loaded.table->kind != catalog::TableKind::kStream) continue;
+    const Stream stream(loaded.table);
+    if (std::ranges::contains(HoldsOf(stream.position), table_id,
+                              &catalog::SnapshotHold::table_id)) {
+      names.push_back(stream.Name());
+    }
+  }
+  return names;
 }
 
 void CreateStream(const catalog::TableSlot& slot, const std::string& database,

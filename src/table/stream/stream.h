@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <unordered_set>
+#include <vector>
 
 #include "catalog/catalog.h"
 #include "catalog/transaction.h"
@@ -71,6 +72,9 @@ struct Stream {
   StreamDefinition definition;
   StreamPosition position;
 };
+
+// The names of the streams whose positions are at a snapshot of this native table.
+std::vector<std::string> StreamsHolding(catalog::Catalogs& catalogs, int64_t table_id);
 
 // A source, and one of its snapshots or null for none.
 struct SourceSnapshot {

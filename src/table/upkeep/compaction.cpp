@@ -4,9 +4,7 @@
 
 #include "base/format.h"
 #include "iceberg/history.h"
-#include "scan/commit_order.h"
 #include "scan/reader.h"
-#include "scan/terms.h"
 #include "table/nanoseconds.h"
 #include "table/sink.h"
 #include "table/write/deletion_vectors.h"
@@ -26,13 +24,8 @@ void CopyRows(const Sink& sink, const PartitionCompaction& plan, work::Executor&
   if (plan.spec_id == sink.table().default_spec_id) partition = plan.partition;
   const auto copy = [&](const scan::Batch& batch) {
     scan::Reader reader;
-    std::string rows = reader.Read(sink.table(), sink.fields(), batch);
-    if (sink.fields().back().id == scan::StampField().id) {
-      const std::string stamp = scan::FieldName(scan::StampField().id);
-      rows = Format("SELECT * REPLACE ({} AS {}) FROM ({})", scan::StampTerm(inputs, stamp), stamp,
-                    rows);
-    }
-    return sink.WriteRows(reader.Finish(std::move(rows)), partition);
+    return sink.WriteRows(reader.Finish(reader.Read(sink.table(), sink.fields(), batch)),
+                          partition);
   };
   sink.Describe(executor.Run(work::PiecesOf({scan::Batch::All(inputs)}, copy)), FileContent::kData,
                 added);

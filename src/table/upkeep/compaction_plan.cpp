@@ -5,6 +5,7 @@
 #include <span>
 
 #include "iceberg/pruning.h"
+#include "scan/stamps.h"
 
 namespace freshet::table {
 namespace {
@@ -240,8 +241,9 @@ std::vector<PartitionCompaction> PlanCompaction(const iceberg::TableMetadata& ta
                                                 const CompactionPolicy& policy,
                                                 const DeleteCounter& count_deletes,
                                                 const std::stop_token& stop) {
-  const std::map<PartitionId, Partition> partitions =
-      ListPartitions(table, {.keep_stats = iceberg::FieldIds(policy.filter), .stop = stop});
+  iceberg::ScanOptions options{.keep_stats = iceberg::FieldIds(policy.filter), .stop = stop};
+  options.keep_stats.push_back(scan::kPlaceFieldId);
+  const std::map<PartitionId, Partition> partitions = ListPartitions(table, options);
   // Each portion lists all partitions, so their number must not multiply the portions as well.
   const size_t most = std::max(kPartitionsPerPortion, partitions.size() / kPartitionsPerPortion);
   std::vector<PartitionCompaction> portion;

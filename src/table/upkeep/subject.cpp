@@ -1,6 +1,6 @@
 #include "table/upkeep/subject.h"
 
-#include "scan/commit_order.h"
+#include "scan/stamps.h"
 #include "table/stream/stream.h"
 
 namespace freshet::table {

@@ -5,8 +5,10 @@
 #include <set>
 
 #include "base/error.h"
+#include "scan/stamps.h"
 #include "storage/files.h"
 #include "table/definition/rules.h"
+#include "table/definition/stored.h"
 #include "table/write/conflicts.h"
 #include "table/write/deletion_vectors.h"
 #include "table/write/removal.h"
@@ -76,7 +78,11 @@ void Draft::Apply(const Change& change, work::Executor& executor) {
 
 void Draft::Add(const Append& append) {
   if (append.files.empty()) return;
-  std::ranges::copy(append.files, std::back_inserter(net_.added));
+  const bool is_native = base_->properties.contains(kRulesProperty);
+  for (const iceberg::DataFile& file : append.files) {
+    net_.added.push_back(file);
+    if (is_native) scan::SetPlace(net_.added.back(), next_place_++);
+  }
   steps_.emplace_back(append);
   version_ = nullptr;
 }

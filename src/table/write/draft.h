@@ -55,6 +55,7 @@ class Draft {
   std::vector<Change> steps_;  // As applied: no Upsert, but what it came to.
   std::vector<std::string> callers_files_;
   iceberg::SnapshotChange net_;
+  int64_t next_place_ = 0;              // Of a data file, as scan/stamps.h has it.
   MetadataPtr before_removal_;          // The version that the latest Removal was applied to.
   bool was_removal_stale_ = false;      // Whether that Removal was worked out against another.
   MetadataPtr version_;                 // Null when out of date.

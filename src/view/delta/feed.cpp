@@ -85,12 +85,4 @@ Feed Spool::Finish(const work::Outcome& outcome) const {
   return {columns_, std::move(files), read, retracts, !retracts};
 }
 
-// In two steps, so that no list of copies is long.
-std::string Repeated(const std::string& rows, const char* count) {
-  return Format(
-      "SELECT *, unnest(range(first_copy, least(first_copy + 256, {1}))) "
-      "FROM (SELECT *, unnest(range(0, {1}, 256)) AS first_copy FROM ({0}))",
-      rows, count);
-}
-
 }  // namespace freshet::view

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "plan/node.h"
+#include "scan/repeated.h"
 #include "table/slices.h"
 
 namespace freshet::view {
@@ -46,8 +47,6 @@ class Spool {
   std::vector<plan::Column> columns_;
 };
 
-// Each of `rows` as many times as its column `count` says, without making one list of all its
-// copies. The result has further columns, which mean nothing.
-std::string Repeated(const std::string& rows, const char* count);
+using scan::Repeated;
 
 }  // namespace freshet::view

@@ -14,6 +14,7 @@
 #include "plan/walk.h"
 #include "scan/commit_order.h"
 #include "scan/net_changes.h"
+#include "scan/repeated.h"
 #include "view/stream/marks.h"
 #include "view/stream/unread.h"
 
@@ -112,12 +113,11 @@ class ChangePrinter {
   }
 
   std::string Netted(const std::string& rows) const {
-    return Format(
-        "SELECT {0}CASE WHEN weight > 0 THEN latest ELSE -1 END AS mark, "
-        "unnest(range(abs(weight))) "
-        "FROM (SELECT {0}sum(sign(mark))::BIGINT AS weight, max(mark) AS latest FROM ({1}) "
-        "GROUP BY ALL)",
+    const std::string distinct = Format(
+        "SELECT {0}sum(sign(mark))::BIGINT AS weight, max(mark) AS latest FROM ({1}) GROUP BY ALL",
         Columns(), rows);
+    return Format("SELECT {}CASE WHEN weight > 0 THEN latest ELSE -1 END AS mark FROM ({})",
+                  Columns(), scan::Repeated(distinct, "abs(weight)"));
   }
 
   std::string Fingerprinted(const MarkedRows& marked) {
@@ -137,8 +137,7 @@ class ChangePrinter {
                     Columns(), Fingerprinted(marked), kind, others);
     };
     const std::string untouched = joined("ANTI", "both_ways");
-    return Format("WITH both_ways AS MATERIALIZED ({}) {} UNION ALL SELECT {}mark FROM ({})",
-                  both_ways, untouched, Columns(),
+    return Format("WITH both_ways AS MATERIALIZED ({}) {} UNION ALL {}", both_ways, untouched,
                   Netted(joined("SEMI", "(FROM both_ways WHERE weight <> 0)")));
   }
 
