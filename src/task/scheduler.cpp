@@ -12,11 +12,11 @@
 #include "base/calendar.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/log.h"
 #include "base/random.h"
 #include "base/stop.h"
 #include "base/strings.h"
 #include "catalog/builtin_catalog.h"
+#include "task/followers.h"
 #include "task/history.h"
 #include "task/roster.h"
 #include "task/timetable.h"
@@ -76,8 +76,8 @@ class Scheduler::State {
   void Put(Task task) {
     const Lock lock(mutex_);
     const std::string name = task.name;
-    const int64_t last_scheduled = LatestOrBlank(name, RunFilter::kStartedOnSchedule).create_time;
-    tasks_.Put(std::move(task), last_scheduled);
+    const std::optional<RunRecord> last = history_.Latest(name, RunFilter::kStartedOnSchedule);
+    tasks_.Put(std::move(task), last ? last->create_time : 0);
     if (tasks_.runs_schedules()) FollowIfDue(*tasks_.Find(name), RunRecord{});
     WakeTimer();
   }
@@ -225,31 +225,9 @@ class Scheduler::State {
     return run->query_id();
   }
 
-  RunRecord LatestOrBlank(const std::string& task_name, RunFilter filter) const {
-    return history_.Latest(task_name, filter).value_or(RunRecord{});
-  }
-
-  // The history alone says whose turn it is, so a crash between two tasks loses no run. The task
-  // that has `just_succeeded` counts whatever the clock has done.
   void FollowIfDue(const Task& task, const RunRecord& just_succeeded) {
-    if (task.after.empty()) return;
-    try {
-      const int64_t since =
-          std::max(task.create_time, LatestOrBlank(task.name, RunFilter::kStarted).process_time);
-      const auto has_succeeded = [&](const std::string& name) {
-        if (name == just_succeeded.task_name) return true;
-        const int64_t success = LatestOrBlank(name, RunFilter::kSucceeded).finish_time;
-        // One that is left over from a round in which another task failed would put the follower
-        // ahead of this task, in every round from then on.
-        if (success < just_succeeded.create_time && roster_.RecordOf(name)) return false;
-        return success > since;
-      };
-      if (std::ranges::all_of(task.after, has_succeeded))
-        EnqueueUnasked(task, /*is_scheduled=*/false);
-    } catch (const Error& error) {
-      Log(LogLevel::kWarning,
-          Format("Cannot tell whether the task {} is due. {}", task.name, error.what()));
-    }
+    if (IsDueToFollow(task, just_succeeded, history_, roster_))
+      EnqueueUnasked(task, /*is_scheduled=*/false);
   }
 
   RunRecord NewRecord(const Task& task, const RunRequest& request, bool is_scheduled) {
