@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "scan/reader.h"
+#include "scan/repeated.h"
 #include "view/hash_slice.h"
 
 namespace freshet::view {
@@ -101,8 +102,8 @@ class Comparison {
     });
     const std::string ranked = Format(
         "SELECT {0}, side AS copies, row_number() OVER (PARTITION BY {1}, side ORDER BY {2}, {3}) "
-        "AS place FROM (SELECT {0}, sign(copies) AS side, unnest(range(abs(copies))) FROM ({4}))",
-        columns_, exact_, coarse, Join(inexact_, ", "), unequal);
+        "AS place FROM (SELECT {0}, sign(copies) AS side FROM ({4}))",
+        columns_, exact_, coarse, Join(inexact_, ", "), scan::Repeated(unequal, "abs(copies)"));
     const std::string are_close = Join(inexact_, " AND ", [&](const std::string& name) {
       return Format(
           "(count({0}) OVER pair = 0 OR count({0}) OVER pair = 2 AND (max({0}) OVER pair = "
