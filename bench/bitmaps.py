@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,8 +14,8 @@ from pyiceberg.table import StaticTable
 from bench import measure
 from bench.measure import Measurement
 from bench.report import Options, Report, Target, mebibytes, speedup
+from bench.trial import ViewTrial
 from devkit.lake import Lake, Row, live_files, local_path
-from devkit.server import Server
 
 HOURS = 24
 FULL_HOUR_ROWS = 833_334
@@ -69,24 +69,9 @@ class Size:
         return max(FULL_BATCH_ROWS * self.hour_rows // FULL_HOUR_ROWS, 1)
 
 
-@dataclass
-class Trial:
-    """A server with the view, and what has been found there."""
-
-    server: Server
-    scratch: Path
-    measurements: dict[str, list[Measurement]] = field(default_factory=dict)
-    wrong: list[str] = field(default_factory=list)
-
-    def note(self, name: str, measurement: Measurement) -> None:
-        print(f"{name}: {measurement.seconds:.2f} s", flush=True)
-        self.measurements.setdefault(name, []).append(measurement)
-
+class Trial(ViewTrial):
     def refresh(self, name: str, strategy: str) -> None:
-        run, measurement = measure.measure_refresh(self.server, VIEW, self.scratch / "spill")
-        self.note(name, measurement)
-        if run.strategies != {strategy}:
-            self.wrong.append(f"wrong strategy for {name}: {sorted(run.strategies)}")
+        self.note(name, self.measure_refresh(VIEW, name, strategy)[1])
 
     def baseline(self, name: str, columns: str, queries: list[str]) -> list[Row]:
         """Times the queries, one after another, and gives all their rows."""

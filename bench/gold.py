@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from random import Random
@@ -17,6 +16,7 @@ from bench import measure
 from bench.measure import Measurement
 from bench.report import Options, Report, Target, mebibytes, speedup
 from bench.rollup import PARQUET_OPTIONS
+from bench.trial import ViewTrial
 from devkit.lake import data_paths
 from devkit.oracle import Checksum, checksum_query, checksum_table
 from devkit.server import Server
@@ -60,26 +60,12 @@ FROM range(first_row, end_row) t(i)"""
 HOT_CLEAN = CLEAN.replace("SELECT k,", "SELECT if(v % 2 = 0, 'HOT', k) AS k,")
 
 
-@dataclass
-class Trial:
-    """A server with the bronze table, and what has been found there."""
-
-    server: Server
-    scratch: Path
-    measurements: dict[str, list[Measurement]] = field(default_factory=dict)
-    wrong: list[str] = field(default_factory=list)
-
+class Trial(ViewTrial):
     def refresh(self, name: str, strategy: str, source_rows: int | None = None) -> Measurement:
-        run, measurement = measure.measure_refresh(self.server, "shop.gold", self.scratch / "spill")
-        if run.strategies != {strategy}:
-            self.wrong.append(f"wrong strategy for {name}: {sorted(run.strategies)}")
+        run, measurement = self.measure_refresh("shop.gold", name, strategy)
         if source_rows is not None and run.extra["sourceRowsRead"] != source_rows:
             self.wrong.append(f"{name} read {run.extra['sourceRowsRead']} rows, not {source_rows}")
         return measurement
-
-    def note(self, name: str, measurement: Measurement) -> None:
-        print(f"{name}: {measurement.seconds:.2f} s", flush=True)
-        self.measurements.setdefault(name, []).append(measurement)
 
     def check(self, name: str, expected: Checksum) -> None:
         found = checksum_table(self.server.rest_catalog().load_table("shop.gold"))

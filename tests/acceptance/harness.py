@@ -1,5 +1,6 @@
 """A server beside a lake, and views that can check themselves against the oracle."""
 
+import signal
 from contextlib import contextmanager
 from datetime import date
 
@@ -65,6 +66,22 @@ def refused(pattern):
 
 def is_lost_connection(error):
     return error.args[0] in (0, 2003, 2006, 2013)
+
+
+def is_killed(server, action, point, skip=0):
+    """Acts with a kill armed. If it struck, starts the server again and returns True."""
+    server.arm(point, f"kill {skip}")
+    try:
+        action()
+    except pymysql.MySQLError as error:
+        if not is_lost_connection(error):
+            raise
+        assert server.wait() == -signal.SIGKILL
+    server.disarm(point)
+    if server.running:
+        return False
+    server.start()
+    return True
 
 
 class Site:

@@ -2,14 +2,12 @@
 
 import itertools
 import random
-import signal
 from collections import defaultdict
 from datetime import datetime
 
 import pyarrow as pa
-import pymysql
 import pytest
-from harness import columns, is_lost_connection
+from harness import columns, is_killed
 
 from devkit import changes
 from devkit.lake import append, read_rows
@@ -91,27 +89,11 @@ class Job:
             (total,)
         ]
 
-    def is_killed(self, point, skip):
-        """Runs with a kill armed. If it struck, starts the server again."""
-        server = self.site.server
-        server.arm(point, f"kill {skip}")
-        try:
-            self.run()
-        except pymysql.MySQLError as error:
-            if not is_lost_connection(error):
-                raise
-            assert server.wait() == -signal.SIGKILL
-        server.disarm(point)
-        if server.running:
-            return False
-        server.start()
-        return True
-
     def survives(self, point, skip):
         """Whether a kill struck. More events come before the job next runs."""
         old = self.stored()
         self.add_and_delete_events()
-        if not self.is_killed(point, skip):
+        if not is_killed(self.site.server, self.run, point, skip):
             return False
         assert self.stored() in (old, self.expected()), (point, skip)
         append(self.events, self.new_events())
@@ -177,7 +159,7 @@ def test_a_first_build_that_is_killed_keeps_its_ids_and_partitions(site):
     job = Job(site, "dict_encode")
     for _ in range(2):
         append(job.events, job.new_events())
-    assert job.is_killed("dictionary.after_commit", 1)
+    assert is_killed(site.server, job.run, "dictionary.after_commit", 1)
     newest = max(job.expected())
     assert job.stored() == {newest: job.expected()[newest]}
     job.run()

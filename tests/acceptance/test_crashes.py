@@ -2,12 +2,10 @@
 
 import itertools
 import random
-import signal
 import time
 
-import pymysql
 import pytest
-from harness import DAYS, files_of_days, is_lost_connection, sales_rows
+from harness import DAYS, files_of_days, is_killed, sales_rows
 
 from devkit import changes
 from devkit.lake import append, hidden
@@ -29,20 +27,7 @@ EAGER_EXPIRY = {
 
 
 def killed_in_refresh(view, point, skip=0):
-    """Refreshes with a kill armed. If it struck, starts the server again and returns True."""
-    server = view.server
-    server.arm(point, f"kill {skip}")
-    try:
-        view.refresh()
-    except pymysql.MySQLError as error:
-        if not is_lost_connection(error):
-            raise
-        assert server.wait() == -signal.SIGKILL
-    server.disarm(point)
-    if server.running:
-        return False
-    server.start()
-    return True
+    return is_killed(view.server, view.refresh, point, skip)
 
 
 def change(sales, step):
