@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "plan/calls.h"
+#include "plan/definitions.h"
 #include "plan/walk.h"
 #include "view/stream/marks.h"
 #include "view/stream/stream_source.h"
@@ -27,12 +28,48 @@ std::string StreamNames(const plan::Node& query) {
   return Join(names, " or ", std::identity());
 }
 
+using Scans = std::set<const plan::Node*>;
+
+bool PassesDeletes(const plan::Node& node, size_t input) {
+  if (const auto* join = node.As<plan::Join>()) {
+    return join->kind == plan::JoinKind::kInner ||
+           (join->kind != plan::JoinKind::kFull &&
+            (input == 1) == (join->kind == plan::JoinKind::kRight));
+  }
+  const auto* sort = node.As<plan::Sort>();
+  const auto* set = node.As<plan::SetOperation>();
+  return node.As<plan::Filter>() || node.As<plan::Project>() ||
+         (sort && !sort->limit && sort->offset == 0) ||
+         (set && set->kind == plan::SetKind::kUnion && set->all);
+}
+
+// Finds the scans whose DELETE rows can reach the target, where no `written` value would tell them
+// from the others. A condition on `_change_type` then only chooses which changes apply.
+void FindUntold(const plan::Node& node, const std::set<plan::ColumnId>& written, Scans& untold) {
+  if (const auto stream = view::StreamOf(node)) {
+    const std::vector<int>& read = node.As<plan::Scan>()->source_columns;
+    const auto type = std::ranges::find(read, stream->type_column());
+    if (type == read.end() || !written.contains(node.columns[type - read.begin()].id))
+      untold.insert(&node);
+  }
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (!PassesDeletes(node, i)) continue;
+    std::set<plan::ColumnId> used;
+    for (const auto& [id, term] : plan::DefinitionsOf(node, *node.inputs[i])) {
+      if (written.contains(id)) used.merge(plan::ColumnsUsed(term));
+    }
+    FindUntold(*node.inputs[i], used, untold);
+  }
+}
+
 // A DELETE row that the query tells from the others is written like them, only earlier.
-view::MarkedRows MarkScan(const plan::NodePtr& node, bool wants_order, plan::ColumnMaker& maker) {
+view::MarkedRows MarkScan(const plan::NodePtr& node, bool wants_order, const Scans& untold,
+                          plan::ColumnMaker& maker) {
   const auto stream = view::StreamOf(*node);
   if (!stream) return {node};
   plan::Scan scan = *node->As<plan::Scan>();
-  const bool looks = std::ranges::contains(scan.source_columns, stream->type_column());
+  const bool looks = !untold.contains(node.get()) &&
+                     std::ranges::contains(scan.source_columns, stream->type_column());
   if (looks && !wants_order) return {node};
   std::vector<plan::Column> columns = node->columns;
   const int index = wants_order ? stream->order_column() : stream->type_column();
@@ -48,7 +85,7 @@ view::MarkedRows MarkScan(const plan::NodePtr& node, bool wants_order, plan::Col
 
 // `obstacle` is why no DELETE row can be applied, or empty if one that reaches the root can.
 view::MarkedRows Mark(const plan::NodePtr& root, plan::ColumnId& next_column_id, bool wants_order,
-                      const std::string& obstacle) {
+                      const std::string& obstacle, const Scans& untold = {}) {
   const std::string complaint = Format(
       "The stream {} has DELETE rows, which cannot be applied {}. Say what to do with them by "
       "their _change_type, as with WHERE _change_type = 'INSERT'",
@@ -56,7 +93,9 @@ view::MarkedRows Mark(const plan::NodePtr& root, plan::ColumnId& next_column_id,
       obstacle.empty() ? "through an aggregate, a window, a subquery, a LIMIT or such a join"
                        : obstacle);
   plan::ColumnMaker maker(next_column_id);
-  const auto mark_scan = [&](const auto& scan) { return MarkScan(scan, wants_order, maker); };
+  const auto mark_scan = [&](const auto& scan) {
+    return MarkScan(scan, wants_order, untold, maker);
+  };
   view::MarkedRows marked =
       view::MarkCarrier(maker, mark_scan, obstacle.empty(), complaint).CarryToRoot(root);
   next_column_id = maker.Make(kBigInt).id;
@@ -128,8 +167,13 @@ void RefuseStreams(const plan::Node& query, const std::string& target) {
 
 void ApplyStreams(table::Feed& feed, const table::Rules& rules, bool overwrites) {
   if (StreamNames(*feed.root).empty()) return;
-  const view::MarkedRows marked = Mark(feed.root, feed.next_column_id, rules.MergesAtCommit(),
-                                       ObstacleToDeletes(feed, rules, overwrites));
+  const std::string obstacle = ObstacleToDeletes(feed, rules, overwrites);
+  std::set<plan::ColumnId> written;
+  for (const auto& [field, value] : feed.values) written.merge(plan::ColumnsUsed(value));
+  Scans untold;
+  if (obstacle.empty()) FindUntold(*feed.root, written, untold);
+  const view::MarkedRows marked =
+      Mark(feed.root, feed.next_column_id, rules.MergesAtCommit(), obstacle, untold);
   feed.root = marked.rows;
   if (rules.MergesAtCommit()) feed.sequence = marked.mark;
   if (marked.may_delete) feed.is_delete = MakeCall("<", {marked.mark, MakeInteger(0)});

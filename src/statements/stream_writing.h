@@ -34,8 +34,8 @@ class ConsumedStreams {
 void RefuseStreams(const plan::Node& query, const std::string& target);
 
 // Makes the rows of the feed's streams take effect in the order of their commits, deletes first.
-// Where the query does not look at `_change_type`, a DELETE row deletes its key if it can, and else
-// fails the statement.
+// A DELETE row deletes its key if it can, unless a written value stems from `_change_type`. One
+// that cannot fails the statement, unless the query looks at that column.
 void ApplyStreams(table::Feed& feed, const table::Rules& rules, bool overwrites = false);
 
 // The same rows, but a DELETE row whose `_change_type` is not looked at fails the query.
