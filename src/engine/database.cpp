@@ -116,8 +116,13 @@ class Database::Session {
         instance_(Instance::Take(settings_)),
         connection_(instance_->Connect()) {
     interrupter_.emplace(connection_.get());
-    on_stop_.emplace(stop_, [this] { interrupter_->Trigger(); });
-    on_revoke_.emplace(revoked_, [this] { interrupter_->Trigger(); });
+    functions().is_interrupted = false;
+    const auto interrupt = [this, &state = functions()] {
+      state.is_interrupted = true;
+      interrupter_->Trigger();
+    };
+    on_stop_.emplace(stop_, interrupt);
+    on_revoke_.emplace(revoked_, interrupt);
     AllowHeap();
     ThrowIfInterrupted();
   }

@@ -171,7 +171,7 @@ void Hll::Merge(const Hll& other) {
 }
 
 void Hll::Merge(std::string_view bytes) {
-  PackedReader in(bytes, "HLL");
+  PackedReader in(bytes, "HLL value");
   const Preamble preamble = ReadPreamble(in);
   if (preamble.mode != hll_mode::HLL) {
     const bool is_list = preamble.mode == hll_mode::LIST;

@@ -7,21 +7,21 @@
 
 #include "base/error.h"
 
-// Little-endian fields, end to end, as in the stored forms of sketches.
+// Little-endian fields, end to end, as in the stored forms of bitmaps and sketches.
 namespace freshet::engine {
 
-// Reads bytes that may be anything. Throws kInvalid, naming the SQL type, if they end too soon.
+// Reads bytes that may be anything. Throws kInvalid, naming `what` they are, if they end too soon.
 class PackedReader {
  public:
-  PackedReader(std::string_view bytes, const char* type) : rest_(bytes), type_(type) {}
+  PackedReader(std::string_view bytes, const char* what) : rest_(bytes), what_(what) {}
 
   std::string_view rest() const { return rest_; }
 
   void Require(bool holds, const char* fault) const {
-    if (!holds) Fail(ErrorKind::kInvalid, "Malformed {} value: {}", type_, fault);
+    if (!holds) Fail(ErrorKind::kInvalid, "Malformed {}: {}", what_, fault);
   }
 
-  void RequireEnd() const { Require(rest_.empty(), "it has bytes past its end"); }
+  void RequireEnd() const { Require(rest_.empty(), "there are bytes after its end"); }
 
   std::string_view Bytes(size_t size) {
     Require(size <= rest_.size(), "it is cut short");
@@ -47,7 +47,7 @@ class PackedReader {
 
  private:
   std::string_view rest_;
-  const char* type_;
+  const char* what_;
 };
 
 template <typename... Fields>

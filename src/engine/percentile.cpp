@@ -90,7 +90,7 @@ void Verify(const PackedReader& in, const Contents& contents, bool is_lowest_sor
 }
 
 Contents Read(std::string_view bytes) {
-  PackedReader in(bytes, "PERCENTILE");
+  PackedReader in(bytes, "PERCENTILE value");
   const Preamble preamble = ReadPreamble(in);
   Contents contents;
   if (preamble.ints == kFullInts) {

@@ -53,6 +53,25 @@ NodePtr WithLookupsLast(const Node& node) {
                     filter ? filter->clause : "ON");
 }
 
+// The engine works out an aggregate's arguments for the rows that its FILTER leaves out too, and a
+// key of those must not fail the query.
+void GuardLookups(AggregateCall& call) {
+  if (!call.filter || IsVolatile(call.filter) || HasSubquery(call.filter)) return;
+  const auto guard = [&](ExprPtr& expr) {
+    if (HasLookup(expr)) expr = MakeCall("if", {call.filter, expr, MakeNull(expr->type)});
+  };
+  std::ranges::for_each(call.args, guard);
+  std::ranges::for_each(call.order, guard, &SortKey::expr);
+}
+
+void GuardAggregates(Operator& op) {
+  if (auto* aggregate = std::get_if<Aggregate>(&op)) {
+    std::ranges::for_each(aggregate->calls, GuardLookups);
+  } else if (auto* window = std::get_if<Window>(&op)) {
+    std::ranges::for_each(window->calls, GuardLookups, &WindowCall::call);
+  }
+}
+
 class Joiner {
  public:
   explicit Joiner(ColumnId& next_column_id) : next_column_id_(next_column_id) {}
@@ -63,6 +82,7 @@ class Joiner {
     std::vector<NodePtr> inputs = node->inputs;
     for (NodePtr& input : inputs) input = Rewrite(input);
     Operator op = node->op;
+    GuardAggregates(op);
     ChangeExprs(op, [&](ExprPtr& expr) {
       expr = Rewrite(inputs.empty() && HasLookup(expr) ? AsSubquery(expr) : expr, inputs);
     });

@@ -171,6 +171,8 @@ ExprPtr MakeDateShift(Cursor& in, Location location, ExprPtr date, Interval by, 
 ExprPtr ReadCall(Cursor& in) {
   const Location location = in.location();
   in.RefuseIfAt("UNNEST", "UNNEST in an expression. Write FROM t, unnest(a) AS u(x)");
+  in.RefuseIfAt("UNNEST_BITMAP",
+                "unnest_bitmap in an expression. Write FROM t, unnest_bitmap(b) AS u(x)");
   Call call{.name = ToLower(in.ExpectWord("a function's name"))};
   in.Expect("(");
   ReadArguments(in, call);

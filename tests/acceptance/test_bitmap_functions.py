@@ -286,3 +286,22 @@ def test_large_bitmaps_stay_within_the_memory_limit(tmp_path, lake):
             site.sql(scattered + series(1000))
         assert site.sql(scattered + series(50)) == [(500_000,)]
         assert server.peak_resident_bytes() <= limit
+
+
+def test_a_timeout_does_not_wait_for_a_chunk_of_large_bitmaps(server):
+    """A chunk of these rows takes over a minute, long after the client has given up."""
+    large = """(SELECT n % 1 AS k, bitmap_agg(n * 65536) AS b
+        FROM TABLE(generate_series(1, 200000)) n(n) GROUP BY 1) t"""
+    rows = f"{large} JOIN TABLE(generate_series(1, 900000)) m(m) ON k = m % 1"
+    with server.connect(read_timeout=20) as connection, connection.cursor() as cursor:
+        cursor.execute("SET query_timeout = 1")
+        with refused("query_timeout"):
+            cursor.execute(f"SELECT bitmap_union_count(b) FROM {rows} GROUP BY m % 2")
+        with refused("query_timeout"):
+            cursor.execute(f"SELECT sum(bitmap_count(sub_bitmap(b, m, 1))) FROM {rows}")
+        cursor.execute("SET query_timeout = 100")
+        # One group takes the bitmap once for all the rows of a chunk.
+        cursor.execute(f"SELECT bitmap_union_count(b) FROM {rows} WHERE m < 9000")
+        assert cursor.fetchall() == ((200000,),)
+        with refused("Malformed bitmap"):
+            cursor.execute("SELECT bitmap_count(x'3a')")

@@ -1,4 +1,5 @@
 #include <optional>
+#include <type_traits>
 #include <vector>
 
 #include "engine/bitmap/bitmap.h"
@@ -15,7 +16,7 @@ class Union {
     if (pending_.size() == kMostPending) Flush();
   }
 
-  void Add(const Bitmap& more) {
+  void Take(const Bitmap& more) {
     // An OR walks both sides, so a few members are better added one by one.
     if (more.size() <= std::max<uint64_t>(kMostPending, bitmap_bytes_ / kBytesWalkedPerAdd)) {
       more.ForEachBatch(kMostPending, [&](std::span<const uint64_t> values) {
@@ -30,7 +31,7 @@ class Union {
 
   void Merge(const Union& other) {
     for (const uint64_t value : other.pending_) Add(value);
-    if (other.bitmap_) Add(*other.bitmap_);
+    if (other.bitmap_) Take(*other.bitmap_);
   }
 
   std::string Serialize() {
@@ -60,7 +61,7 @@ class Union {
 
 class Intersection {
  public:
-  void Keep(const Bitmap& other) {
+  void Take(const Bitmap& other) {
     const BitmapMeter meter(bytes_);
     if (bitmap_) {
       bitmap_->Combine(Bitmap::Operation::kAnd, other);
@@ -69,7 +70,7 @@ class Intersection {
     }
   }
 
-  void Merge(const Intersection& other) { Keep(*other.bitmap_); }
+  void Merge(const Intersection& other) { Take(*other.bitmap_); }
 
   std::string Serialize() {
     const BitmapMeter meter(bytes_);
@@ -90,25 +91,30 @@ void AddNumbers(duckdb_data_chunk input, Groups<Union>& groups) {
   }
 }
 
-void AddBitmaps(duckdb_data_chunk input, Groups<Union>& groups) {
+// A join gives one bitmap to many rows in turn. It is decoded once, and a group takes it once.
+template <typename State>
+void AddBitmaps(duckdb_data_chunk input, Groups<State>& groups) {
   const VectorReader bitmaps(input, 0);
+  std::optional<Bitmap> decoded;  // That of `last_row`.
+  idx_t last_row = 0;
   for (idx_t row = 0, rows = duckdb_data_chunk_get_size(input); row < rows; ++row) {
     if (bitmaps.IsNull(row)) continue;
-    if (const std::optional<uint64_t> value = Bitmap::DecodeOne(bitmaps.Text(row))) {
-      groups.Add(row, *value);
+    const std::string_view bytes = bitmaps.Text(row);
+    if constexpr (std::is_same_v<State, Union>) {
+      if (const std::optional<uint64_t> value = Bitmap::DecodeOne(bytes)) {
+        groups.Add(row, *value);
+        continue;
+      }
+    }
+    const std::string_view last = decoded ? bitmaps.Text(last_row) : std::string_view();
+    if (!decoded || bytes.data() != last.data() || bytes.size() != last.size()) {
+      decoded.reset();
+      decoded = Bitmap::Decode(bytes);
+    } else if (groups.AreSame(row, last_row)) {
       continue;
     }
-    const Bitmap more = Bitmap::Decode(bitmaps.Text(row));
-    groups.Apply(row, [&](Union& state) { state.Add(more); });
-  }
-}
-
-void KeepCommon(duckdb_data_chunk input, Groups<Intersection>& groups) {
-  const VectorReader bitmaps(input, 0);
-  for (idx_t row = 0, rows = duckdb_data_chunk_get_size(input); row < rows; ++row) {
-    if (bitmaps.IsNull(row)) continue;
-    const Bitmap other = Bitmap::Decode(bitmaps.Text(row));
-    groups.Apply(row, [&](Intersection& state) { state.Keep(other); });
+    last_row = row;
+    groups.Apply(row, [&](State& state) { state.Take(*decoded); });
   }
 }
 
@@ -117,10 +123,10 @@ void KeepCommon(duckdb_data_chunk input, Groups<Intersection>& groups) {
 void RegisterBitmapAggregates(duckdb_connection connection, FunctionState& state) {
   HeapAggregate<Union, AddNumbers>::Register(connection, state, "freshet_bitmap_agg",
                                              {DUCKDB_TYPE_UBIGINT});
-  HeapAggregate<Union, AddBitmaps>::Register(connection, state, "freshet_bitmap_union",
-                                             {DUCKDB_TYPE_BLOB});
-  HeapAggregate<Intersection, KeepCommon>::Register(connection, state, "freshet_bitmap_intersect",
+  HeapAggregate<Union, AddBitmaps<Union>>::Register(connection, state, "freshet_bitmap_union",
                                                     {DUCKDB_TYPE_BLOB});
+  HeapAggregate<Intersection, AddBitmaps<Intersection>>::Register(
+      connection, state, "freshet_bitmap_intersect", {DUCKDB_TYPE_BLOB});
 }
 
 }  // namespace freshet::engine

@@ -88,26 +88,26 @@ int64_t RunContainers(const Bitmap& bitmap) {
 // container of one of `bitmap`'s buckets an array, and says whether there was one.
 bool BreakTies(uint64_t high, std::string_view bucket, Bitmap& bitmap) {
   BitmapReader in(bucket);
-  if (in.Take<uint16_t>() != kCookieWithRuns) return false;
-  const size_t containers = in.Take<uint16_t>() + size_t{1};
-  const std::string_view has_runs = in.Take((containers + 7) / 8);
-  BitmapReader headers(in.Take(containers * 4));
-  if (containers >= kLeastContainersWithOffsets) in.Take(containers * 4);
+  if (in.One<uint16_t>() != kCookieWithRuns) return false;
+  const size_t containers = in.One<uint16_t>() + size_t{1};
+  const std::string_view has_runs = in.Bytes((containers + 7) / 8);
+  BitmapReader headers(in.Bytes(containers * 4));
+  if (containers >= kLeastContainersWithOffsets) in.Bytes(containers * 4);
   bool is_changed = false;
   for (size_t i = 0; i < containers; ++i) {
-    const uint64_t base = high << 32 | uint64_t{headers.Take<uint16_t>()} << 16;
-    const size_t array_bytes = (headers.Take<uint16_t>() + size_t{1}) * 2;
+    const uint64_t base = high << 32 | uint64_t{headers.One<uint16_t>()} << 16;
+    const size_t array_bytes = (headers.One<uint16_t>() + size_t{1}) * 2;
     if ((has_runs[i / 8] >> (i % 8) & 1) == 0) {
-      in.Take(std::min(array_bytes, kBitsetBytes));
+      in.Bytes(std::min(array_bytes, kBitsetBytes));
       continue;
     }
-    BitmapReader runs(in.Take(in.Take<uint16_t>() * size_t{4}));
+    BitmapReader runs(in.Bytes(in.One<uint16_t>() * size_t{4}));
     if (2 + runs.rest().size() < array_bytes) continue;
     is_changed = true;
     roaring64_bitmap_remove_range_closed(bitmap.get(), base, base | UINT16_MAX);
     while (!runs.rest().empty()) {
-      const uint64_t first = base | runs.Take<uint16_t>();
-      for (size_t step = 0, last = runs.Take<uint16_t>(); step <= last; ++step) {
+      const uint64_t first = base | runs.One<uint16_t>();
+      for (size_t step = 0, last = runs.One<uint16_t>(); step <= last; ++step) {
         roaring64_bitmap_add(bitmap.get(), first + step);
       }
     }
@@ -119,9 +119,9 @@ bool BreakTies(uint64_t high, std::string_view bucket, Bitmap& bitmap) {
 
 Bitmap Bitmap::Decode(std::string_view bytes) {
   BitmapReader in(bytes);
-  for (auto buckets = in.Take<uint64_t>(); buckets > 0; --buckets) {
-    in.Take<uint32_t>();
-    in.TakeBucket();
+  for (auto buckets = in.One<uint64_t>(); buckets > 0; --buckets) {
+    in.One<uint32_t>();
+    in.Bucket();
   }
   in.RequireEnd();
   RequireRoom(kDecodedGrowth * std::ssize(bytes));
@@ -138,9 +138,9 @@ std::string Bitmap::Encode() {
   if (!has_runs) return bytes;
   bool is_changed = false;
   BitmapReader in(bytes);
-  for (auto buckets = in.Take<uint64_t>(); buckets > 0; --buckets) {
-    const auto high = in.Take<uint32_t>();
-    is_changed |= BreakTies(high, in.TakeBucket(), *this);
+  for (auto buckets = in.One<uint64_t>(); buckets > 0; --buckets) {
+    const auto high = in.One<uint32_t>();
+    is_changed |= BreakTies(high, in.Bucket(), *this);
   }
   if (is_changed) bytes = Serialize();
   return bytes;
@@ -162,7 +162,7 @@ std::string Bitmap::EncodeOne(uint64_t value) {
 
 std::optional<uint64_t> Bitmap::DecodeOne(std::string_view bytes) {
   if (bytes.size() != sizeof(OneValue)) return std::nullopt;
-  const auto one = BitmapReader(bytes).Take<OneValue>();
+  const auto one = BitmapReader(bytes).One<OneValue>();
   const uint64_t value = uint64_t{one.high} << 32 | uint64_t{one.middle} << 16 | one.low;
   const OneValue expected = LayOut(value);
   if (std::memcmp(bytes.data(), &expected, sizeof expected) != 0) return std::nullopt;
@@ -212,21 +212,10 @@ void FailMalformedBitmap(std::string_view problem) {
   Fail(ErrorKind::kInvalid, "Malformed bitmap: {}", problem);
 }
 
-std::string_view BitmapReader::Take(size_t size) {
-  if (size > rest_.size()) FailMalformedBitmap("it is cut short");
-  const std::string_view field = rest_.substr(0, size);
-  rest_.remove_prefix(size);
-  return field;
-}
-
-std::string_view BitmapReader::TakeBucket() {
-  const size_t size = roaring_bitmap_portable_deserialize_size(rest_.data(), rest_.size());
-  if (size == 0) FailMalformedBitmap("it is cut short, or is not in the Roaring format");
-  return Take(size);
-}
-
-void BitmapReader::RequireEnd() const {
-  if (!rest_.empty()) FailMalformedBitmap("there are bytes after its end");
+std::string_view BitmapReader::Bucket() {
+  const size_t size = roaring_bitmap_portable_deserialize_size(rest().data(), rest().size());
+  Require(size > 0, "it is cut short, or is not in the Roaring format");
+  return Bytes(size);
 }
 
 }  // namespace freshet::engine

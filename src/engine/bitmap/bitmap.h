@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/packed.h"
+
 namespace freshet::engine {
 
 // A set of unsigned 64-bit numbers. It is stored in the portable 64-bit Roaring format, and in one
@@ -79,28 +81,12 @@ class BitmapMeter {
 
 [[noreturn]] void FailMalformedBitmap(std::string_view problem);
 
-// Takes fields from the front of a serialized bitmap. Throws kInvalid at its end.
-class BitmapReader {
+class BitmapReader : public PackedReader {
  public:
-  explicit BitmapReader(std::string_view bytes) : rest_(bytes) {}
-
-  std::string_view Take(size_t size);
-
-  template <typename Number>
-  Number Take() {
-    Number number{};
-    Take(sizeof number).copy(reinterpret_cast<char*>(&number), sizeof number);
-    return number;
-  }
+  explicit BitmapReader(std::string_view bytes) : PackedReader(bytes, "bitmap") {}
 
   // One portable 32-bit bitmap, whose containers are not checked.
-  std::string_view TakeBucket();
-
-  std::string_view rest() const { return rest_; }
-  void RequireEnd() const;
-
- private:
-  std::string_view rest_;
+  std::string_view Bucket();
 };
 
 }  // namespace freshet::engine

@@ -20,12 +20,14 @@ size_t WidthOf(duckdb_type type) {
 
 }  // namespace
 
-BitmapCall::BitmapCall(StateHeap& heap, duckdb_data_chunk input, duckdb_vector output)
-    : output_(output),
+BitmapCall::BitmapCall(FunctionState& state, duckdb_data_chunk input, duckdb_vector output)
+    : state_(state),
+      input_(input),
+      output_(output),
       rows_(duckdb_data_chunk_get_size(input)),
       result_bytes_(WidthOf(VectorReader(output).type())),
       writer_(output),
-      loan_(heap) {
+      loan_(state.heap) {
   const idx_t count = duckdb_data_chunk_get_column_count(input);
   latest_.resize(count);
   arguments_.reserve(count);
@@ -40,6 +42,7 @@ void BitmapCall::Run(Body body, bool takes_nulls) {
     } else if (RepeatsLastRow()) {
       CopyLastResult();
     } else {
+      state_.ThrowIfInterrupted();
       body(*this);
     }
   }
@@ -48,6 +51,18 @@ void BitmapCall::Run(Body body, bool takes_nulls) {
 Int128 BitmapCall::Number(size_t index) const {
   constexpr Int128 kBound = Int128{1} << 65;
   return std::clamp(arguments_[index].Integer(row_), -kBound, kBound);
+}
+
+std::vector<uint64_t> BitmapCall::Items(size_t index) const {
+  const VectorReader items(
+      duckdb_list_vector_get_child(duckdb_data_chunk_get_vector(input_, index)));
+  const auto [offset, length] = arguments_[index].At<duckdb_list_entry>(row_);
+  std::vector<uint64_t> values;
+  values.reserve(length);
+  for (idx_t i = offset; i < offset + length; ++i) {
+    if (!items.IsNull(i)) values.push_back(items.At<uint64_t>(i));
+  }
+  return values;
 }
 
 const Bitmap& BitmapCall::BitmapAt(size_t index) {

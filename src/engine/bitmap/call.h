@@ -9,18 +9,18 @@
 
 #include "engine/bitmap/bitmap.h"
 #include "engine/column_writer.h"
-#include "engine/functions/state_heap.h"
+#include "engine/functions/functions.h"
 #include "engine/vector.h"
 
 namespace freshet::engine {
 
-// A call of a scalar function of bitmaps, one row at a time. Its arguments are BLOBs, VARCHARs or
-// HUGEINTs. What it writes counts against the lease, and throws kOutOfMemory.
+// A call of a scalar function of bitmaps, one row at a time. Its arguments are BLOBs, VARCHARs,
+// HUGEINTs or UBIGINT[]s. What it writes counts against the lease, and throws kOutOfMemory.
 class BitmapCall {
  public:
   using Body = void (*)(BitmapCall& call);
 
-  BitmapCall(StateHeap& heap, duckdb_data_chunk input, duckdb_vector output);
+  BitmapCall(FunctionState& state, duckdb_data_chunk input, duckdb_vector output);
 
   // `body` returns one value for each row. Unless it takes NULLs, a NULL argument gives NULL.
   void Run(Body body, bool takes_nulls);
@@ -29,6 +29,7 @@ class BitmapCall {
   std::string_view Bytes(size_t index) const { return arguments_[index].Text(row_); }
   // Brought to within 2^65 of zero, so that sums of a few cannot overflow.
   Int128 Number(size_t index) const;
+  std::vector<uint64_t> Items(size_t index) const;  // Those that are not NULL.
   // Valid until the end of the row.
   const Bitmap& BitmapAt(size_t index);
 
@@ -56,6 +57,8 @@ class BitmapCall {
   bool RepeatsLastRow() const;
   void CopyLastResult();
 
+  const FunctionState& state_;
+  duckdb_data_chunk input_;
   duckdb_vector output_;
   idx_t rows_, row_ = 0;
   size_t result_bytes_;

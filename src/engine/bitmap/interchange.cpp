@@ -58,7 +58,7 @@ class Builder {
 uint64_t TakeVarint(BitmapReader& in) {
   uint64_t number = 0;
   for (int shift = 0; shift < 64; shift += 7) {
-    const auto byte = in.Take<uint8_t>();
+    const auto byte = in.One<uint8_t>();
     number |= uint64_t{byte & 0x7fU} << shift;
     if (byte < 0x80) return number;
   }
@@ -75,15 +75,15 @@ Bitmap TakeBuckets(BitmapReader& in, bool is_wide, bool is_native) {
   Builder listed;
   std::vector<std::pair<uint32_t, std::string_view>> buckets;
   for (uint64_t left = is_wide ? TakeVarint(in) : 1; left > 0; --left) {
-    const uint32_t high = is_wide ? in.Take<uint32_t>() : 0;
-    const char form = is_native ? in.Take<char>() : kBucketIsPortable;
+    const uint32_t high = is_wide ? in.One<uint32_t>() : 0;
+    const char form = is_native ? in.One<char>() : kBucketIsPortable;
     if (form == kBucketIsPortable) {
-      buckets.emplace_back(high, in.TakeBucket());
+      buckets.emplace_back(high, in.Bucket());
       continue;
     }
     if (form != kBucketIsList) FailMalformedBitmap("a part is of an unknown kind");
-    for (auto count = in.Take<uint32_t>(); count > 0; --count) {
-      listed.Add(uint64_t{high} << 32 | in.Take<uint32_t>());
+    for (auto count = in.One<uint32_t>(); count > 0; --count) {
+      listed.Add(uint64_t{high} << 32 | in.One<uint32_t>());
     }
   }
   // Java writers may order the buckets as signed numbers.
@@ -97,15 +97,15 @@ Bitmap TakeBuckets(BitmapReader& in, bool is_wide, bool is_native) {
 
 Bitmap TakeTagged(BitmapReader& in) {
   Builder members;
-  switch (const char tag = in.Take<char>()) {
+  switch (const char tag = in.One<char>()) {
     case kEmpty:
       break;
     case kOne32:
     case kOne64:
-      members.Add(tag == kOne32 ? in.Take<uint32_t>() : in.Take<uint64_t>());
+      members.Add(tag == kOne32 ? in.One<uint32_t>() : in.One<uint64_t>());
       break;
     case kSet:
-      for (auto count = in.Take<uint32_t>(); count > 0; --count) members.Add(in.Take<uint64_t>());
+      for (auto count = in.One<uint32_t>(); count > 0; --count) members.Add(in.One<uint64_t>());
       break;
     case kRoaring32:
     case kRoaring64:
@@ -117,6 +117,29 @@ Bitmap TakeTagged(BitmapReader& in) {
           Format("its first byte, {}, names no StarRocks encoding", static_cast<uint8_t>(tag)));
   }
   return members.Finish();
+}
+
+Bitmap ReadStarRocks(std::string_view bytes) {
+  BitmapReader in(bytes);
+  Bitmap bitmap = TakeTagged(in);
+  in.RequireEnd();
+  return bitmap;
+}
+
+bool IsStarRocks(std::string_view bytes) {
+  try {
+    ReadStarRocks(bytes);
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInvalid) throw;
+    return false;
+  }
+}
+
+// Only its outline is checked.
+bool IsRoaring64(std::string_view bytes) {
+  return !bytes.empty() &&
+         roaring64_bitmap_portable_deserialize_size(bytes.data(), bytes.size()) == bytes.size();
 }
 
 constexpr auto kBase64Digits = [] {
@@ -131,10 +154,9 @@ constexpr auto kBase64Digits = [] {
 }  // namespace
 
 Bitmap FromStarRocks(std::string_view bytes) {
-  BitmapReader in(bytes);
-  Bitmap bitmap = TakeTagged(in);
-  in.RequireEnd();
-  return bitmap;
+  if (IsRoaring64(bytes))
+    FailMalformedBitmap("it is in the portable Roaring format, which CAST(... AS BITMAP) reads");
+  return ReadStarRocks(bytes);
 }
 
 std::string ToStarRocks(Bitmap bitmap) {
@@ -173,9 +195,10 @@ Bitmap FromBase64(std::string_view text) {
 }
 
 Bitmap FromRoaring(std::string_view bytes) {
-  if (roaring64_bitmap_portable_deserialize_size(bytes.data(), bytes.size()) == bytes.size()) {
-    return Bitmap::Decode(bytes);
-  }
+  if (IsRoaring64(bytes)) return Bitmap::Decode(bytes);
+  // No 32-bit bitmap begins with a tag.
+  if (!bytes.empty() && static_cast<uint8_t>(bytes.front()) <= kNative64 && IsStarRocks(bytes))
+    FailMalformedBitmap("it is in StarRocks' encoding, which bitmap_from_binary() reads");
   BitmapReader in(bytes);
   Bitmap bitmap = TakeBuckets(in, /*is_wide=*/false, /*is_native=*/false);
   in.RequireEnd();

@@ -3,8 +3,8 @@
 //
 //   freshet_bitmap_merge(a, b)  their union, where NULL counts as empty; NULL if both are
 //   freshet_bitmap_check(b)     the same set in canonical form; also takes 32-bit Roaring
-//   freshet_bitmap_pieces(b)    a list of one or more small bitmaps that add up to b; [NULL] for
-//   NULL freshet_bitmap_members(b)   bitmap_to_array without its cap
+//   freshet_bitmap_pieces(b)    one or more small bitmaps that add up to b; [NULL] for NULL
+//   freshet_bitmap_members(b)   bitmap_to_array without its cap
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -44,23 +44,10 @@ void FromNumber(FunctionState& /*state*/, duckdb_data_chunk input, duckdb_vector
   }
 }
 
-void FromArray(FunctionState& /*state*/, duckdb_data_chunk input, duckdb_vector output) {
-  const VectorReader arrays(input, 0);
-  const VectorReader items(duckdb_list_vector_get_child(duckdb_data_chunk_get_vector(input, 0)));
-  for (idx_t row = 0, rows = duckdb_data_chunk_get_size(input); row < rows; ++row) {
-    if (arrays.IsNull(row)) {
-      SetNull(output, row);
-      continue;
-    }
-    const auto [offset, length] = arrays.At<duckdb_list_entry>(row);
-    std::vector<uint64_t> values;
-    for (idx_t i = offset; i < offset + length; ++i) {
-      if (!items.IsNull(i)) values.push_back(items.At<uint64_t>(i));
-    }
-    Bitmap bitmap;
-    bitmap.Add(values);
-    SetBytes(output, row, bitmap.Encode());
-  }
+void FromArray(BitmapCall& call) {
+  Bitmap bitmap;
+  bitmap.Add(call.Items(0));
+  call.Return(std::move(bitmap));
 }
 
 template <bool kIsWide>
@@ -220,7 +207,7 @@ void ToBinary(BitmapCall& call) { call.ReturnBytes(ToStarRocks(Bitmap::Decode(ca
 
 template <BitmapCall::Body kBody, bool kTakesNulls = false>
 void Each(FunctionState& state, duckdb_data_chunk input, duckdb_vector output) {
-  BitmapCall(state.heap, input, output).Run(kBody, kTakesNulls);
+  BitmapCall(state, input, output).Run(kBody, kTakesNulls);
 }
 
 }  // namespace
@@ -244,7 +231,7 @@ void RegisterBitmapScalars(duckdb_connection connection, FunctionState& state) {
               .refuses_some_values = refuses});
   };
   add("to_bitmap", {DUCKDB_TYPE_UBIGINT}, blob, FromNumber);
-  add("array_to_bitmap", {DUCKDB_TYPE_ANY}, blob, FromArray);  // Takes a UBIGINT[].
+  add("array_to_bitmap", {DUCKDB_TYPE_ANY}, blob, Each<FromArray>);  // Takes a UBIGINT[].
   add("bitmap_hash", {kText}, blob, Each<Hash<false>, true>);
   add("bitmap_hash64", {kText}, blob, Each<Hash<true>, true>);
   add("bitmap_from_string", {kText}, blob, Each<FromText>);

@@ -2,6 +2,7 @@
 
 #include <duckdb.h>
 
+#include <atomic>
 #include <initializer_list>
 #include <mutex>
 #include <optional>
@@ -51,6 +52,12 @@ class FunctionState {
   void SetFailure(const Error& error);
   std::optional<Error> TakeFailure();
 
+  // DuckDB heeds an interrupt only between chunks, and one of large bitmaps may take minutes.
+  void ThrowIfInterrupted() const {
+    if (is_interrupted) Fail(ErrorKind::kCancelled, "The work was cancelled");
+  }
+
+  std::atomic<bool> is_interrupted = false;
   RowMasks masks;
   StateHeap heap;
   std::vector<std::unique_ptr<RowSource>> sources;

@@ -97,22 +97,25 @@ class Slot {
 template <typename State>
 class Groups {
  public:
-  Groups(StateHeap& heap, duckdb_aggregate_state* slots)
-      : heap_(heap), slots_(slots), stride_(UpdatesOneState() ? 0 : 1) {}
+  Groups(FunctionState& functions, duckdb_aggregate_state* slots)
+      : functions_(functions), slots_(slots), stride_(UpdatesOneState() ? 0 : 1) {}
 
   // Calls `change(State&)`.
   template <typename Change>
   void Apply(idx_t row, const Change& change) {
-    At(row).Apply(heap_, change);
+    functions_.ThrowIfInterrupted();
+    At(row).Apply(functions_.heap, change);
   }
 
   // Calls State::Add, but perhaps later: a group of a few words takes no heap at all.
-  void Add(idx_t row, uint64_t word) { At(row).Add(heap_, word); }
+  void Add(idx_t row, uint64_t word) { At(row).Add(functions_.heap, word); }
+
+  bool AreSame(idx_t row, idx_t other_row) { return &At(row) == &At(other_row); }
 
  private:
   Slot<State>& At(idx_t row) { return *reinterpret_cast<Slot<State>*>(slots_[row * stride_]); }
 
-  StateHeap& heap_;
+  FunctionState& functions_;
   duckdb_aggregate_state* slots_;
   idx_t stride_;
 };
@@ -144,7 +147,7 @@ class HeapAggregate {
   template <typename Work>
   static void Guard(duckdb_function_info info, const Work& work) {
     try {
-      work(StateOf(info).heap);
+      work(StateOf(info));
     } catch (const Error& error) {
       ReportFailure(info, error);
     }
@@ -158,8 +161,8 @@ class HeapAggregate {
 
   static void Add(duckdb_function_info info, duckdb_data_chunk input,
                   duckdb_aggregate_state* slots) {
-    Guard(info, [&](StateHeap& heap) {
-      Groups<State> groups(heap, slots);
+    Guard(info, [&](FunctionState& functions) {
+      Groups<State> groups(functions, slots);
       Update(input, groups);
     });
   }
@@ -167,12 +170,13 @@ class HeapAggregate {
   template <bool kSpends>
   static void Combine(duckdb_function_info info, duckdb_aggregate_state* sources,
                       duckdb_aggregate_state* targets, idx_t count) {
-    Guard(info, [&](StateHeap& heap) {
+    Guard(info, [&](FunctionState& functions) {
       for (idx_t i = 0; i < count; ++i) {
+        functions.ThrowIfInterrupted();
         if constexpr (kSpends) {
-          Of(targets[i]).Absorb(heap, Of(sources[i]));
+          Of(targets[i]).Absorb(functions.heap, Of(sources[i]));
         } else {
-          Of(targets[i]).Merge(heap, Of(sources[i]));
+          Of(targets[i]).Merge(functions.heap, Of(sources[i]));
         }
       }
     });
@@ -181,8 +185,9 @@ class HeapAggregate {
   template <bool kSpends>
   static void Finalize(duckdb_function_info info, duckdb_aggregate_state* slots,
                        duckdb_vector output, idx_t count, idx_t offset) {
-    Guard(info, [&](StateHeap& /*heap*/) {
+    Guard(info, [&](FunctionState& functions) {
       for (idx_t i = 0; i < count; ++i) {
+        functions.ThrowIfInterrupted();
         Of(slots[i]).Write(output, offset + i);
         if constexpr (kSpends) Of(slots[i]).Spend();
       }

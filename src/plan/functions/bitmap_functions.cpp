@@ -8,11 +8,6 @@
 namespace freshet::plan {
 namespace {
 
-void RequireBitmap(Call& call, size_t index) {
-  if (call.TypeOf(index) != kBitmap && call.TypeOf(index) != kNullType) call.RejectTypes();
-  call.Convert(index, kBitmap);
-}
-
 // The integer type in which a value becomes a member. A fraction is refused rather than rounded.
 Type MemberType(const Call& call, Type type) {
   if (type.IsInteger()) return type;
@@ -41,7 +36,7 @@ ExprPtr BindArrayToBitmap(Call& call) {
 // For a function whose first arguments are bitmaps, and whose others are integers.
 BindHook OfBitmaps(size_t bitmaps, Type result) {
   return [bitmaps, result](Call& call) {
-    for (size_t i = 0; i < bitmaps; ++i) RequireBitmap(call, i);
+    for (size_t i = 0; i < bitmaps; ++i) call.Convert(i, kBitmap);
     for (size_t i = bitmaps; i < call.args.size(); ++i) ConvertMember(call, i);
     return call.Finish(result);
   };
@@ -58,13 +53,13 @@ BindHook Reading(Type parameter) {
 
 // A union of single numbers makes no bitmap for each row.
 ExprPtr BindUnion(Call& call) {
-  RequireBitmap(call, 0);
+  call.Convert(0, kBitmap);
   if (IsCall(*call.args[0], "to_bitmap")) return AsAggregate("bitmap_agg", call.args[0]->args);
   return call.Finish(kBitmap);
 }
 
 ExprPtr BindUnionCount(Call& call) {
-  RequireBitmap(call, 0);
+  call.Convert(0, kBitmap);
   return AsAggregate("bitmap_union", call.args);
 }
 

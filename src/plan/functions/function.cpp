@@ -7,11 +7,21 @@
 #include "plan/coercion.h"
 #include "plan/constants.h"
 #include "plan/printer.h"
+#include "plan/sketches.h"
 
 namespace freshet::plan {
+namespace {
+
+[[noreturn]] void Reject(const Call& call, const char* advice) {
+  const auto type_name = [](const ExprPtr& arg) { return TypeName(arg->type); };
+  Fail(ErrorKind::kInvalid, "Function '{}' does not take ({}){}", call.name,
+       freshet::Join(call.args, ", ", type_name), advice);
+}
+
+}  // namespace
 
 void Call::Convert(size_t index, Type type) {
-  if (!CanCast(TypeOf(index), type)) RejectTypes();
+  if (!CanCast(TypeOf(index), type)) Reject(*this, TypeOf(index).IsSketch() ? "" : HowToMake(type));
   args[index] = Coerce(args[index], type);
 }
 
@@ -37,10 +47,7 @@ int64_t Call::ConstantInteger(size_t index) const {
   return std::get<int64_t>(*value);
 }
 
-void Call::RejectTypes() const {
-  Fail(ErrorKind::kInvalid, "Function '{}' does not take ({})", name,
-       freshet::Join(args, ", ", [](const ExprPtr& arg) { return TypeName(arg->type); }));
-}
+void Call::RejectTypes() const { Reject(*this, ""); }
 
 ExprPtr Call::Finish(Type result) const { return MakeTypedCall(&function, args, result); }
 

@@ -81,6 +81,7 @@ ExprPtr BindMedian(Call& call) {
 // The call is printed only under OVER or DISTINCT, and is then exact: see SketchInstead.
 ExprPtr BindApproximatePercentile(Call& call) {
   if (call.TypeOf(0).IsTemporal()) call.RejectTypes();
+  if (call.args.size() == 3) call.Convert(2, kDouble);
   call.args.resize(2);
   return BindPercentile(call);
 }

@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "engine/time_zone.h"
 #include "plan/binder.h"
+#include "plan/calls.h"
 #include "plan/dictionaries.h"
 #include "plan/functions/function.h"
 #include "plan/printer.h"
@@ -45,6 +46,10 @@ const plan::Function& FieldFunction() {
                                          return scan::FieldName(static_cast<int>(id));
                                        }};
   return function;
+}
+
+plan::ExprPtr EmptySketch(Type type) {
+  return plan::MakeCall(ToLower(TypeName(type)) + "_empty", {});
 }
 
 }  // namespace
@@ -127,8 +132,12 @@ TableExpr BindOverTable(const sql::Expr& expr, const Rules& rules,
 
 plan::ExprPtr DefaultOf(const ColumnRules& column, const plan::Environment& environment) {
   if (!column.default_value.empty()) {
-    return BindOverTable(*sql::ParseExpression(column.default_value), {}, environment).expr;
+    const plan::ExprPtr value =
+        BindOverTable(*sql::ParseExpression(column.default_value), {}, environment).expr;
+    const auto* text = std::get_if<std::string>(&value->value);
+    return column.type.IsSketch() && text && text->empty() ? EmptySketch(column.type) : value;
   }
+  if (column.type.IsSketch() && column.field.required) return EmptySketch(column.type);
   if (column.field.has_unreadable_write_default) {
     Fail(ErrorKind::kUnsupported, "The default of column `{}` is not supported. Give it a value",
          column.field.name);

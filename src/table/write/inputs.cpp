@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/strings.h"
 #include "plan/calls.h"
 #include "plan/rewrite/row_order.h"
 #include "plan/sketches.h"
@@ -21,7 +20,6 @@ using plan::ExprPtr;
 
 // What a new key of a partial update gets in a NOT NULL column that has no default.
 ExprPtr ZeroOf(Type type) {
-  if (type.IsSketch()) return plan::MakeCall(ToLower(TypeName(type)) + "_empty", {});
   const char* text = type.IsTemporal()                        ? "1970-01-01"
                      : type.kind == TypeKind::kArray          ? "[]"
                      : type.IsNested() || type == kJson       ? "{}"
