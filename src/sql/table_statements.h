@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "sql/aggregation.h"
 #include "sql/clauses.h"
 
 // The statements that define tables and logical views. The parser checks their form only: whether
@@ -13,18 +14,6 @@
 namespace freshet::sql {
 
 // Columns.
-
-enum class Aggregation {
-  kNone,
-  kSum,
-  kMin,
-  kMax,
-  kReplace,
-  kReplaceIfNotNull,
-  kBitmapUnion,
-  kHllUnion,
-  kPercentileUnion
-};
 
 struct DeclaredType {
   Type type;

@@ -10,8 +10,8 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/percent.h"
 #include "base/strings.h"
-#include "iceberg/bytes.h"
 #include "storage/files.h"
 
 namespace freshet::scan::files {
@@ -59,18 +59,6 @@ bool IsHidden(std::string_view path, std::string_view pattern) {
   });
 }
 
-std::string Unescape(std::string_view text) {
-  std::string bytes;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto byte = text[i] == '%' && i + 2 < text.size()
-                          ? iceberg::FromHex(text.substr(i + 1, 2))
-                          : std::nullopt;
-    bytes += byte ? byte->front() : text[i];
-    if (byte) i += 2;
-  }
-  return bytes;
-}
-
 std::string Escape(std::string_view bytes) {
   return Join(bytes, "", [](char c) {
     const auto byte = static_cast<uint8_t>(c);
@@ -111,8 +99,9 @@ std::optional<std::string> PathValue(std::string_view path, std::string_view key
   std::optional<std::string> value;
   for (const std::string_view name : Names(path.substr(0, path.rfind('/') + 1))) {
     const size_t mark = name.find('=');
-    if (mark != std::string_view::npos && EqualsIgnoreCase(Unescape(name.substr(0, mark)), key)) {
-      value = Unescape(name.substr(mark + 1));
+    if (mark != std::string_view::npos &&
+        EqualsIgnoreCase(PercentDecode(name.substr(0, mark)), key)) {
+      value = PercentDecode(name.substr(mark + 1));
     }
   }
   if (!value) Fail(ErrorKind::kInvalid, "The path {} has no folder named {}=value", path, key);

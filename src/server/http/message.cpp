@@ -1,10 +1,10 @@
 #include "server/http/message.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <ranges>
 
+#include "base/percent.h"
 #include "server/http/json_object.h"
 
 namespace freshet::server::http {
@@ -22,23 +22,6 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
     if (!part.empty()) parts.emplace_back(part);
   }
   return parts;
-}
-
-std::string PercentDecode(std::string_view text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    uint8_t byte = text[i];
-    if (byte == '%' && i + 2 < text.size()) {
-      const char* digits = &text[i + 1];
-      uint8_t coded = 0;
-      if (std::from_chars(digits, digits + 2, coded, 16).ptr == digits + 2) {
-        byte = coded;
-        i += 2;
-      }
-    }
-    decoded += static_cast<char>(byte);
-  }
-  return decoded;
 }
 
 }  // namespace

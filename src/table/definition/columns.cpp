@@ -80,7 +80,7 @@ void CheckKeyColumn(const ColumnRules& column, KeyModel model) {
 }
 
 void CheckValueColumn(const ColumnRules& column, KeyModel model) {
-  using enum Aggregation;
+  using enum sql::Aggregation;
   const char* name = AggregationName(column.aggregation);
   if (model != KeyModel::kAggregate && column.aggregation != kNone) {
     FailColumn(column, Format("has the aggregation {}, which needs an AGGREGATE KEY", name));
@@ -181,7 +181,7 @@ ColumnRules DeclareColumn(const sql::ColumnDefinition& declared, bool is_native)
                                .doc = declared.comment.value_or("")},
                      .type = declared.type.type,
                      .max_bytes = MaxBytes(declared),
-                     .aggregation = static_cast<Aggregation>(declared.aggregation),
+                     .aggregation = declared.aggregation,
                      .default_value = IsNullLiteral(declared.default_value.expr)
                                           ? ""
                                           : declared.default_value.text,

@@ -1,9 +1,9 @@
 // The names of partitions. An automatic one is "p" and its values, joined by underscores.
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/error.h"
+#include "base/percent.h"
 #include "base/strings.h"
 #include "sql/quote.h"
 #include "table/definition/partitioning.h"
@@ -24,19 +24,6 @@ std::string Escape(const std::string& text, bool is_last) {
   return escaped;
 }
 
-std::string Unescape(std::string_view escaped) {
-  std::string text;
-  for (size_t i = 0; i < escaped.size(); ++i) {
-    int code = static_cast<unsigned char>(escaped[i]);
-    if (code == '%' && i + 2 < escaped.size()) {
-      std::from_chars(&escaped[i + 1], &escaped[i + 2] + 1, code, 16);
-      i += 2;
-    }
-    text += static_cast<char>(code);
-  }
-  return text;
-}
-
 std::string NamePart(const PartitionExpr& term, const Value& value, bool is_last) {
   if (IsNull(value)) return std::string(kNullName);
   if (term.type.IsTemporal()) return TimeDigits(ToMicros(value, term.type), term.unit, term.type);
@@ -46,7 +33,7 @@ std::string NamePart(const PartitionExpr& term, const Value& value, bool is_last
 // Lenient: the caller checks that the values give the name back.
 Value ParseNamePart(const PartitionExpr& term, std::string_view part) {
   if (part == kNullName) return {};
-  if (!term.type.IsTemporal()) return ParseValue(Unescape(part), term.type).value_or(Value());
+  if (!term.type.IsTemporal()) return ParseValue(PercentDecode(part), term.type).value_or(Value());
   const std::optional<int64_t> time = ParseTimeDigits(std::string(part));
   return time ? FromMicros(PeriodStart(term, *time), term.type) : Value();
 }

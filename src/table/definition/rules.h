@@ -6,6 +6,7 @@
 
 #include "base/type.h"
 #include "iceberg/metadata.h"
+#include "sql/aggregation.h"
 
 // What a table asks of the rows that are written to it. A native table keeps this in one of its
 // Iceberg properties, so that rules, schema and rows change in one commit. A table of an external
@@ -14,18 +15,7 @@ namespace freshet::table {
 
 enum class KeyModel { kDuplicate, kPrimary, kUnique, kAggregate };
 
-// How an AGGREGATE table merges a value column. kNone for its keys, and in every other model.
-enum class Aggregation {
-  kNone,
-  kSum,
-  kMin,
-  kMax,
-  kReplace,
-  kReplaceIfNotNull,
-  kBitmapUnion,
-  kHllUnion,
-  kPercentileUnion
-};
+using sql::Aggregation;
 
 struct ColumnRules {
   iceberg::Field field;   // Of the current schema. `required` is NOT NULL.

@@ -4,6 +4,7 @@
 #include "base/strings.h"
 #include "plan/printer.h"
 #include "plan/walk.h"
+#include "scan/repeated.h"
 #include "view/delta/aggregate_groups.h"
 #include "view/delta/aggregate_state.h"
 #include "view/delta/linear.h"
@@ -94,7 +95,7 @@ class AggregateStage final : public Stage {
       std::string rows = feed.read(reader, batch);
       if (!batch.OnlyAdds() && state_.HasUnionOfCopies()) {
         rows = Format("SELECT * REPLACE (sign(weight)::BIGINT AS weight) FROM ({})",
-                      Repeated(rows, "abs(weight)"));
+                      scan::Repeated(rows, "abs(weight)"));
       }
       std::string changes = state_.PrintChanges(spec, batch.OnlyAdds());
       for (size_t i = 0; i < spec.key_columns.size(); ++i)

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "plan/printer.h"
+#include "scan/repeated.h"
 
 namespace freshet::view {
 namespace {
@@ -94,7 +95,7 @@ table::Recomputation RecomputeGroups(const Feed& rows, const AddFingerprint& add
   const GroupQuery query(rows.columns, add_fingerprint != nullptr, calls, workspace.maker());
   const auto read = [=](scan::Reader& reader, const scan::Batch& batch) {
     std::string select = rows.read(reader, batch);
-    if (!batch.OnlyAdds()) select = Repeated(select, "weight");
+    if (!batch.OnlyAdds()) select = scan::Repeated(select, "weight");
     return Format("SELECT {}hi, lo FROM ({})", table::ToSpooled(rows.columns),
                   add_fingerprint ? add_fingerprint(select)
                                   : Format("SELECT *, 0 AS hi, 0 AS lo FROM ({})", select));

@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 #include "plan/printer.h"
+#include "scan/repeated.h"
 
 namespace freshet::view {
 namespace {
@@ -30,9 +31,9 @@ class CopiesStage final : public Stage {
     };
     spec.build = [&](scan::Reader& reader, const scan::Batch& batch, const std::string& merged) {
       return Format("SELECT {} FROM ({})", StoredColumns(),
-                    Repeated(Format("SELECT * FROM ({}) JOIN ({}) USING (row_id)",
-                                    change.read(reader, batch), merged),
-                             "n0"));
+                    scan::Repeated(Format("SELECT * FROM ({}) JOIN ({}) USING (row_id)",
+                                          change.read(reader, batch), merged),
+                                   "n0"));
     };
     return table::KeyedMerge(spec, change.inputs(), run.stored, run.sink, run.executor(),
                              run.share);
@@ -51,7 +52,7 @@ class CopiesStage final : public Stage {
     const auto write = [&](const scan::Batch& batch) {
       scan::Reader reader;
       std::string rows = Fingerprinted(run.change.read(reader, batch));
-      if (!batch.OnlyAdds()) rows = Repeated(rows, "weight");
+      if (!batch.OnlyAdds()) rows = scan::Repeated(rows, "weight");
       return run.sink.WriteRows(reader.Finish(Format("SELECT {} FROM ({})", StoredColumns(), rows)),
                                 batch.Partition());
     };

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "plan/node.h"
-#include "scan/repeated.h"
 #include "table/slices.h"
 
 namespace freshet::view {
@@ -46,7 +45,5 @@ class Spool {
   std::shared_ptr<const work::Scratch> folder_;
   std::vector<plan::Column> columns_;
 };
-
-using scan::Repeated;
 
 }  // namespace freshet::view

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "plan/printer.h"
+#include "scan/repeated.h"
 #include "table/position_deletes.h"
 #include "view/delta/linear.h"
 
@@ -90,7 +91,7 @@ std::vector<iceberg::DataFile> PerKeyStage::CarryOut(
     const std::string wanted =
         Format("SELECT row_id, n0 FROM ({})", verdicts.SelectBatch("row_id", batch));
     // Copies are made after the join, which holds its right side in memory.
-    std::string rows = finish(Repeated(
+    std::string rows = finish(scan::Repeated(
         Format("SELECT * FROM ({}) JOIN ({}) USING (row_id)", feed.read(reader, batch), wanted),
         "n0"));
     reader.AddSetup(engine::kKeepJoinOrder);

@@ -4,6 +4,7 @@
 #include "base/strings.h"
 #include "plan/calls.h"
 #include "plan/printer.h"
+#include "scan/repeated.h"
 #include "table/merge_sql.h"
 #include "view/delta/linear.h"
 #include "view/delta/per_key.h"
@@ -55,7 +56,7 @@ class WindowStage final : public PerKeyStage {
     const auto unit = [&](const Slice& slice) {
       scan::Reader reader;
       std::string copies = sliced.Read(reader, slice);
-      if (has_copies) copies = Repeated(copies, "weight");
+      if (has_copies) copies = scan::Repeated(copies, "weight");
       copies = Format("SELECT {}hi FROM ({})", table::FromSpooled(rows.columns), copies);
       return output(reader, ApplyLinear(*top_, WithKey(Window(copies)),
                                         {{{"hi", kBigInt}, {"lo", kBigInt}}}));

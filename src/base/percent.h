@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace freshet {
+
+// Turns each %XX into its byte. Any other percent sign stays, and so does a plus.
+std::string PercentDecode(std::string_view text);
+
+}  // namespace freshet
