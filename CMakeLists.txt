@@ -7,6 +7,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 # GCC reports false positives for these inside std::variant and std::optional.
 add_compile_options(-Wno-maybe-uninitialized -Wno-free-nonheap-object)
+# GCC compiles faster when it does not collect its garbage.
+add_compile_options(--param=ggc-min-heapsize=1048576)
 
 include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)

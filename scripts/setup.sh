@@ -77,6 +77,7 @@ set_up() {
   export PATH=$prefix/bin:$PATH
   export CXX=$prefix/bin/x86_64-conda-linux-gnu-g++
   export CCACHE_DIR=${CCACHE_DIR:-$deps/ccache} CCACHE_BASEDIR=$root
+  export CCACHE_DEPEND=1 CCACHE_SLOPPINESS=pch_defines,time_macros # For precompiled headers.
   export AWS_EC2_METADATA_DISABLED=true
   [[ -d /usr/share/zoneinfo ]] || export TZDIR=${TZDIR:-$prefix/share/zoneinfo} # For ORC.
   install_duckdb_header
