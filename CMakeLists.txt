@@ -16,9 +16,10 @@ enable_testing()
 
 # Each layer links only layers listed before it.
 freshet_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE spdlog::spdlog)
-freshet_layer(storage PUBLIC base)
+freshet_layer(storage PUBLIC base PRIVATE CURL::libcurl ${AWS_LIBRARIES})
 freshet_layer(iceberg PUBLIC storage PRIVATE ZLIB::ZLIB zstd::libzstd_shared Snappy::snappy)
-freshet_layer(catalog PUBLIC iceberg PRIVATE SQLite3::SQLite3)
+freshet_layer(catalog PUBLIC iceberg PRIVATE SQLite3::SQLite3 PostgreSQL::PostgreSQL
+  ${THRIFT_LIBRARY})
 freshet_layer(engine PUBLIC iceberg PRIVATE duckdb roaring::roaring ICU::i18n ICU::uc)
 freshet_layer(sql PUBLIC base)
 freshet_layer(plan PUBLIC sql iceberg)

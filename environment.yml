@@ -11,7 +11,6 @@ dependencies:
   - mold
   - clang-tools=22
   - clang-22  # the builtin headers that clang-tidy needs
-  - nodejs  # npm fetches duckdb.h, which conda-forge's libduckdb lacks
   # Libraries
   - libduckdb=1.5.1
   - croaring
@@ -21,6 +20,10 @@ dependencies:
   - libboost-headers
   - fmt
   - libsqlite
+  - libpq
+  - libcurl
+  - libthrift
+  - aws-sdk-cpp
   - orc
   - libparquet
   - simdjson
@@ -44,6 +47,11 @@ dependencies:
   - ruff=0.16
   - mypy=1.20
   - mysql-client
+  - minio-server
+  - postgresql
+  - moto
+  - boto3
+  - psycopg2
   - pip
   - pip:
       - datasketches==5.2.0  # the oracle of HLL and PERCENTILE bytes

@@ -3,10 +3,9 @@
 deps=$root/.deps
 prefix=$deps/env
 
-# conda-forge's libduckdb has no header. This one, from DuckDB's own npm package, declares a subset
-# of the stable C API of the library that we link.
-duckdb_header_package=duckdb@1.4.4
-duckdb_header_sha256=cbe6a827284375c5a646b8f27dbd3a00808ce8738b5bbb49c190cb1e08540281
+# conda-forge's libduckdb has no headers. DuckDB's own source package of the same release has them.
+duckdb_package=duckdb==1.5.1
+duckdb_sha256=b370d1620a34a4538ef66524fcee9de8171fa263c701036a92bc0b4c1f2f9c6d
 
 # conda-forge has only the Python bindings of Apache DataSketches. This is the last of its source
 # packages on PyPI that holds the C++ library, which is all headers.
@@ -43,28 +42,20 @@ install_environment() {
   cp "$root/environment.yml" "$deps/installed.yml"
 }
 
-install_duckdb_header() {
-  local header=$deps/duckdb/include/duckdb.h archive
-  [[ -f $header ]] && return
-  mkdir -p "${header%/*}"
-  archive=$(cd "$deps" && npm pack --silent --cache "$deps/npm" "$duckdb_header_package")
-  tar -xzOf "$deps/$archive" package/src/duckdb/src/include/duckdb.h >"$header.part"
-  rm -rf "${deps:?}/$archive" "$deps/npm"
-  echo "$duckdb_header_sha256  $header.part" | sha256sum --check --quiet
-  mv "$header.part" "$header"
-}
-
-install_datasketches() {
-  local folder=$deps/datasketches
-  [[ -d $folder ]] && return
-  rm -rf "$folder.part"
-  mkdir -p "$folder.part"
-  echo "$datasketches_package --hash=sha256:$datasketches_sha256" >"$folder.part/pin.txt"
-  PIP_ROOT_USER_ACTION=ignore pip download --quiet --no-deps --no-binary datasketches \
-    --requirement "$folder.part/pin.txt" --dest "$folder.part" >&2
-  tar -xzf "$folder.part"/*.tar.gz -C "$folder.part" --strip-components=2 --wildcards \
-    '*/common/include' '*/hll/include' '*/kll/include'
-  mv "$folder.part" "$folder"
+# install_headers NAME==VERSION SHA256 TAR_ARG... unpacks part of a source package in .deps/NAME.
+install_headers() {
+  local package=$1 sha256=$2 name=${1%==*}
+  local folder=$deps/$name
+  shift 2
+  [[ -f $folder/$sha256 ]] && return
+  rm -rf "$folder"
+  mkdir -p "$folder"
+  echo "$package --hash=sha256:$sha256" >"$folder/pin.txt"
+  PIP_ROOT_USER_ACTION=ignore pip download --quiet --no-deps --no-binary "$name" \
+    --requirement "$folder/pin.txt" --dest "$folder" >&2
+  tar -xzf "$folder"/*.tar.gz -C "$folder" --wildcards "$@"
+  rm "$folder"/*.tar.gz
+  touch "$folder/$sha256"
 }
 
 set_up() {
@@ -80,6 +71,8 @@ set_up() {
   export CCACHE_DEPEND=1 CCACHE_SLOPPINESS=pch_defines,time_macros # For precompiled headers.
   export AWS_EC2_METADATA_DISABLED=true
   [[ -d /usr/share/zoneinfo ]] || export TZDIR=${TZDIR:-$prefix/share/zoneinfo} # For ORC.
-  install_duckdb_header
-  install_datasketches
+  install_headers "$duckdb_package" "$duckdb_sha256" --strip-components=4 \
+    '*/external/duckdb/src/include'
+  install_headers "$datasketches_package" "$datasketches_sha256" --strip-components=2 \
+    '*/common/include' '*/hll/include' '*/kll/include'
 }

@@ -21,6 +21,8 @@ enum class ErrorKind {
   kCorrupt,  // A file exists but is not what it should be.
   kDiskFull,
   kIo,
+  kDenied,          // A login or a permission was refused.
+  kUnavailable,     // A service failed or did not answer, even after retries. Nothing changed.
   kOutOfMemory,     // The work may succeed in smaller pieces or with a larger lease.
   kConflict,        // A commit was refused, and nothing changed.
   kOutcomeUnknown,  // A commit may or may not have taken effect, so its files must stay.
