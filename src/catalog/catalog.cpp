@@ -23,6 +23,14 @@ std::string Catalog::NewTableLocation(const std::string&, const std::string&) {
   FailNotExternal("place");
 }
 
+iceberg::TableMetadata Catalog::StageTable(const std::string& database, const std::string& name,
+                                           iceberg::TableMetadata wanted) {
+  if (wanted.location.empty()) wanted.location = NewTableLocation(database, name);
+  return wanted;
+}
+
+void Catalog::AbandonTable(const std::string&, const std::string&, const iceberg::TableMetadata&) {}
+
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the overriders keep the metadata.
 TablePtr Catalog::CreateTable(const std::string&, const std::string&, iceberg::TableMetadata,
                               const std::stop_token&) {

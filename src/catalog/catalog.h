@@ -56,6 +56,10 @@ class Catalog {
   // Writes `next` and makes it the table's version, durably, if `base` still is the latest. Throws
   // kConflict if it is not, and kOutcomeUnknown if the catalog may or may not have changed. After
   // any other error it has not. No file that `next` names is ever removed.
+  //
+  // A REST catalog compares only the uuid, the branches, and the ids of schema, spec and order. So
+  // there a change of properties alone conflicts with no other, and the result may differ from
+  // `next` by what others committed.
   virtual TablePtr CommitTable(const Table& base, iceberg::TableMetadata next,
                                const std::stop_token& stop = {}) = 0;
 
@@ -64,12 +68,21 @@ class Catalog {
   // Throws kUnknownDatabase, or kConflict if it holds tables.
   virtual void DropDatabase(const std::string& name) = 0;
 
-  // The next four are for external catalogs. The built-in one throws kUnsupported: use Transaction.
+  // The rest are for external catalogs. The built-in one throws kUnsupported: use Transaction.
 
-  // The folder for a table that is about to be created. It holds no other table's files. Throws
+  // Begins a table, and gives the empty version to write its files against. `wanted` has no
+  // snapshot, and no location unless the user chose one. A REST catalog chooses the location and the
+  // uuid, may add properties, and numbers the fields afresh: the columns from 1, then what is nested
+  // in them, with no id reserved. Follow it with CreateTable or AbandonTable. Throws
   // kUnknownDatabase or kAlreadyExists.
-  virtual std::string NewTableLocation(const std::string& database, const std::string& name);
-  // `metadata` may have snapshots already. Throws as NewTableLocation does, and kOutcomeUnknown.
+  virtual iceberg::TableMetadata StageTable(const std::string& database, const std::string& name,
+                                            iceberg::TableMetadata wanted);
+  // Where tables cannot be staged, StageTable has made an empty one, which this drops. Failures are
+  // only logged. Call it too if CreateTable fails, unless with kOutcomeUnknown.
+  virtual void AbandonTable(const std::string& database, const std::string& name,
+                            const iceberg::TableMetadata& staged);
+  // `metadata` is what StageTable gave, or a later version, which may have a snapshot. Throws as
+  // StageTable does, and kOutcomeUnknown.
   virtual TablePtr CreateTable(const std::string& database, const std::string& name,
                                iceberg::TableMetadata metadata, const std::stop_token& stop = {});
   // The table's files stay, unless `purge`.
@@ -77,6 +90,10 @@ class Catalog {
   // Throws kAlreadyExists, or kUnsupported in a Hadoop catalog, where the name is the folder.
   virtual void RenameTable(const std::string& database, const std::string& name,
                            const std::string& new_database, const std::string& new_name);
+
+  // The folder that StageTable gives a table, in a catalog that leaves the choice to its clients.
+  // It holds no other table's files. Throws as StageTable does.
+  virtual std::string NewTableLocation(const std::string& database, const std::string& name);
 
   // REQUIRES: no other thread uses the catalog yet.
   void ReportTo(std::shared_ptr<Listeners> listeners) { listeners_ = std::move(listeners); }
