@@ -1,4 +1,4 @@
-"""A local Iceberg lake that PyIceberg writes and Freshet reads."""
+"""An Iceberg lake that PyIceberg writes and Freshet reads."""
 
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
+from pyiceberg.catalog import Catalog
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.manifest import DataFile, DataFileContent
 from pyiceberg.table import Table
@@ -16,25 +17,22 @@ from pyiceberg.table.snapshots import Snapshot
 type Row = tuple[Any, ...]
 
 
-class Lake:
-    """A PyIceberg SQLite catalog called `lake`, with its warehouse, in one folder."""
+def properties_sql(properties: Mapping[str, object]) -> str:
+    """`"name" = "value", ...`"""
+    return ", ".join(f'"{name}" = "{value}"' for name, value in properties.items())
 
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self.folder = folder.resolve()
-        self.catalog = SqlCatalog(
-            "lake", uri=f"sqlite:///{self.folder}/catalog.db", warehouse=f"file://{self.folder}"
-        )
+
+class BaseLake:
+    """Any catalog, as PyIceberg has opened it and with the properties by which Freshet does."""
+
+    def __init__(self, catalog: Catalog, properties: Mapping[str, str]) -> None:
+        self.catalog = catalog
+        self.properties = {"type": "iceberg", **properties}
 
     @property
     def create_catalog_sql(self) -> str:
-        """The statement that attaches this lake to Freshet."""
-        return (
-            'CREATE EXTERNAL CATALOG lake PROPERTIES ("type" = "iceberg", '
-            '"iceberg.catalog.type" = "jdbc", '
-            f'"iceberg.catalog.uri" = "jdbc:sqlite:{self.folder}/catalog.db", '
-            f'"iceberg.catalog.warehouse" = "file://{self.folder}")'
-        )
+        """The statement that attaches this lake to Freshet, as `lake`."""
+        return f"CREATE EXTERNAL CATALOG lake PROPERTIES ({properties_sql(self.properties)})"
 
     def create_table(
         self,
@@ -67,6 +65,23 @@ class Lake:
 
     def _create_database_of(self, name: str) -> None:
         self.catalog.create_namespace_if_not_exists(name.partition(".")[0])
+
+
+class Lake(BaseLake):
+    """A PyIceberg SQLite catalog called `lake`, with its warehouse, in one folder."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder.resolve()
+        database, warehouse = self.folder / "catalog.db", f"file://{self.folder}"
+        super().__init__(
+            SqlCatalog("lake", uri=f"sqlite:///{database}", warehouse=warehouse),
+            {
+                "iceberg.catalog.type": "jdbc",
+                "iceberg.catalog.uri": f"jdbc:sqlite:{database}",
+                "iceberg.catalog.warehouse": warehouse,
+            },
+        )
 
 
 def to_arrow(table: Table, rows: Iterable[Row]) -> pa.Table:

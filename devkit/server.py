@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -21,6 +21,14 @@ HOST = "127.0.0.1"
 
 # Only a hang should ever reach this, even on a busy machine.
 PATIENCE_SECONDS = 60.0
+
+# PyIceberg's properties, and the variables that tell Freshet the same about its own warehouse.
+S3_VARIABLES = {
+    "s3.endpoint": "AWS_ENDPOINT_URL",
+    "s3.region": "AWS_REGION",
+    "s3.access-key-id": "AWS_ACCESS_KEY_ID",
+    "s3.secret-access-key": "AWS_SECRET_ACCESS_KEY",
+}
 
 _READY_LINE = re.compile(r"is ready: MySQL on \S+:(\d+), HTTP on \S+:(\d+)\n")
 
@@ -40,6 +48,7 @@ class Server:
     """One `freshet serve` process. Each start picks new ports.
 
     `faults` is a folder for the files that arm fault points: see src/base/fault.h.
+    `environment` is added to this process's own.
     """
 
     def __init__(
@@ -49,16 +58,19 @@ class Server:
         threads: int = 2,
         faults: Path | None = None,
         extra_args: Sequence[str] = (),
+        environment: Mapping[str, str] | None = None,
     ) -> None:
         self.data_dir = Path(data_dir)
         self.memory_limit = memory_limit
         self.threads = threads
         self.faults = faults
         self.extra_args = extra_args
+        self.environment = dict(environment or {})
         self.mysql_port = 0
         self.http_port = 0
         self._process: subprocess.Popen[bytes] | None = None
         self._connection: Any = None
+        self._log_start = 0
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (it outlives each process)
 
     def __enter__(self) -> Self:
@@ -67,12 +79,12 @@ class Server:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def start(self) -> Self:
-        """Returns once the server is ready."""
+    def start(self, wait: bool = True) -> Self:
+        """Returns once the server is ready, unless told not to wait, as for a standby."""
         if self.running:
             raise RuntimeError("The server is already running")
         self._disconnect()
-        environment = dict(os.environ)
+        environment = dict(os.environ) | self.environment
         if self.faults is not None:
             self.faults.mkdir(parents=True, exist_ok=True)
             environment["FRESHET_FAULT_DIR"] = str(self.faults)
@@ -82,10 +94,14 @@ class Server:
             *("--memory-limit", self.memory_limit, "--threads", str(self.threads)),
             *self.extra_args,
         ]
-        earlier = len(self.log())
+        self._log_start = len(self.log())
         self._process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=self._log, stderr=self._log, env=environment
         )
+        return self.wait_ready() if wait else self
+
+    def wait_ready(self) -> Self:
+        earlier = self._log_start
         try:
             wait_until(
                 lambda: not self.running or _READY_LINE.search(self.log(), earlier),
@@ -168,7 +184,12 @@ class Server:
     def rest_catalog(self) -> "RestCatalog":
         from pyiceberg.catalog.rest import RestCatalog  # Slow to import, and seldom needed.
 
-        return RestCatalog("freshet", uri=f"{self.http_url}/iceberg")
+        storage = {
+            name: self.environment[variable]
+            for name, variable in S3_VARIABLES.items()
+            if variable in self.environment
+        }
+        return RestCatalog("freshet", uri=f"{self.http_url}/iceberg", **storage)
 
     def arm(self, point: str, action: str) -> None:
         """Makes a fault point act. `action` is "ACTION [SKIP [TIMES]]", such as "kill 2"."""

@@ -56,3 +56,41 @@ def shared_server(_long_lived_server):
     yield server
     print(server.log()[earlier:])
     assert server.running, "the server died"
+
+
+def _serve(daemon):
+    with daemon:
+        yield daemon
+
+
+# Each of these servers starts on first use, and lasts for the whole run. They are imported only
+# then, as boto3 is slow to import.
+
+
+@pytest.fixture(scope="session")
+def minio():
+    from devkit.minio import Minio
+
+    yield from _serve(Minio())
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from devkit.postgres import Postgres
+
+    yield from _serve(Postgres())
+
+
+@pytest.fixture(scope="session")
+def glue():
+    from devkit.glue import Glue
+
+    yield from _serve(Glue())
+
+
+@pytest.fixture(scope="session")
+def iceberg_rest(minio):
+    """Needs Java, so a test that uses it is marked long."""
+    from devkit.iceberg_rest import IcebergRest
+
+    yield from _serve(IcebergRest(minio))

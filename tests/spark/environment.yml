@@ -1,9 +1,7 @@
-# Spark and its tools, for the long suite alone. `install.sh` puts them into `.deps/spark`.
+# Spark, for the long suite alone. `install.sh` puts them into `.deps/spark`.
 name: freshet-spark
 channels:
   - conda-forge
 dependencies:
   - python=3.11
   - pyspark=3.5
-  - openjdk=17
-  - maven

@@ -4,23 +4,17 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 source "$root/scripts/setup.sh"
+source "$root/scripts/java.sh"
 
 artifacts=(
   org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.10.1
   org.apache.paimon:paimon-bundle:1.3.1
+  org.apache.paimon:paimon-iceberg:1.3.1
 )
 home=$deps/spark
 wanted=$root/tests/spark/environment.yml
 
-# The machine's own Maven is preferred, because its Java trusts the machine's certificates.
-maven() {
-  if command -v mvn >/dev/null; then
-    mvn "$@"
-  else
-    JAVA_HOME=$home/env/lib/jvm "$home/env/bin/mvn" "$@"
-  fi
-}
-
+install_java
 mkdir -p "$home"
 exec 9>"$home/lock"
 flock 9
@@ -36,10 +30,7 @@ if [[ $(cat "$home/installed-jars.txt" 2>/dev/null) != "${artifacts[*]}" ]]; the
   rm -rf "$home/jars"
   cd "$home"
   for artifact in "${artifacts[@]}"; do
-    maven --batch-mode --quiet -Dmaven.repo.local="$home/maven" \
-      org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy \
-      -Dartifact="$artifact" -DoutputDirectory="$home/jars"
+    maven copy -Dartifact="$artifact" -DoutputDirectory="$home/jars"
   done
-  rm -rf "$home/maven"
   echo "${artifacts[*]}" >"$home/installed-jars.txt"
 fi

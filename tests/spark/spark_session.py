@@ -5,6 +5,7 @@ import pickle
 import subprocess
 from pathlib import Path
 
+from devkit.jvm import JAVA_HOME
 from devkit.oracle import assert_same_rows
 from devkit.runs import timed_refresh
 from devkit.server import PATIENCE_SECONDS, ROOT
@@ -19,7 +20,7 @@ class Spark:
     def __init__(self, folder):
         subprocess.run([HERE / "install.sh"], check=True)
         environment = {
-            "JAVA_HOME": f"{HOME}/env/lib/jvm",
+            "JAVA_HOME": str(JAVA_HOME),
             "PATH": f"{HOME}/env/bin:{os.environ['PATH']}",
             "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_LOCAL_HOSTNAME": "localhost",

@@ -1,0 +1,33 @@
+"""Servers that are written in Java. Each has a folder in `java/`, and is installed on first use."""
+
+import subprocess
+from collections.abc import Mapping, Sequence
+
+from devkit.daemon import Daemon
+from devkit.server import ROOT
+
+_HOME = ROOT / ".deps/java"
+JAVA_HOME = _HOME / "env/lib/jvm"
+
+
+class JavaDaemon(Daemon):
+    def _spawn_java(
+        self,
+        name: str,
+        main_class: str,
+        arguments: Sequence[object] = (),
+        properties: Mapping[str, object] | None = None,
+    ) -> subprocess.Popen[bytes]:
+        """Runs a class of `java/<name>`. The server's folder is on the class path too."""
+        subprocess.run([ROOT / "devkit/java/install.sh", name], check=True)
+        command = [
+            JAVA_HOME / "bin/java",
+            # These runs are too short to repay the optimizing compiler.
+            *("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx512m"),
+            *("-cp", f"{self.folder}:{_HOME}/{name}/classes:{_HOME}/{name}/jars/*"),
+            f"-Djava.io.tmpdir={self.folder}",
+            *(f"-D{key}={value}" for key, value in (properties or {}).items()),
+            main_class,
+            *arguments,
+        ]
+        return self._spawn(command, env={"AWS_EC2_METADATA_DISABLED": "true", "TZ": "UTC"})
