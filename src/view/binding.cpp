@@ -75,7 +75,11 @@ BoundView RebindView(catalog::Catalogs& catalogs, const Definition& definition, 
   try {
     return BindWith(resolver, definition, *sql::ParseQuery(definition.query), now);
   } catch (const Error& error) {
-    const std::string message = Format("In the view's query: {}", error.what());
+    std::string message = Format("In the view's query: {}", error.what());
+    if (!resolver.being_remade().empty()) {
+      message += Format(" ({} has no snapshot yet, so it may still be getting its columns)",
+                        resolver.being_remade());
+    }
     if (resolver.MayRecover() || error.kind() == ErrorKind::kInternal)
       throw Error(error.kind(), message);
     throw BrokenView(message);

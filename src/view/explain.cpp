@@ -6,6 +6,7 @@
 #include "view/explain_operators.h"
 #include "view/explain_sources.h"
 #include "view/plan_report.h"
+#include "view/remade_sources.h"
 #include "view/upstream.h"
 #include "view/wording.h"
 
@@ -95,8 +96,9 @@ Lines ExplainPlan(const CompiledView& view, const RefreshPlan& plan,
 Lines ExplainRefresh(catalog::Catalogs& catalogs, const View& described,
                      const RefreshRequest& request, work::Executor& executor) {
   const catalog::TablePtr table = catalogs.builtin().LoadTable(described.id);
-  const CompiledView view(described, table->metadata,
-                          RebindView(catalogs, described.definition, NowMicros()));
+  BoundView bound = RebindView(catalogs, described.definition, NowMicros());
+  if (!ForcesAll(request)) RequirePublishedSources(bound, *table->metadata);
+  const CompiledView view(described, table->metadata, std::move(bound));
   view.CheckOptions();
   SourceReads reads;
   const RefreshPlan plan =

@@ -14,6 +14,7 @@
 #include "view/dictionaries.h"
 #include "view/key_encoder.h"
 #include "view/plan_report.h"
+#include "view/remade_sources.h"
 #include "view/step.h"
 #include "view/upkeep.h"
 #include "view/upstream.h"
@@ -22,10 +23,11 @@ namespace freshet::view {
 namespace {
 
 CompiledView Compile(catalog::Catalogs& catalogs, const catalog::Table& table, int64_t now,
-                     const PinnedTables& pins, std::set<std::string>& uneven) {
+                     const RefreshRequest& request, std::set<std::string>& uneven) {
   View view{table.id, table.database, table.name, ParseDefinition(table.definition)};
-  BoundView bound = RebindView(catalogs, view.definition, now, pins);
-  uneven = RequireOneState(catalogs, view, bound, pins);
+  BoundView bound = RebindView(catalogs, view.definition, now, request.pins);
+  if (!ForcesAll(request)) RequirePublishedSources(bound, *table.metadata);
+  uneven = RequireOneState(catalogs, view, bound, request.pins);
   return {std::move(view), table.metadata, std::move(bound)};
 }
 
@@ -43,7 +45,7 @@ class Refresh {
         observer_(observer),
         now_(NowMicros()),
         table_(catalog_.LoadTable(id)),
-        view_(Compile(catalogs_, *table_, now_, request.pins, uneven_)),
+        view_(Compile(catalogs_, *table_, now_, request, uneven_)),
         sink_(*view_.table, view_.HiddenFields()),
         executor_(budget, spill_folder,
                   {.name = "the refresh of " + view_.view.FullName(),

@@ -113,7 +113,8 @@ std::shared_ptr<const plan::Source> SourceResolver::Resolve(const std::vector<st
   }
   const catalog::TablePtr table = Load(qualified);
   SourceBinding& binding = BindingOf(FirstBinding(qualified.full, *table->metadata));
-  is_being_remade_ |= binding.uuid != table->metadata->uuid && !table->metadata->CurrentSnapshot();
+  if (binding.uuid != table->metadata->uuid && !table->metadata->CurrentSnapshot())
+    being_remade_ = qualified.full;
   return source = Note(Rebind(table, definition_.time_zone, binding));
 }
 
@@ -124,7 +125,7 @@ std::shared_ptr<const plan::Source> SourceResolver::ResolveInView(
   if (!source) source = FindView(qualified);
   if (source) return source;
   const catalog::TablePtr table = Load(qualified);
-  is_being_remade_ |= !table->metadata->CurrentSnapshot();
+  if (!table->metadata->CurrentSnapshot()) being_remade_ = qualified.full;
   found_.indirect["the columns of " + qualified.full] =
       Digest(DescribeNames(table->metadata->CurrentSchema().fields));
   return source = Note(std::make_shared<scan::IcebergSource>(table, definition_.time_zone));

@@ -39,7 +39,9 @@ class SourceResolver final : public plan::Resolver {
 
   // Whether a failure to bind may pass by itself: a table could not be loaded, or is new and empty,
   // so that its schema may be a placeholder.
-  bool MayRecover() const { return is_loading_ || is_being_remade_; }
+  bool MayRecover() const { return is_loading_ || !being_remade_.empty(); }
+  // The name of such a new table, or "".
+  const std::string& being_remade() const { return being_remade_; }
 
  private:
   struct Name {
@@ -61,7 +63,7 @@ class SourceResolver final : public plan::Resolver {
   std::map<std::string, std::shared_ptr<const plan::ViewSource>> views_;
   std::map<std::string, std::shared_ptr<const plan::Source>> named_, in_views_;
   Found found_;
-  bool is_being_remade_ = false;
+  std::string being_remade_;
   bool is_loading_ = false;  // Stays set if loading a table fails.
 };
 
