@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
+#include <array>
 #include <cerrno>
+#include <exception>
 #include <filesystem>
+#include <functional>
 #include <limits>
 #include <mutex>
 
@@ -15,7 +17,8 @@
 #include "base/fault.h"
 #include "base/log.h"
 #include "base/random.h"
-#include "base/strings.h"
+#include "storage/remote_files.h"
+#include "storage/waiting.h"
 
 namespace freshet::storage {
 namespace {
@@ -133,45 +136,55 @@ struct stat Status(const std::string& path) {
   return status;
 }
 
-// The "s3" of "s3://bucket/key", or "" for a plain path.
-std::string_view Scheme(std::string_view location) {
-  const std::string_view scheme = location.substr(0, location.find(":/"));
-  const bool is_scheme =
-      scheme.size() < location.size() &&
-      std::ranges::all_of(
-          scheme,
-          [](unsigned char c) { return std::isalnum(c) != 0 || c == '+' || c == '-' || c == '.'; });
-  return is_scheme ? scheme : "";
+bool TryRemoving(const std::function<void()>& remove) {
+  const StopScope shield({});
+  try {
+    remove();
+    return true;
+  } catch (const Error& error) {
+    Log(LogLevel::kWarning, error.what());
+    return false;
+  }
 }
+
+void RemoveEach(std::span<const std::string> locations, s3::Patience patience) {
+  std::vector<std::string> objects;
+  std::exception_ptr failure;
+  for (const std::string& location : locations) {
+    try {
+      if (IsRemote(location)) {
+        objects.push_back(location);
+      } else if (const std::string path = LocalPath(location);
+                 unlink(path.c_str()) != 0 && errno != ENOENT) {
+        FailSystemCall(errno, "remove " + path);
+      }
+    } catch (const Error&) {
+      if (!failure) failure = std::current_exception();
+    }
+  }
+  if (!objects.empty()) remote::Remove(objects, patience);
+  if (failure) std::rethrow_exception(failure);
+}
+
+void RemoveFolder(std::string_view location, s3::Patience patience) {
+  if (IsRemote(location)) return remote::RemoveTree(location, patience);
+  const std::string path = LocalPath(location);
+  std::error_code error;
+  std::filesystem::remove_all(path, error);
+  if (error && error.value() != ENOENT) FailSystemCall(error.value(), "remove " + path);
+}
+
+int64_t MillisOf(const timespec& time) { return time.tv_sec * 1000 + time.tv_nsec / 1'000'000; }
 
 }  // namespace
 
-std::string LocalPath(std::string_view location) {
-  if (location.empty() || location.contains('\0')) {
-    Fail(ErrorKind::kInvalid, "A file location is empty or holds a NUL character");
-  }
-  const std::string_view scheme = Scheme(location);
-  if (scheme.empty()) return std::string(location);
-  if (!EqualsIgnoreCase(scheme, "file")) {
-    Fail(ErrorKind::kUnsupported, "The storage scheme '{}' is not supported: {}", scheme, location);
-  }
-  std::string_view path = location.substr(scheme.size() + 1);
-  if (path.starts_with("//")) path.remove_prefix(2);
-  if (!path.starts_with('/')) {
-    Fail(ErrorKind::kUnsupported, "A file location with a host is not supported: {}", location);
-  }
-  return std::string(path);
-}
-
-std::string Child(std::string_view folder, std::string_view name) {
-  return Format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name);
-}
-
 std::string ReadFile(std::string_view location) {
+  if (IsRemote(location)) return remote::ReadFile(location);
   return ReadRange(location, 0, std::numeric_limits<int64_t>::max());
 }
 
 std::string ReadRange(std::string_view location, int64_t offset, int64_t size) {
+  if (IsRemote(location)) return remote::ReadRange(location, offset, size);
   const std::string path = LocalPath(location);
   const struct stat status = Status(path);
   // A pipe or a device might never end.
@@ -190,18 +203,23 @@ std::string ReadRange(std::string_view location, int64_t offset, int64_t size) {
 }
 
 void WriteFile(std::string_view location, std::string_view bytes) {
+  if (IsRemote(location)) return remote::WriteFile(location, bytes);
   WriteFileAhead(location, bytes);
   Sync(Parent(LocalPath(location)));
 }
 
 void WriteFileAhead(std::string_view location, std::string_view bytes) {
+  if (IsRemote(location)) return remote::WriteFile(location, bytes);
   const std::string path = LocalPath(location);
   NameDraft(DraftWith(path, bytes), path);
 }
 
-void SyncFolder(std::string_view location) { Sync(LocalPath(location)); }
+void SyncFolder(std::string_view location) {
+  if (!IsRemote(location)) Sync(LocalPath(location));
+}
 
 bool WriteNewFile(std::string_view location, std::string_view bytes) {
+  if (IsRemote(location)) return remote::WriteNewFile(location, bytes);
   const std::string path = LocalPath(location);
   const std::string draft = DraftWith(path, bytes);
   // Unlike rename, link never replaces a file.
@@ -218,6 +236,9 @@ bool WriteNewFile(std::string_view location, std::string_view bytes) {
 }
 
 void Move(std::string_view from, std::string_view to) {
+  if (IsRemote(from) || IsRemote(to)) {
+    Fail(ErrorKind::kUnsupported, "Cannot move {} to {}: S3 cannot rename", from, to);
+  }
   const std::string source = LocalPath(from);
   const std::string target = LocalPath(to);
   CreateLocalFolder(Parent(target));
@@ -229,6 +250,7 @@ void Move(std::string_view from, std::string_view to) {
 }
 
 void Publish(const std::string& local_file, std::string_view location) {
+  if (IsRemote(location)) return remote::Publish(local_file, location);
   const std::string path = LocalPath(location);
   CreateLocalFolder(Parent(path));
   FaultPoint("storage.write");
@@ -248,45 +270,52 @@ void Publish(const std::string& local_file, std::string_view location) {
 }
 
 bool Exists(std::string_view location) {
+  if (IsRemote(location)) return remote::Exists(location);
   const std::string path = LocalPath(location);
   if (access(path.c_str(), F_OK) == 0) return true;
   if (errno != ENOENT && errno != ENOTDIR) FailSystemCall(errno, "look for " + path);
   return false;
 }
 
-bool IsFolder(std::string_view location) { return Exists(Child(location, ".")); }
+bool IsFolder(std::string_view location) {
+  return IsRemote(location) ? remote::IsFolder(location) : Exists(Child(location, "."));
+}
 
-int64_t FileSize(std::string_view location) { return Status(LocalPath(location)).st_size; }
+int64_t FileSize(std::string_view location) {
+  return IsRemote(location) ? remote::FileSize(location) : Status(LocalPath(location)).st_size;
+}
 
 int64_t ModifiedMillis(std::string_view location) {
-  const timespec time = Status(LocalPath(location)).st_mtim;
-  return time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
+  if (IsRemote(location)) return remote::ModifiedMillis(location);
+  return MillisOf(Status(LocalPath(location)).st_mtim);
 }
 
-void Remove(std::string_view location) {
-  const std::string path = LocalPath(location);
-  if (unlink(path.c_str()) != 0 && errno != ENOENT) FailSystemCall(errno, "remove " + path);
-}
+void Remove(std::string_view location) { RemoveFiles(std::array{std::string(location)}); }
 
-void RemoveTree(std::string_view location) {
-  const std::string path = LocalPath(location);
-  std::error_code error;
-  std::filesystem::remove_all(path, error);
-  if (error && error.value() != ENOENT) FailSystemCall(error.value(), "remove " + path);
+void RemoveTree(std::string_view location) { RemoveFolder(location, s3::Patience::kFull); }
+
+void RemoveFiles(std::span<const std::string> locations) {
+  RemoveEach(locations, s3::Patience::kFull);
 }
 
 bool TryRemove(std::string_view location) {
-  try {
-    RemoveTree(location);
-    return true;
-  } catch (const Error& error) {
-    Log(LogLevel::kWarning, error.what());
-    return false;
-  }
+  return TryRemoveFiles(std::array{std::string(location)});
+}
+
+bool TryRemoveTree(std::string_view location) {
+  return TryRemoving([&] { RemoveFolder(location, s3::Patience::kBrief); });
+}
+
+bool TryRemoveFiles(std::span<const std::string> locations) {
+  return TryRemoving([&] { RemoveEach(locations, s3::Patience::kBrief); });
 }
 
 std::vector<std::string> ListFiles(std::string_view folder) {
   std::vector<std::string> files;
+  if (IsRemote(folder)) {
+    for (FileStatus& file : remote::List(folder)) files.push_back(std::move(file.location));
+    return files;
+  }
   std::vector<std::string> unvisited{std::string(folder)};
   while (!unvisited.empty()) {
     const std::string current = std::move(unvisited.back());
@@ -305,7 +334,21 @@ std::vector<std::string> ListFiles(std::string_view folder) {
   return files;
 }
 
+std::vector<FileStatus> ListStatuses(std::string_view folder) {
+  if (IsRemote(folder)) return remote::List(folder);
+  std::vector<FileStatus> files;
+  for (std::string& file : ListFiles(folder)) {
+    if (struct stat status{}; stat(LocalPath(file).c_str(), &status) == 0) {
+      files.push_back({std::move(file), status.st_size, MillisOf(status.st_mtim)});
+    } else if (errno != ENOENT) {
+      FailSystemCall(errno, "read " + file);
+    }
+  }
+  return files;
+}
+
 std::vector<std::string> ListNames(std::string_view folder) {
+  if (IsRemote(folder)) return remote::ListNames(folder);
   const std::string path = LocalPath(folder);
   std::vector<std::string> names;
   std::error_code error;
@@ -320,6 +363,8 @@ std::vector<std::string> ListNames(std::string_view folder) {
   return names;
 }
 
-void CreateFolder(std::string_view location) { CreateLocalFolder(LocalPath(location)); }
+void CreateFolder(std::string_view location) {
+  if (!IsRemote(location)) CreateLocalFolder(LocalPath(location));
+}
 
 }  // namespace freshet::storage
