@@ -13,7 +13,6 @@ from typing import Any, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from pyiceberg.io.pyarrow import _dataframe_to_data_files
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.table import Table
@@ -21,7 +20,8 @@ from pyiceberg.table.snapshots import Operation, Snapshot
 from pyiceberg.typedef import Record
 from pyroaring import BitMap64
 
-from devkit.lake import Row, live_files, local_path, to_arrow
+from devkit.lake import Row, live_files, open_parquet, to_arrow, write_parquet
+from devkit.paths import stored_path
 from devkit.snapshots import Vector, commit
 
 # Picks rows of one data file: it gets all of them, deleted or not, and returns their positions.
@@ -62,7 +62,7 @@ def delete_positions(
     groups: dict[object, list[tuple[DataFile, int]]] = defaultdict(list)
     for file in live_files(table):
         if file.content == DataFileContent.DATA:
-            data = pq.ParquetFile(local_path(file.file_path)).read()
+            data = open_parquet(stored_path(file.file_path)).read()
             for position in pick(data):
                 groups[file if granularity == "file" else file.partition].append((file, position))
 
@@ -97,7 +97,7 @@ def expire(table: Table) -> None:
     unused = set().union(*(files_of(table, snapshot) for snapshot in old))
     table.maintenance.expire_snapshots().by_ids([s.snapshot_id for s in old]).commit()
     for location in unused - files_of(table, current):
-        local_path(location).unlink()
+        stored_path(location).unlink()
 
 
 def files_of(table: Table, snapshot: Snapshot) -> set[str]:
@@ -148,7 +148,7 @@ def write_vectors(table: Table, positions: Mapping[DataFile, Iterable[int]]) -> 
         content += blob
     footer = json.dumps({"blobs": blobs}).encode()
     content += b"PFA1" + footer + struct.pack("<II", len(footer), 0) + b"PFA1"
-    local_path(location).write_bytes(content)
+    stored_path(location).write_bytes(content)
     return [
         Vector.from_args(
             3,
@@ -170,13 +170,13 @@ def _write_delete_file(
     table: Table, data: pa.Table, content: DataFileContent, partition: Record, **fields: Any
 ) -> DataFile:
     location = f"{table.location()}/data/{uuid.uuid4()}-deletes.parquet"
-    pq.write_table(data, local_path(location))
+    write_parquet(data, stored_path(location))
     return DataFile.from_args(
         content=content,
         file_path=location,
         file_format=FileFormat.PARQUET,
         partition=partition,
         record_count=data.num_rows,
-        file_size_in_bytes=local_path(location).stat().st_size,
+        file_size_in_bytes=stored_path(location).stat().st_size,
         **fields,
     )

@@ -1,4 +1,4 @@
-"""What the third-party servers of tests and benchmarks share: a child process on a loopback port."""
+"""A third-party server for tests and benchmarks, as a child process on a loopback port."""
 
 import os
 import shutil

@@ -6,7 +6,8 @@ It accepts any token, has no prefixes, and vends MinIO's keys but not its endpoi
 import subprocess
 
 from devkit.jvm import JavaDaemon
-from devkit.minio import Minio, split_location
+from devkit.minio import Minio
+from devkit.paths import split_location
 from devkit.server import HOST
 
 

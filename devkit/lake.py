@@ -1,18 +1,19 @@
 """An Iceberg lake that PyIceberg writes and Freshet reads."""
 
-import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 from pyiceberg.catalog import Catalog
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.manifest import DataFile, DataFileContent
 from pyiceberg.table import Table
 from pyiceberg.table.snapshots import Snapshot
+
+from devkit.paths import StoredPath, location_of, stored_path
 
 type Row = tuple[Any, ...]
 
@@ -24,6 +25,9 @@ def properties_sql(properties: Mapping[str, object]) -> str:
 
 class BaseLake:
     """Any catalog, as PyIceberg has opened it and with the properties by which Freshet does."""
+
+    folder: StoredPath
+    """The warehouse."""
 
     def __init__(self, catalog: Catalog, properties: Mapping[str, str]) -> None:
         self.catalog = catalog
@@ -40,14 +44,14 @@ class BaseLake:
         schema: pa.Schema,
         partition_by: Sequence[str | tuple[str, str]] = (),
         properties: Mapping[str, str] | None = None,
-        location: Path | None = None,
+        location: StoredPath | None = None,
     ) -> Table:
         """Creates `database.table`. Partition by a column, or by a pair like ("ts", "day")."""
         self._create_database_of(name)
         with self.catalog.create_table_transaction(
             name,
             schema,
-            location=f"file://{location}" if location else None,
+            location=location_of(location) if location else None,
             properties=dict(properties or {}),
         ) as transaction:
             if partition_by:
@@ -69,6 +73,8 @@ class BaseLake:
 
 class Lake(BaseLake):
     """A PyIceberg SQLite catalog called `lake`, with its warehouse, in one folder."""
+
+    folder: Path
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -107,6 +113,17 @@ def local_path(location: str) -> Path:
     return Path(location.removeprefix("file://"))
 
 
+def open_parquet(path: StoredPath) -> Any:
+    """A ParquetFile, which reads no more than it is asked for."""
+    file = path if isinstance(path, Path) else path.open("rb")
+    return pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+
+
+def write_parquet(data: pa.Table, path: StoredPath, **options: Any) -> None:
+    with path.open("wb") as file:
+        pq.write_table(data, file, **options)
+
+
 def live_files(table: Table, snapshot: Snapshot | None = None) -> list[DataFile]:
     """The data and delete files of a snapshot, by default the current one."""
     snapshot = snapshot or table.current_snapshot()
@@ -114,23 +131,28 @@ def live_files(table: Table, snapshot: Snapshot | None = None) -> list[DataFile]
     return [e.data_file for manifest in manifests for e in manifest.fetch_manifest_entry(table.io)]
 
 
-def data_paths(table: Table) -> set[Path]:
+def data_paths(table: Table) -> set[StoredPath]:
     """Where the current snapshot's data files are."""
-    return {local_path(f.file_path) for f in live_files(table) if f.content == DataFileContent.DATA}
+    return {
+        stored_path(f.file_path) for f in live_files(table) if f.content == DataFileContent.DATA
+    }
 
 
-def delete_paths(table: Table) -> set[Path]:
+def delete_paths(table: Table) -> set[StoredPath]:
     """Where the current snapshot's delete files are."""
-    return {local_path(f.file_path) for f in live_files(table) if f.content != DataFileContent.DATA}
+    return {
+        stored_path(f.file_path) for f in live_files(table) if f.content != DataFileContent.DATA
+    }
 
 
 @contextmanager
-def hidden(paths: Iterable[Path]) -> Iterator[None]:
-    """Moves files away for a while, so that any attempt to open them fails."""
-    with TemporaryDirectory() as folder:
-        moves = [(path, shutil.move(path, f"{folder}/{n}")) for n, path in enumerate(paths)]
-        try:
-            yield
-        finally:
-            for path, away in moves:
-                shutil.move(away, path)
+def hidden(paths: Iterable[StoredPath]) -> Iterator[None]:
+    """Takes files away for a while, so that any attempt to open them fails."""
+    contents = {path: path.read_bytes() for path in paths}
+    for path in contents:
+        path.unlink()
+    try:
+        yield
+    finally:
+        for path, content in contents.items():
+            path.write_bytes(content)

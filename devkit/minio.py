@@ -11,6 +11,7 @@ import boto3
 from botocore.config import Config
 
 from devkit.daemon import Daemon
+from devkit.paths import BUCKET_CLIENTS, split_location
 from devkit.server import HOST, PATIENCE_SECONDS, S3_VARIABLES
 
 REGION = "us-east-1"
@@ -28,12 +29,6 @@ def aws_client(service: str, endpoint: str) -> Any:
         aws_secret_access_key=SECRET_KEY,
         config=Config(s3={"addressing_style": "path"}, proxies={}),
     )
-
-
-def split_location(location: str) -> tuple[str, str]:
-    """The bucket and key of `s3://bucket/key`."""
-    bucket, _, key = location.partition("://")[2].partition("/")
-    return bucket, key
 
 
 class Minio(Daemon):
@@ -55,6 +50,7 @@ class Minio(Daemon):
         """Returns `s3://<name>`."""
         name = f"b-{uuid.uuid4().hex[:12]}"
         self.client.create_bucket(Bucket=name)
+        BUCKET_CLIENTS[name] = self.client
         return f"s3://{name}"
 
     def objects(self, prefix: str) -> dict[str, int]:

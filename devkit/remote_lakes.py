@@ -12,6 +12,7 @@ from devkit.glue import Glue
 from devkit.iceberg_rest import IcebergRest
 from devkit.lake import BaseLake
 from devkit.minio import Minio
+from devkit.paths import ObjectPath
 from devkit.postgres import Postgres
 
 
@@ -21,6 +22,7 @@ class RemoteLake(BaseLake):
     def __init__(self, minio: Minio) -> None:
         self.minio = minio
         self.warehouse = minio.new_bucket()
+        self.folder = ObjectPath(self.warehouse)
 
     def _open(self, for_pyiceberg: dict[str, str], for_freshet: dict[str, str]) -> None:
         shared = {"warehouse": self.warehouse, **self.minio.iceberg_properties()}

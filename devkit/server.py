@@ -8,9 +8,11 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import pymysql
+
+from devkit.paths import StoredPath, stored_path
 
 if TYPE_CHECKING:
     from pyiceberg.catalog.rest import RestCatalog
@@ -30,6 +32,13 @@ S3_VARIABLES = {
     "s3.secret-access-key": "AWS_SECRET_ACCESS_KEY",
 }
 
+# A server takes nothing from the machine's own AWS settings.
+_NO_AWS = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+}
+
 _READY_LINE = re.compile(r"is ready: MySQL on \S+:(\d+), HTTP on \S+:(\d+)\n")
 
 
@@ -42,6 +51,14 @@ def wait_until(
         if time.monotonic() > deadline:
             raise TimeoutError(f"Gave up waiting for {what}")
         time.sleep(0.01)
+
+
+class Home(NamedTuple):
+    """Where a server keeps its own tables and metadata, if not in its data directory."""
+
+    warehouse: str
+    options: Sequence[str]
+    environment: Mapping[str, str]
 
 
 class Server:
@@ -65,13 +82,19 @@ class Server:
         self.threads = threads
         self.faults = faults
         self.extra_args = extra_args
-        self.environment = dict(environment or {})
+        self.home = self.default_home(self.data_dir)
+        self.environment = {**(self.home.environment if self.home else {}), **(environment or {})}
         self.mysql_port = 0
         self.http_port = 0
         self._process: subprocess.Popen[bytes] | None = None
         self._connection: Any = None
         self._log_start = 0
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (it outlives each process)
+
+    @staticmethod
+    def default_home(data_dir: Path) -> Home | None:
+        """Tests replace this to move all the servers of a suite."""
+        return None
 
     def __enter__(self) -> Self:
         return self.start()
@@ -84,7 +107,8 @@ class Server:
         if self.running:
             raise RuntimeError("The server is already running")
         self._disconnect()
-        environment = dict(os.environ) | self.environment
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("AWS_")}
+        environment = inherited | _NO_AWS | self.environment
         if self.faults is not None:
             self.faults.mkdir(parents=True, exist_ok=True)
             environment["FRESHET_FAULT_DIR"] = str(self.faults)
@@ -92,6 +116,7 @@ class Server:
             *(str(PROGRAM), "serve", "--data-dir", str(self.data_dir)),
             *("--mysql-port", "0", "--http-port", "0"),
             *("--memory-limit", self.memory_limit, "--threads", str(self.threads)),
+            *(("--warehouse", self.home.warehouse, *self.home.options) if self.home else ()),
             *self.extra_args,
         ]
         self._log_start = len(self.log())
@@ -151,6 +176,10 @@ class Server:
     @property
     def pid(self) -> int:
         return self._child.pid
+
+    @property
+    def warehouse(self) -> StoredPath:
+        return stored_path(self.home.warehouse) if self.home else self.data_dir / "warehouse"
 
     @property
     def http_url(self) -> str:

@@ -29,7 +29,7 @@ from pyiceberg.table.refs import SnapshotRefType
 from pyiceberg.table.snapshots import Operation, Snapshot, Summary
 from pyiceberg.table.update import AddSnapshotUpdate, AssertRefSnapshotId, SetSnapshotRefUpdate
 
-from devkit.lake import local_path
+from devkit.paths import stored_path
 
 
 class Vector(DataFile):
@@ -122,9 +122,9 @@ def commit(
 
 def as_version_3(table: Table) -> str:
     """Writes the table's metadata as if it had just been upgraded, and returns the new file."""
-    metadata = json.loads(local_path(table.metadata_location).read_text())
+    metadata = json.loads(stored_path(table.metadata_location).read_text())
     location = f"{table.location()}/metadata/00000-{uuid.uuid4()}.metadata.json"
-    local_path(location).write_text(json.dumps(metadata | {"format-version": 3, "next-row-id": 0}))
+    stored_path(location).write_text(json.dumps(metadata | {"format-version": 3, "next-row-id": 0}))
     return location
 
 
@@ -191,7 +191,7 @@ def _manifest_without(
 
 
 def _live_entries(table: Table, manifest: ManifestFile) -> list[ManifestEntry]:
-    if not local_path(manifest.manifest_path).name.startswith("vectors"):
+    if not stored_path(manifest.manifest_path).name.startswith("vectors"):
         return manifest.fetch_manifest_entry(table.io)
     with AvroFile[ManifestEntry](
         table.io.new_input(manifest.manifest_path),

@@ -4,15 +4,14 @@ import base64
 import random
 import zlib
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from pyiceberg.table import Table
 
-from devkit.lake import Lake, live_files, local_path
+from devkit.lake import Lake, live_files, open_parquet
 from devkit.oracle import Checksum
+from devkit.paths import StoredPath, stored_path
 
 SCHEMA = pa.schema([("id", pa.int64()), ("part", pa.int32()), ("body", pa.large_string())])
 
@@ -58,8 +57,8 @@ def checksum(batches: Iterable[pa.RecordBatch]) -> Checksum:
     return total
 
 
-def read(path: Path) -> Iterable[pa.RecordBatch]:
-    file = pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False)
+def read(path: StoredPath) -> Iterable[pa.RecordBatch]:
+    file = open_parquet(path)
     batches: Iterable[pa.RecordBatch] = file.iter_batches(64, columns=SCHEMA.names)
     return batches
 
@@ -68,6 +67,6 @@ def checksum_partitioned(table: Table) -> Checksum:
     """Of the rows that are in their own partition's files, in a table partitioned by `part`."""
     total = Checksum()
     for file in live_files(table):
-        batches = read(local_path(file.file_path))
+        batches = read(stored_path(file.file_path))
         total += checksum(b.filter(pc.field("part") == file.partition[0]) for b in batches)
     return total

@@ -1,6 +1,13 @@
 import pytest
 
+from devkit.glue import Glue
+from devkit.iceberg_rest import IcebergRest
+from devkit.minio import Minio
+from devkit.postgres import Postgres
+from devkit.remote_lakes import GlueLake, PostgresLake, RestLake, SqliteLake
 from devkit.server import Server
+
+pytest_plugins = ["tests.deployments"]
 
 
 def pytest_addoption(parser):
@@ -40,18 +47,10 @@ def server(tmp_path):
         print(server.log())  # Shown only if the test fails.
 
 
-@pytest.fixture(scope="session")
-def _long_lived_server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("shared") / "data") as server:
-        yield server
-
-
 @pytest.fixture
-def shared_server(_long_lived_server):
+def shared_server(lasting_server, deployment):
     """One server for the whole run. A crash fails the test that caused it, and no later one."""
-    server = _long_lived_server
-    if not server.running:
-        server.start()
+    server = lasting_server("all", deployment)
     earlier = len(server.log())
     yield server
     print(server.log()[earlier:])
@@ -63,34 +62,47 @@ def _serve(daemon):
         yield daemon
 
 
-# Each of these servers starts on first use, and lasts for the whole run. They are imported only
-# then, as boto3 is slow to import.
+# Each of these servers starts on first use, and lasts for the whole run.
 
 
 @pytest.fixture(scope="session")
 def minio():
-    from devkit.minio import Minio
-
     yield from _serve(Minio())
 
 
 @pytest.fixture(scope="session")
 def postgres():
-    from devkit.postgres import Postgres
-
     yield from _serve(Postgres())
 
 
 @pytest.fixture(scope="session")
 def glue():
-    from devkit.glue import Glue
-
     yield from _serve(Glue())
 
 
 @pytest.fixture(scope="session")
 def iceberg_rest(minio):
     """Needs Java, so a test that uses it is marked long."""
-    from devkit.iceberg_rest import IcebergRest
-
     yield from _serve(IcebergRest(minio))
+
+
+@pytest.fixture
+def s3_lake(minio, tmp_path):
+    return SqliteLake(minio, tmp_path / "lake")
+
+
+@pytest.fixture
+def postgres_lake(minio, postgres):
+    lake = PostgresLake(minio, postgres)
+    yield lake
+    postgres.sql("postgres", f"DROP DATABASE {lake.database} WITH (FORCE)")
+
+
+@pytest.fixture
+def glue_lake(minio, glue):
+    return GlueLake(minio, glue)
+
+
+@pytest.fixture
+def rest_lake(iceberg_rest):
+    return RestLake(iceberg_rest)

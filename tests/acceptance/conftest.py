@@ -5,8 +5,10 @@ from devkit.lake import Lake
 
 
 @pytest.fixture
-def lake(tmp_path):
-    return Lake(tmp_path / "lake")
+def lake(request, tmp_path, deployment):
+    if deployment == "local":
+        return Lake(tmp_path / "lake")
+    return request.getfixturevalue(f"{deployment}_lake")
 
 
 @pytest.fixture

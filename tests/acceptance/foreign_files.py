@@ -11,7 +11,7 @@ from pyiceberg import types as t
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.typedef import Record
 
-from devkit.lake import local_path
+from devkit.paths import stored_path
 
 AVRO_BLOCK_ROWS = 70
 _UUID = {"type": "fixed", "name": "uuid_fixed", "size": 16, "logicalType": "uuid"}
@@ -35,7 +35,7 @@ _PRIMITIVES = {
 def write_file(table, file_format, fields, rows, ids=True, **entry):
     """Writes a file beside the table's data. `entry` overrides members of its manifest entry."""
     location = f"{table.location()}/data/{uuid.uuid4()}.{file_format.lower()}"
-    path = local_path(location)
+    path = stored_path(location)
     path.parent.mkdir(exist_ok=True)
     (_write_orc if file_format == "ORC" else _write_avro)(path, fields, rows, ids)
     defaults = {
@@ -53,7 +53,8 @@ def _write_orc(path, fields, rows, ids):
     schema = pa.schema(_arrow_field(field, ids) for field in fields)
     columns = [[row[i] for row in rows] for i in range(len(fields))]
     options = {"batch_size": 100, "stripe_size": 1 << 16, "compression": "zlib"}
-    orc.write_table(pa.table(columns, schema), path, **options)
+    with path.open("wb") as file:
+        orc.write_table(pa.table(columns, schema), file, **options)
 
 
 def _arrow_field(field, ids):

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pymysql
 import pytest
 
-from devkit.lake import append, live_files, local_path, read_rows
+from devkit.lake import append, live_files, read_rows
 from devkit.oracle import Oracle, assert_same_rows
+from devkit.paths import stored_path
 from devkit.runs import find_run, find_runs, timed_refresh
 from devkit.server import wait_until
 
@@ -50,7 +51,7 @@ def delta_gives(view, rows, mode="INCREMENTAL"):
 def files_of_days(table, days):
     """The paths of the data and delete files in these partitions of a table partitioned by day."""
     numbers = {(day - date(1970, 1, 1)).days for day in days}
-    paths = {local_path(f.file_path) for f in live_files(table) if f.partition[0] in numbers}
+    paths = {stored_path(f.file_path) for f in live_files(table) if f.partition[0] in numbers}
     assert len(paths) >= len(days)
     return paths
 

@@ -1,8 +1,9 @@
 """A native table whose rows a test tracks, and ways to look at its files."""
 
 from devkit import changes
-from devkit.lake import data_paths, delete_paths, local_path, read_rows
+from devkit.lake import data_paths, delete_paths, read_rows
 from devkit.oracle import assert_same_rows
+from devkit.paths import stored_path
 from devkit.server import wait_until
 
 # Only what is in use outlives the next commit.
@@ -84,5 +85,5 @@ def garbage_of(table):
     named = {table.metadata_location} | {e.metadata_file for e in table.metadata.metadata_log}
     for snapshot in table.snapshots():
         named |= changes.files_of(table, snapshot)
-    found = {path for path in local_path(table.location()).rglob("*") if path.is_file()}
-    return found - set(map(local_path, named))
+    found = {path for path in stored_path(table.location()).rglob("*") if path.is_file()}
+    return found - set(map(stored_path, named))

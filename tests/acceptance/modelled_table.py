@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 from pyiceberg.manifest import DataFile
 from pyiceberg.table.snapshots import Operation
 from pyiceberg.typedef import Record
 from pyiceberg.types import IntegerType, LongType
 
 from devkit import changes
-from devkit.lake import local_path, to_arrow
+from devkit.lake import open_parquet, to_arrow
+from devkit.paths import stored_path
 from devkit.snapshots import as_version_3, commit
 
 SCHEMA = pa.schema(
@@ -155,7 +155,7 @@ class ModelledTable:
         rows = [tuple(map(self._random_value, columns)) for _ in range(60)]
         added = changes.write_data_files(self.table, to_arrow(self.table, rows))
         for file in added:
-            stored = pq.ParquetFile(local_path(file.file_path)).read().to_pylist()
+            stored = open_parquet(stored_path(file.file_path)).read().to_pylist()
             self.files.append(File(file, [_by_id(row, columns) for row in stored]))
         return added
 

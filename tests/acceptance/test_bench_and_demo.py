@@ -4,8 +4,12 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from bench.report import Report, Target
 from devkit.server import ROOT
+
+pytestmark = pytest.mark.not_in(because="the programs start their own servers")
 
 
 def run_module(*arguments):

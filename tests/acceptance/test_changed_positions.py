@@ -1,13 +1,13 @@
 """A change of deletes reads only the row groups that hold a changed position."""
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from harness import columns
 from pyiceberg.table.snapshots import Operation
 
 from devkit import changes
-from devkit.lake import live_files, local_path
+from devkit.lake import live_files, open_parquet
+from devkit.paths import stored_path
 from devkit.snapshots import commit
 
 SIZE = 60_000
@@ -63,8 +63,8 @@ def test_other_row_groups_are_not_read(site):
     table, files, view = two_files(site)
     delete(table, files, {5})
     view.refresh()
-    path = local_path(files[0].file_path)
-    footer = pq.read_metadata(path)
+    path = stored_path(files[0].file_path)
+    footer = open_parquet(path).metadata
     with path.open("r+b") as file:
         for group in (0, 2, 5):
             column = footer.row_group(group).column(0)

@@ -3,11 +3,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from harness import DAYS, columns, files_of_days, refused, sales_rows
 
-from devkit.lake import append, data_paths, hidden
+from devkit.lake import append, data_paths, hidden, open_parquet, write_parquet
 from devkit.server import Server
 
 
@@ -22,12 +21,13 @@ def verdict(view):
 
 def alter(path, column, change):
     """Rewrites a data file in place, with other values in one column."""
-    data = pq.read_table(path)
+    data = open_parquet(path).read()
     index = data.schema.get_field_index(column)
     values = pa.array(change(data[column].to_pylist()), data.schema.field(index).type)
-    pq.write_table(data.set_column(index, data.schema.field(index), values), path)
+    write_parquet(data.set_column(index, data.schema.field(index), values), path)
 
 
+@pytest.mark.uncached
 def test_each_partition_is_checked_at_its_own_position(site):
     table = site.sales()
     view = site.daily_totals()
@@ -51,12 +51,13 @@ def test_each_partition_is_checked_at_its_own_position(site):
     assert "files of the snapshots last read are gone" in rows[1][2]
 
 
+@pytest.mark.uncached
 def test_it_finds_an_altered_data_file(site):
     site.sales()
     view = site.daily_totals()
     view.refresh()
     [path] = files_of_days(view.iceberg(), DAYS[:1])
-    shop = pq.read_table(path)["shop"][0]
+    shop = open_parquet(path).read()["shop"][0]
     alter(path, "total", lambda values: [None, *values[1:]])
     first, *rows = check(view)
     assert first[:2] == ("DIFFERENT", 2)
@@ -68,6 +69,7 @@ def test_it_finds_an_altered_data_file(site):
     assert verdict(view) == ("OK", 80)
 
 
+@pytest.mark.uncached
 def test_copies_are_counted_and_the_list_is_capped(site):
     site.table("t", columns(x=pa.int64()), [(n // 3,) for n in range(900)])
     view = site.view("SELECT x FROM lake.db.t")
@@ -87,6 +89,7 @@ def test_copies_are_counted_and_the_list_is_capped(site):
         ("x", 1 + 1e-15, "DIFFERENT"),
     ],
 )
+@pytest.mark.uncached
 def test_only_order_dependent_doubles_may_differ_in_their_last_digits(site, value, factor, status):
     rows = [(n % 7, n / 10) for n in range(50)] + [(7, None), (8, float("nan")), (9, float("inf"))]
     site.table("t", columns(k=pa.int64(), x=pa.float64()), rows)

@@ -13,8 +13,9 @@ from pyiceberg.typedef import Record
 from pyiceberg.types import LongType, StringType
 
 from devkit import changes
-from devkit.lake import append, delete_paths, live_files, local_path
+from devkit.lake import append, delete_paths, live_files
 from devkit.oracle import assert_same_rows
+from devkit.paths import stored_path
 from devkit.snapshots import as_version_3, commit
 
 PAIRS = columns(k=pa.string(), n=pa.int32())
@@ -72,7 +73,7 @@ def test_equality_delete_file_without_its_key_is_an_error(site):
     keys = pa.table([["a"]], schema=table.schema().select("k").as_arrow())
     file = changes.write_keys(table, keys, [2], Record())
     commit(table, Operation.DELETE, [file])
-    with refused(f"{local_path(file.file_path).name}.*lacks"):
+    with refused(f"{stored_path(file.file_path).name}.*lacks"):
         site.sql("SELECT * FROM lake.db.t")
 
 
@@ -100,6 +101,7 @@ def test_deletes_in_a_file_that_is_read_in_parts(site):
 
 
 @pytest.mark.parametrize("kind", ["positions", "vector", "equality"])
+@pytest.mark.uncached
 def test_damaged_or_missing_delete_file_is_named(site, kind):
     table = site.table("written", PAIRS, [("a", 1), ("b", 2)])
     if kind == "positions":
@@ -119,6 +121,7 @@ def test_damaged_or_missing_delete_file_is_named(site, kind):
         site.sql("SELECT * FROM lake.db.t")
 
 
+@pytest.mark.uncached
 def test_vector_that_is_no_bitmap_is_named(site):
     table = site.table("written", PAIRS, [("a", 1), ("b", 2)])
     commit(table, Operation.DELETE, changes.write_vectors(table, {live_files(table)[0]: [0]}))

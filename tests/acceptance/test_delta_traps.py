@@ -270,6 +270,7 @@ def test_trap_48_commit_without_a_reply_counts_once(site):
     delta_gives(view, [(1, 111)])
 
 
+@pytest.mark.not_in(because="it opens the SQLite file")
 def test_trap_55_the_definition_is_stored_and_no_plan(site):
     table, view = built(site, [(1, 1)], SUMS)
     site.server.stop()

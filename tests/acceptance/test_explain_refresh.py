@@ -22,9 +22,9 @@ def shows(text, *patterns):
 def test_changes_and_choices_per_partition(site):
     table = site.sales()
     view = site.daily_totals(refresh_mode="AUTO")
-    files = set((site.server.data_dir / "warehouse").rglob("*"))
+    files = set(site.server.warehouse.rglob("*"))
     shows(explain(view), r"4 files added \(160 rows\)", "recompute: 4 partitions", "first build")
-    assert set((site.server.data_dir / "warehouse").rglob("*")) == files
+    assert set(site.server.warehouse.rglob("*")) == files
     assert view.runs() == []
 
     view.refresh()

@@ -10,8 +10,9 @@ import pytest
 from harness import DAILY_TOTALS, DAYS, DISK_FULL, refused, sales_rows
 
 from devkit import changes
-from devkit.lake import append, data_paths, delete_paths, local_path
+from devkit.lake import append, data_paths, delete_paths
 from devkit.oracle import assert_same_rows
+from devkit.paths import stored_path
 from devkit.server import ROOT
 
 DAMAGE = {
@@ -65,14 +66,15 @@ def newest_file(table, kind):
         case "deletes":
             return min(delete_paths(table))
         case "manifest":
-            return local_path(snapshot.manifests(table.io)[0].manifest_path)
+            return stored_path(snapshot.manifests(table.io)[0].manifest_path)
         case "manifest list":
-            return local_path(snapshot.manifest_list)
+            return stored_path(snapshot.manifest_list)
         case "metadata":
-            return local_path(table.metadata_location)
+            return stored_path(table.metadata_location)
 
 
 @pytest.mark.parametrize("kind", ["data", "deletes", "manifest", "manifest list", "metadata"])
+@pytest.mark.uncached
 def test_damaged_source_file(site, sales, stale_view, kind):
     path = newest_file(sales, kind)
     for how in DAMAGE:
@@ -83,6 +85,7 @@ def test_damaged_source_file(site, sales, stale_view, kind):
     stale_view.refresh_and_check("delta")
 
 
+@pytest.mark.uncached
 def test_force_repairs_a_view_that_lost_a_file(site, sales):
     view = site.daily_totals()
     view.refresh()
@@ -104,6 +107,7 @@ def test_failed_write(site, stale_view, point):
     stale_view.refresh_and_check("delta")
 
 
+@pytest.mark.not_in(because="it fills a local disk")
 def test_really_full_disk(tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()

@@ -16,8 +16,9 @@ from pyiceberg.typedef import Record
 from pyiceberg.types import DecimalType, DoubleType, LongType, StringType
 
 from devkit import changes
-from devkit.lake import append, local_path, to_arrow
+from devkit.lake import append, to_arrow
 from devkit.oracle import assert_same_rows
+from devkit.paths import stored_path
 from devkit.snapshots import commit
 
 PAIRS = columns(k=pa.string(), n=pa.int64())
@@ -209,7 +210,7 @@ def test_orc_and_parquet_files_share_a_table(site, tmp_path):
 
 def test_format_version_4_is_refused(site):
     table = site.table("t", PAIRS, [("a", 1)])
-    path = local_path(table.metadata_location)
+    path = stored_path(table.metadata_location)
     metadata = json.loads(path.read_text()) | {"format-version": 4, "next-row-id": 0}
     path.write_text(json.dumps(metadata))
     with refused("version 4"):
@@ -237,7 +238,7 @@ def test_files_without_field_ids(site, tmp_path):
 )
 def test_unreadable_column_is_refused_only_when_used(site, kind, name):
     table = site.table("t", columns(a=pa.int32(), payload=pa.binary(), z=pa.int32()), [(1, b"", 2)])
-    path = local_path(table.metadata_location)
+    path = stored_path(table.metadata_location)
     metadata = json.loads(path.read_text()) | {
         "format-version": 3,
         "next-row-id": 0,

@@ -2,26 +2,25 @@
 
 import pytest
 
-from devkit.server import Server
-
 ROWS = 600_000
 KEYS = 200_000
 DIGITS = "(VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9))"
 
 
-@pytest.fixture(scope="module")
-def sql(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("merge") / "data", memory_limit="300MB") as server:
+@pytest.fixture
+def sql(lasting_server, deployment):
+    server = lasting_server("merge", deployment, memory_limit="300MB")
+    if ("db",) not in server.sql("SHOW DATABASES"):
         server.sql("CREATE DATABASE db")
-        server.sql("USE db")
         number = " + ".join(f"d{place}.n * {10**place}" for place in range(6))
         digits = ", ".join(f"{DIGITS} d{place}(n)" for place in range(6))
         server.sql(
-            f"CREATE TABLE source AS SELECT concat('key', i % {KEYS}) AS k, i "
+            f"CREATE TABLE db.source AS SELECT concat('key', i % {KEYS}) AS k, i "
             f"FROM (SELECT {number} AS i FROM {digits}) t WHERE i < {ROWS}"
         )
-        yield server.sql
-        assert server.peak_resident_bytes() < 300 << 20
+    server.sql("USE db")
+    yield server.sql
+    assert server.peak_resident_bytes() < 300 << 20
 
 
 def test_the_last_row_of_each_key_wins_and_a_partial_update_keeps_the_rest(sql):

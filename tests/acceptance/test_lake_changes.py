@@ -6,8 +6,11 @@ from harness import columns
 from pyiceberg.table.snapshots import Operation
 
 from devkit import changes
-from devkit.lake import append, data_paths, delete_paths, local_path, read_rows
+from devkit.lake import append, data_paths, delete_paths, read_rows
 from devkit.oracle import assert_same_rows, checksum_table
+from devkit.paths import stored_path
+
+pytestmark = pytest.mark.not_in(because="no server takes part")
 
 SCHEMA = columns(part=pa.string(), n=pa.int64())
 
@@ -58,7 +61,7 @@ def test_expiry_removes_files(table):
     changes.compact(table)
     changes.expire(table)
     assert len(table.snapshots()) == 1
-    assert not any(local_path(location).exists() for location in old)
+    assert not any(stored_path(location).exists() for location in old)
     assert numbers(table) == [1, 2, 3, 4, 5, 6]
 
 

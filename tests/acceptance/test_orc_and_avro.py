@@ -15,8 +15,9 @@ from pyiceberg.schema import Schema
 from pyiceberg.table.snapshots import Operation
 from pyiceberg.typedef import Record
 
-from devkit.lake import append, local_path
+from devkit.lake import append
 from devkit.oracle import assert_same_rows
+from devkit.paths import stored_path
 from devkit.server import Server
 from devkit.snapshots import commit
 
@@ -133,7 +134,7 @@ def test_absent_columns(site, file_format):
     check(site, [(1, None, "north", 7), (2, None, None, None)])
 
     file = add(table, file_format, [("x",)], fields[1:2], partition=Record("south"))
-    with refused(f"{local_path(file.file_path)}.*lacks the required column 'id'"):
+    with refused(f"{stored_path(file.file_path)}.*lacks the required column 'id'"):
         site.sql("SELECT * FROM lake.db.t")
 
 
@@ -187,6 +188,7 @@ def test_wide_rows_stream_within_the_memory_limit(tmp_path, lake, file_format):
         assert server.peak_resident_bytes() < 300 << 20
 
 
+@pytest.mark.uncached
 def test_faults_name_the_file(site, file_format):
     table = create(site, ID_AND_NAME)
     rows = [(i, f"name {i}") for i in range(2000)]
@@ -197,7 +199,7 @@ def test_faults_name_the_file(site, file_format):
         commit(
             table, Operation.OVERWRITE, [file], [task.file for task in table.scan().plan_files()]
         )
-        return local_path(file.file_path)
+        return stored_path(file.file_path)
 
     for claimed in (1999, 2001):
         path = only(record_count=claimed)

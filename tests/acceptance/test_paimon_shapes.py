@@ -9,7 +9,8 @@ from harness import columns, refused
 from pyiceberg.table.snapshots import Operation, ancestors_of
 
 from devkit import changes
-from devkit.lake import append, data_paths, hidden, live_files, local_path
+from devkit.lake import append, data_paths, hidden, live_files
+from devkit.paths import location_of, stored_path
 from devkit.snapshots import commit
 
 TOTALS = "SELECT k, sum(x) AS x FROM lake.db.{} GROUP BY k"
@@ -36,7 +37,7 @@ class Published:
             }
             for number, snapshot in enumerate(line, 1)
         ]
-        path = local_path(self.origin.metadata_location)
+        path = stored_path(self.origin.metadata_location)
         metadata = json.loads(path.read_text()) | {
             "table-uuid": self.uuid,
             "snapshots": snapshots[-retained:],
@@ -47,7 +48,7 @@ class Published:
         # After a rollback the same name holds other content.
         path = path.with_name(f"v{len(line)}.metadata.json")
         path.write_text(json.dumps(metadata))
-        self.site.lake.point_at("db.paimon", f"file://{path}")
+        self.site.lake.point_at("db.paimon", location_of(path))
 
     def rewrite(self, operation, rows=None):
         data = self.origin.scan().to_arrow() if rows is None else pa.table(rows)
@@ -109,10 +110,11 @@ def test_metadata_rebuilt_under_a_new_uuid(table):
     view.refresh_and_check("delta")
 
 
+@pytest.mark.uncached
 def test_a_manifest_list_cut_after_its_header_is_not_an_empty_table(site, table):
     append(table.origin, [(3, 3)])
     table.publish()
-    path = local_path(table.origin.current_snapshot().manifest_list)
+    path = stored_path(table.origin.current_snapshot().manifest_list)
     whole = path.read_bytes()
     sync_marker = whole[-16:]
     path.write_bytes(whole[: whole.index(sync_marker) + 16])

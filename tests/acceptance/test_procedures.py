@@ -8,8 +8,9 @@ from harness import DAYS, refused, sales_rows
 from kept_table import KeptTable
 
 from devkit import changes
-from devkit.lake import append, data_paths, delete_paths, local_path, read_rows
+from devkit.lake import append, data_paths, delete_paths, read_rows
 from devkit.oracle import assert_same_rows
+from devkit.paths import stored_path
 
 FUTURE = "'2999-01-01 00:00:00'"
 
@@ -147,7 +148,7 @@ def test_an_external_table_with_two_specs_and_every_kind_of_delete(site):
     # Also the two compactions since, the second one's parent, and the current snapshot.
     assert sales.snapshots()[0].snapshot_id == held and len(sales.snapshots()) == 5
     assert all(path.exists() for path in files)
-    assert local_path(sales.metadata_location).exists()
+    assert stored_path(sales.metadata_location).exists()
     view.refresh()
     view.check()
 

@@ -6,7 +6,6 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from harness import columns, refused
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
@@ -15,8 +14,9 @@ from pyiceberg.table.snapshots import Operation
 from pyiceberg.typedef import Record
 from pyiceberg.types import DateType, IntegerType, LongType, StringType
 
-from devkit.lake import append, local_path, to_arrow
+from devkit.lake import append, to_arrow, write_parquet
 from devkit.oracle import assert_same_rows
+from devkit.paths import location_of, stored_path
 from devkit.snapshots import as_version_3, commit
 
 POINT = pa.struct([("x", pa.int32()), ("y", pa.int32())])
@@ -25,12 +25,12 @@ NESTED = columns(id=pa.int32(), s=POINT, l=pa.list_(POINT), m=pa.map_(pa.string(
 
 def add_file(table, data, *partition, rows=None, edit=lambda content: content, **options):
     """Commits a file exactly as PyArrow writes it, with only the field ids that `data` has."""
-    path = local_path(table.location()) / f"{uuid.uuid4()}.parquet"
-    pq.write_table(data, path, store_schema=False, **options)
+    path = stored_path(table.location()) / f"{uuid.uuid4()}.parquet"
+    write_parquet(data, path, store_schema=False, **options)
     path.write_bytes(edit(path.read_bytes()))
     file = DataFile.from_args(
         content=DataFileContent.DATA,
-        file_path=f"file://{path}",
+        file_path=location_of(path),
         file_format=FileFormat.PARQUET,
         partition=Record(*partition),
         record_count=rows or data.num_rows,
@@ -115,7 +115,7 @@ def test_version_3_timestamps(site):
     table = site.table("written", columns(a=pa.timestamp("us"), b=pa.timestamp("us")))
     add_file(table, pa.table({"a": [date(2026, 5, 4)], "b": pa.array([1999], pa.timestamp("ns"))}))
     location = as_version_3(table)
-    path = local_path(location)
+    path = stored_path(location)
     path.write_text(path.read_text().replace('"timestamp"', '"timestamp_ns"'))
     site.lake.point_at("db.t", location)
     expected = [(datetime(2026, 5, 4), datetime(1970, 1, 1, 0, 0, 0, 1))]

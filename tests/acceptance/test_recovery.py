@@ -4,10 +4,12 @@ import pyarrow as pa
 import pytest
 from harness import DAYS, columns, refused, sales_rows
 
-from devkit.lake import append, data_paths, local_path
+from devkit.lake import append, data_paths
+from devkit.paths import stored_path
 
 
 @pytest.mark.parametrize("partition_by", ["k", None])
+@pytest.mark.uncached
 def test_a_damaged_file_that_the_source_dropped_is_not_needed(site, partition_by):
     table = site.table("t", columns(k=pa.int64(), x=pa.int64()), [(1, 1), (2, 2)])
     [old] = data_paths(table)
@@ -22,6 +24,7 @@ def test_a_damaged_file_that_the_source_dropped_is_not_needed(site, partition_by
     view.refresh_and_check("delta")
 
 
+@pytest.mark.uncached
 def test_an_old_file_that_vanishes_in_mid_refresh_is_recomputed_around(site):
     sales = site.sales()
     view = site.daily_totals()
@@ -40,12 +43,13 @@ def test_an_old_file_that_vanishes_in_mid_refresh_is_recomputed_around(site):
     view.check()
 
 
+@pytest.mark.uncached
 def test_force_rebuilds_a_view_that_lost_a_manifest(site):
     sales = site.sales()
     view = site.daily_totals()
     view.refresh()
     stored = view.iceberg()
-    lost = local_path(stored.current_snapshot().manifests(stored.io)[0].manifest_path)
+    lost = stored_path(stored.current_snapshot().manifests(stored.io)[0].manifest_path)
     lost.unlink()
     with refused(lost.name):
         view.rows()
@@ -55,14 +59,15 @@ def test_force_rebuilds_a_view_that_lost_a_manifest(site):
 
 
 @pytest.mark.parametrize("damage", ["lost", "of an earlier snapshot"])
+@pytest.mark.uncached
 def test_a_position_that_does_not_describe_the_files_is_noticed(site, damage):
     sales = site.sales()
     view = site.daily_totals()
     view.refresh()
-    earlier = local_path(view.iceberg().properties["freshet.position"]).read_bytes()
+    earlier = stored_path(view.iceberg().properties["freshet.position"]).read_bytes()
     append(sales, sales_rows(DAYS[:1]))
     view.refresh()
-    position = local_path(view.iceberg().properties["freshet.position"])
+    position = stored_path(view.iceberg().properties["freshet.position"])
     if damage == "lost":
         position.unlink()
     else:

@@ -136,6 +136,7 @@ def test_naming_partitions_of_two_columns(site, hours, clause, chosen):
     assert_only_these_advance(view, table, rows, clause, lambda row: row[:2] in keys)
 
 
+@pytest.mark.sampled
 def test_partitions_at_three_positions_each_catch_up_once(site):
     sales = site.sales()
     view = site.daily_totals()

@@ -9,14 +9,15 @@ from harness import DAILY_TOTALS, DAYS, columns, files_of_days, sales_rows
 from pyiceberg.table import StaticTable
 
 from devkit import changes
-from devkit.lake import append, hidden, local_path, read_rows
+from devkit.lake import append, hidden, read_rows
 from devkit.oracle import assert_same_rows
+from devkit.paths import location_of, stored_path
 
 LARGE_TOTALS = f"{DAILY_TOTALS} HAVING sum(amount) > 10"
 
 
 def state_folder(view):
-    return local_path(view.iceberg().location()) / "state"
+    return stored_path(view.iceberg().location()) / "state"
 
 
 def state_files(view, pattern="*"):
@@ -33,7 +34,7 @@ def built_view(site, partition_by=None, **properties):
 def test_a_side_table_is_plain_iceberg_and_in_no_catalog(site):
     _, view = built_view(site)
     newest = max(state_files(view, "*.metadata.json"), key=lambda path: path.stat().st_mtime_ns)
-    groups = read_rows(StaticTable.from_metadata(f"file://{newest}"))
+    groups = read_rows(StaticTable.from_metadata(location_of(newest), view.iceberg().io.properties))
     assert_same_rows(groups, site.expected(DAILY_TOTALS))
     assert site.sql("SHOW TABLES FROM mv") == [(view.short_name,)]
 

@@ -6,14 +6,14 @@ from decimal import Decimal
 from uuid import UUID
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from harness import DISK_FULL, columns, refused
 from pyiceberg.conversions import from_bytes
 from pyiceberg.io.pyarrow import pyarrow_to_schema
 
-from devkit.lake import append, data_paths, live_files, local_path, read_rows
+from devkit.lake import append, data_paths, live_files, open_parquet, read_rows
 from devkit.oracle import assert_same_rows
+from devkit.paths import location_of, stored_path
 
 EARLY = datetime(1969, 12, 31, 23, 59, 59, 999_999)
 LATE = datetime(2026, 5, 4, 3, 2, 1)
@@ -56,7 +56,7 @@ def copy(site, table):
 
 def raw_values(path, field):
     """A column's values, in the form that PyIceberg's transforms and bounds have."""
-    column = pq.ParquetFile(path).read([field.name])[0]
+    column = open_parquet(path).read([field.name])[0]
     if pa.types.is_temporal(column.type):
         column = column.cast(pa.int32() if column.type == pa.date32() else pa.int64())
     return [plain(value) for value in column.to_pylist()]
@@ -72,11 +72,11 @@ def test_primitive_types_and_their_statistics(site):
     table = copy(site, site.table("target", SCHEMA))
     assert_same_rows(read_rows(table), read_rows(source))
     [file], [theirs] = live_files(table), live_files(source)
-    path = local_path(file.file_path)
+    path = stored_path(file.file_path)
     assert file.file_size_in_bytes == path.stat().st_size
-    their_columns = pq.ParquetFile(local_path(theirs.file_path)).schema
+    their_columns = open_parquet(stored_path(theirs.file_path)).schema
     for field, ours, other in zip(
-        table.schema().fields, pq.ParquetFile(path).schema, their_columns, strict=True
+        table.schema().fields, open_parquet(path).schema, their_columns, strict=True
     ):
         assert ours.physical_type == other.physical_type
         assert ours.logical_type.to_json() == other.logical_type.to_json()
@@ -99,7 +99,7 @@ def test_partition_values_are_those_of_the_transform(site, transform):
         for place, partition_field in enumerate(table.spec().fields):
             field = table.schema().find_field(partition_field.source_id)
             apply = partition_field.transform.transform(field.field_type)
-            for value in raw_values(local_path(file.file_path), field):
+            for value in raw_values(stored_path(file.file_path), field):
                 assert plain(file.partition[place]) == apply(value), field.name
 
 
@@ -120,7 +120,7 @@ def test_nested_types_keep_their_names_and_ids(site):
     table = copy(site, site.table("target", schema, partition_by=["home.city"]))
     assert {file.partition[0] for file in live_files(table)} == {"Oslo", None}
     assert sorted(read_rows(table), key=repr) == sorted(read_rows(source), key=repr)
-    ours, theirs = (pq.ParquetFile(min(data_paths(t))).schema_arrow for t in (table, source))
+    ours, theirs = (open_parquet(min(data_paths(t))).schema_arrow for t in (table, source))
     assert pyarrow_to_schema(ours) == pyarrow_to_schema(theirs)
 
 
@@ -131,7 +131,7 @@ def test_long_strings_and_nan_are_still_found(site):
     [file] = live_files(table)
     assert (file.lower_bounds[1], file.upper_bounds[1]) == (b"a" * 16, b"z" * 15 + b"{")
     assert file.nan_value_counts[2] == 1
-    assert pq.read_metadata(local_path(file.file_path)).serialized_size < 1000
+    assert open_parquet(stored_path(file.file_path)).metadata.serialized_size < 1000
     assert site.sql("SELECT x FROM lake.db.target WHERE body = repeat('z', 20000)") == [(1.0,)]
     assert site.sql("SELECT left(body, 1) FROM lake.db.target WHERE x <> 1") == [("a",)]
 
@@ -151,12 +151,12 @@ def test_values_that_a_field_cannot_hold_are_refused(site):
     assert table.refresh().current_snapshot() is None
 
 
-def test_the_codec_is_the_settings_or_else_the_tables(site, tmp_path):
+def test_the_codec_is_the_settings_or_else_the_tables(site):
     rows = [(n, f"row {n}") for n in range(1000)]
     schema = columns(n=pa.int64(), s=pa.string())
     site.table("source", schema, rows)
-    folder = tmp_path / "elsewhere"
-    properties = {"write.parquet.compression-codec": "gzip", "write.data.path": f"file://{folder}"}
+    folder = site.lake.folder / "elsewhere"
+    properties = {"write.parquet.compression-codec": "gzip", "write.data.path": location_of(folder)}
     table = site.table("target", schema, properties=properties)
     for codec in [None, "uncompressed", "snappy", "lz4", "zstd", "gzip"]:
         if codec:
@@ -165,7 +165,8 @@ def test_the_codec_is_the_settings_or_else_the_tables(site, tmp_path):
         [path] = data_paths(copy(site, table)) - before
         assert path.parent == folder
         assert (
-            pq.read_metadata(path).row_group(0).column(1).compression == (codec or "gzip").upper()
+            open_parquet(path).metadata.row_group(0).column(1).compression
+            == (codec or "gzip").upper()
         )
     assert_same_rows(read_rows(table), rows * 6)
     assert_same_rows(site.sql("SELECT * FROM lake.db.target"), rows * 6)
@@ -178,4 +179,4 @@ def test_a_failure_while_publishing_leaves_no_file(site):
     site.server.arm("storage.write", "disk_full 20")
     with refused(DISK_FULL):
         copy(site, table)
-    assert not list(local_path(table.location()).rglob("*.parquet"))
+    assert not list(stored_path(table.location()).rglob("*.parquet"))

@@ -200,6 +200,7 @@ def test_a_rollback_and_an_equal_append_are_no_compaction(site):
 
 
 @pytest.mark.parametrize("fate", ["removed", "damaged"])
+@pytest.mark.uncached
 def test_a_compactions_output_is_lost_before_the_view_sees_it(site, fate):
     table, view = sums(site, "k")
     append(table, [(2, 10), (3, 5), (4, 6)])

@@ -146,7 +146,7 @@ def test_appends_that_commit_as_a_group_each_win_or_lose_whole(site):
         values = ", ".join(f"({k}, {x})" for k in keys)
         run(site.server.connect(), f"INSERT INTO mv.t VALUES {values}")
 
-    folder = site.server.data_dir / "warehouse"
+    folder = site.server.warehouse
     files = len(list(folder.rglob("*.parquet")))
     site.server.arm("write.before_commit", "pause")
     with ThreadPoolExecutor(4) as pool:
@@ -216,7 +216,7 @@ def test_a_stream_outlives_expiry_until_files_that_it_needs_are_gone(site):
     changes.delete_positions(table, changes.where("k", 1))
     changes.expire(table)
     # The sweep keeps one list and the three manifests of the position.
-    folder = site.server.data_dir / "warehouse"
+    folder = site.server.warehouse
     wait_until(lambda: len(list(folder.glob("*/manifests/*"))) == 4, "old copies to go")
     site.server.restart()
     assert promoted(site) == [(k, k) for k in range(2, 6)]

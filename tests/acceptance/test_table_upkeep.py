@@ -7,14 +7,14 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pymysql
 import pytest
 from harness import DISK_FULL, columns, is_lost_connection
 from kept_table import EAGER, KeptTable, garbage_of
 
-from devkit.lake import local_path
+from devkit.lake import open_parquet
 from devkit.oracle import assert_same_rows
+from devkit.paths import stored_path
 from devkit.runs import timed_refresh
 from devkit.server import PROGRAM, wait_until
 from devkit.stream_load import Loader
@@ -101,11 +101,13 @@ def test_another_engine_finishes_a_scan_whose_snapshot_frequent_commits_pushed_o
     table = KeptTable(site)
     table.put(range(10))
     scan = table.iceberg().scan()
-    tasks, manifest_list = list(scan.plan_files()), local_path(scan.snapshot().manifest_list)
+    tasks, manifest_list = list(scan.plan_files()), stored_path(scan.snapshot().manifest_list)
     for _ in range(105):
         site.sql("INSERT OVERWRITE mv.t VALUES (2, 0, 0)")
     wait_until(lambda: not manifest_list.exists(), "the snapshot to expire")
-    assert sum(pq.read_table(local_path(task.file.file_path)).num_rows for task in tasks) == 10
+    assert (
+        sum(open_parquet(stored_path(task.file.file_path)).read().num_rows for task in tasks) == 10
+    )
     table.execute("remove_orphan_files()")
     table.wait_until_swept()
 
@@ -119,7 +121,7 @@ def test_a_paused_query_keeps_its_files_and_no_others(site):
         cursor.execute("SELECT repeat('x', 4000 + a.id) FROM mv.t a, mv.t b")
         site.sql("TRUNCATE TABLE mv.t")
         table.put([1])
-        unread = table.paths() | {local_path(table.iceberg().metadata_location)}
+        unread = table.paths() | {stored_path(table.iceberg().metadata_location)}
         for _ in range(12):
             site.sql("INSERT OVERWRITE mv.t VALUES (2, 0, 0)")
         wait_until(lambda: not any(path.exists() for path in unread), "the later files to go")
@@ -259,18 +261,20 @@ def test_a_failure_is_recorded_and_tried_again(site):
     table.check()
 
 
+@pytest.mark.uncached
 def test_nothing_is_removed_while_a_manifest_cannot_be_read(site):
     table = KeptTable(site)
     table.put([1])
     stored = table.iceberg()
     [manifest] = stored.current_snapshot().manifests(stored.io)
-    local_path(manifest.manifest_path).write_bytes(b"damaged")
-    [data] = local_path(stored.location()).glob("data/*")
+    stored_path(manifest.manifest_path).write_bytes(b"damaged")
+    [data] = stored_path(stored.location()).glob("data/*")
     with pytest.raises(pymysql.MySQLError, match="manifest|Avro"):
         table.execute("remove_orphan_files()")
     assert data.exists()
 
 
+@pytest.mark.not_in(because="it runs `freshet sql` on the data directory")
 def test_a_table_that_only_short_processes_write_stays_small(site):
     table = KeptTable(site, **EAGER)
     site.server.stop()
@@ -281,7 +285,7 @@ def test_a_table_that_only_short_processes_write_stays_small(site):
 
     for n in range(24):
         table.put([n], sql=run)
-    files = list(site.server.data_dir.glob("warehouse/*/data/*"))
+    files = list(site.server.warehouse.glob("*/data/*"))
     assert len(files) <= 16
     site.server.start()
     table.check()
@@ -291,7 +295,7 @@ def test_a_view_is_swept_after_a_restart_without_a_refresh(site):
     site.sales()
     view = site.daily_totals()
     view.refresh()
-    stray = local_path(view.iceberg().location()) / "data" / "stray.parquet"
+    stray = stored_path(view.iceberg().location()) / "data" / "stray.parquet"
     site.server.kill()
     stray.write_bytes(b"left by a crash")
     site.server.start()

@@ -75,6 +75,7 @@ def run_program(command, script):
     )
 
 
+@pytest.mark.not_in(because="it runs `freshet sql` on the data directory")
 def test_a_body_works_as_typed_in_freshet_sql(tmp_path):
     command = [PROGRAM, "sql", "--data-dir", tmp_path, "-N"]
     result = run_program(command, f"{SETUP}{TWO_STEPS};\n{READ}")
@@ -108,6 +109,7 @@ def test_the_mysql_client_needs_a_delimiter_and_is_told_so(db):
     assert (result.stdout.splitlines()[1:], result.stderr) == (["a;", "b"], "")
 
 
+@pytest.mark.not_in(because="it opens the SQLite file")
 def test_submit_without_a_schedule_runs_once_warns_and_expires(db):
     db.arm(STEP, "pause")
     with db.connect(database="db") as connection, connection.cursor() as cursor:
@@ -161,6 +163,7 @@ def test_runs_never_overlap_and_those_that_wait_fold_into_one(db):
     assert (states(db, "t"), notes(db)) == (["SUCCESS", "SUCCESS", "MERGED"], ["t", "t"])
 
 
+@pytest.mark.not_in(because="it opens the SQLite file")
 def test_a_schedule_survives_a_crash_and_missed_ticks_lead_to_one_run(db):
     for name in ("missed", "suspended", "early"):
         db.sql(f"CREATE TASK {name} SCHEDULE EVERY 1 HOUR AS {logging(name)}")

@@ -13,8 +13,9 @@ from harness import DAYS, columns, files_of_days, refused, sales_rows
 from pyiceberg.types import LongType, StringType
 
 from devkit.changes import compact, delete_positions, files_of, roll_back, where
-from devkit.lake import append, data_paths, hidden, local_path, read_rows, to_arrow, to_rows
+from devkit.lake import append, data_paths, hidden, read_rows, to_arrow, to_rows
 from devkit.oracle import assert_same_rows, multiset
+from devkit.paths import stored_path
 from devkit.server import wait_until
 
 
@@ -118,7 +119,7 @@ def test_an_old_snapshot_of_a_view_stays_while_it_is_read(site):
     )
     view.refresh()
     stored = view.iceberg()
-    old, files = head(stored), [local_path(f) for f in files_of(stored, stored.current_snapshot())]
+    old, files = head(stored), [stored_path(f) for f in files_of(stored, stored.current_snapshot())]
     view.refresh("FORCE")
 
     # Far more than the socket holds, so the query lasts until its rows are fetched.
@@ -138,6 +139,7 @@ def test_an_old_snapshot_of_a_view_stays_while_it_is_read(site):
     wait_until(swept, "the old snapshot's files to go")
 
 
+@pytest.mark.not_in(because="it moves a folder")
 def test_iceberg_scan_reads_a_metadata_file_wherever_it_is(site, table, tmp_path):
     first = table.snapshots()[0].snapshot_id
     now, then = read_rows(table), rows_at(table, first)
@@ -145,11 +147,11 @@ def test_iceberg_scan_reads_a_metadata_file_wherever_it_is(site, table, tmp_path
     assert_same_rows(site.sql(f"{scan})"), now)
     assert_same_rows(site.sql(f'{scan}, "snapshot_id" = "{first}") AS t'), then)
 
-    moved = shutil.move(local_path(table.location()), tmp_path / "moved")
-    path = f"{moved}/metadata/{local_path(table.metadata_location).name}"
+    moved = shutil.move(stored_path(table.location()), tmp_path / "moved")
+    path = f"{moved}/metadata/{stored_path(table.metadata_location).name}"
     scan = f'SELECT * FROM iceberg_scan("path" = "{path}"'
     assert_same_rows(site.sql(f'{scan}, "allow_moved_paths" = "true")'), now)
-    with refused(local_path(table.current_snapshot().manifest_list).name):
+    with refused(stored_path(table.current_snapshot().manifest_list).name):
         site.sql(f"{scan})")
     changes = f"SELECT * FROM table_changes('{path}', {first}, allow_moved_paths = true)"
     assert_same_rows(site.sql(changes), difference(then, now))
@@ -216,7 +218,7 @@ def test_changes_open_only_the_files_that_they_need(site, tmp_path):
     old_files |= data_paths(sales)
     append(sales, sales_rows(DAYS[:2], amount=9, shops=1))
     # A compaction is trusted only with the counters that Iceberg's own libraries write.
-    metadata = json.loads(local_path(sales.metadata_location).read_text())
+    metadata = json.loads(stored_path(sales.metadata_location).read_text())
     for counter in ("total-records", "added-records", "deleted-records"):
         metadata["snapshots"][-2]["summary"][counter] = str(2 * len(sales_rows()))
     path = tmp_path / "counted.metadata.json"

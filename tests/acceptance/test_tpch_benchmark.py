@@ -4,8 +4,12 @@ import subprocess
 import sys
 from decimal import Decimal
 
+import pytest
+
 from bench.tpch import difference
 from devkit.server import ROOT
+
+pytestmark = pytest.mark.not_in(because="the programs start their own servers")
 
 
 def test_all_queries_refresh_by_deltas(tmp_path):

@@ -38,6 +38,7 @@ def balances(client):
     return dict(client("SELECT id, balance FROM accounts"))
 
 
+@pytest.mark.sampled
 def test_tables_change_together_and_only_at_commit(server, clients):
     a, b = clients
     a(
@@ -67,14 +68,14 @@ def test_reads_see_one_snapshot_of_all_tables(clients):
 
 def test_rollback_leaves_no_file(server, clients):
     a, _ = clients
-    before = set((server.data_dir / "warehouse").rglob("*.*"))
+    before = set(server.warehouse.rglob("*.*"))
     a(
         "BEGIN",
         "INSERT INTO accounts VALUES (1, 0, 'x')",
         "UPDATE accounts SET balance = 5 WHERE true",
     )
     a("INSERT INTO log VALUES (1, 1)", "SELECT * FROM log", "ROLLBACK")
-    assert set((server.data_dir / "warehouse").rglob("*.*")) == before
+    assert set(server.warehouse.rglob("*.*")) == before
     assert balances(a) == {1: 100, 2: 100, 3: 100}
 
 

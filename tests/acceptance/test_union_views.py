@@ -4,13 +4,12 @@ import random
 
 import duckdb
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from harness import PAIRS, Site, built, columns
 from pyroaring import BitMap64
 
 from devkit import changes
-from devkit.lake import append, data_paths, hidden, read_rows
+from devkit.lake import append, data_paths, hidden, open_parquet, read_rows, write_parquet
 from devkit.oracle import assert_same_rows
 from devkit.runs import timed_refresh
 from devkit.server import Server
@@ -148,7 +147,7 @@ def test_inserts_read_no_old_source_file_and_no_other_bitmap(site):
     # The first file keeps its narrow columns, but its bitmap can no longer be decoded.
     [path] = first
     whole = path.read_bytes()
-    chunk = pq.read_metadata(path).row_group(0).column(1)
+    chunk = open_parquet(path).metadata.row_group(0).column(1)
     start, size = (
         chunk.dictionary_page_offset or chunk.data_page_offset,
         chunk.total_compressed_size,
@@ -201,15 +200,16 @@ def test_a_bitmap_that_is_shown_is_stored_once(site):
     query = f"SELECT k, bitmap_union_count(to_bitmap(x)) AS n, {IDS} AS b FROM lake.db.t GROUP BY k"
     _, view = built(site, [(1, 1)], query)
     [path] = data_paths(view.iceberg())
-    assert [f.name for f in pq.read_schema(path) if f.type == "binary"] == ["b"]
+    assert [f.name for f in open_parquet(path).schema_arrow if f.type == "binary"] == ["b"]
     assert "stored unions" in str(site.sql(f"EXPLAIN REFRESH MATERIALIZED VIEW {view.name}"))
 
 
+@pytest.mark.uncached
 def test_check_finds_another_bitmap(site):
     _, view = built(site, [(1, 1), (2, 2)], LAKE_IDS)
     [path] = data_paths(view.iceberg())
-    data = pq.read_table(path)
-    pq.write_table(data.set_column(1, data.field(1), data["b"].take([0, 0])), path)
+    data = open_parquet(path).read()
+    write_parquet(data.set_column(1, data.field(1), data["b"].take([0, 0])), path)
     found = site.sql(f"CHECK MATERIALIZED VIEW {view.name}")
     assert sorted(status for status, _, _ in found) == ["DIFFERENT", "EXTRA", "MISSING"]
     assert "b = BITMAP of " in found[1][2]

@@ -3,8 +3,9 @@
 from harness import DAYS, sales_rows
 
 from devkit import changes
-from devkit.lake import append, live_files, local_path, read_rows, to_rows
+from devkit.lake import append, live_files, read_rows, to_rows
 from devkit.oracle import assert_same_rows
+from devkit.paths import stored_path
 from devkit.server import wait_until
 
 REFRESHES = 60
@@ -18,7 +19,7 @@ MOST_MANIFESTS = 45
 
 
 def count_files(folder):
-    return sum(len(names) for _, _, names in folder.walk())
+    return sum(path.is_file() for path in folder.rglob("*"))
 
 
 def test_files_and_snapshots_stay_bounded(site):
@@ -38,13 +39,15 @@ def test_files_and_snapshots_stay_bounded(site):
         assert len(stored.snapshots()) <= 5
         assert len(live_files(stored)) <= MOST_FILES
         assert len(stored.current_snapshot().manifests(stored.io)) <= MOST_MANIFESTS
-        on_disk.append(count_files(site.server.data_dir))
+        on_disk.append(
+            count_files(site.server.warehouse if site.server.home else site.server.data_dir)
+        )
 
     # Leaking even one file for each refresh would raise the low-water mark by more than this.
     assert min(on_disk[-15:]) < min(on_disk[10:25]) + 15, on_disk
     assert len(stored.snapshots()) >= 3
     for snapshot in stored.snapshots():
-        assert all(local_path(file).exists() for file in changes.files_of(stored, snapshot))
+        assert all(stored_path(file).exists() for file in changes.files_of(stored, snapshot))
     view.check_iceberg()
 
 
@@ -66,7 +69,7 @@ def test_drop_removes_the_files(site):
     site.sales()
     view = site.daily_totals()
     view.refresh()
-    folder = local_path(view.iceberg().location())
+    folder = stored_path(view.iceberg().location())
     assert count_files(folder) > 0
     site.sql(f"DROP MATERIALIZED VIEW {view.name}")
     wait_until(lambda: count_files(folder) == 0, "the dropped view's files to go")

@@ -36,6 +36,7 @@ def totals(native):
     return view
 
 
+@pytest.mark.sampled
 def test_every_write_is_a_delta(native, totals):
     for statement, expected in [
         (f"INSERT INTO n.t VALUES (2, {MAY_2}, 5, 0), (4, {MAY_2}, 7, 0)", [(1, 1), (12, 2)]),

@@ -6,14 +6,14 @@ from decimal import Decimal
 from uuid import UUID
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from harness import Site, columns, refused
 from pyiceberg.types import LongType
 
 from devkit import changes, wide_rows
-from devkit.lake import append, data_paths, live_files, local_path
+from devkit.lake import append, data_paths, live_files, write_parquet
 from devkit.oracle import assert_same_rows
+from devkit.paths import stored_path
 from devkit.server import Server
 
 LIMIT_MIB = 300
@@ -67,7 +67,7 @@ def test_pages_larger_than_the_limit_are_queried_with_deletes(site):
     data = repetitive_rows(330, 1_000_000, 3)
     table = site.lake.create_table("db.source", wide_rows.SCHEMA)
     path = site.lake.folder / "one-page.parquet"
-    pq.write_table(data, path, use_dictionary=False, data_page_size=2**30, compression="snappy")
+    write_parquet(data, path, use_dictionary=False, data_page_size=2**30, compression="snappy")
     table.add_files([str(path)])
     site.sql("DELETE FROM lake.db.source WHERE id % 10 = 0")
     expected = [(n, zlib.crc32(data["body"][n].as_buffer())) for n in range(330) if n % 10]
@@ -104,7 +104,7 @@ def test_a_value_that_cannot_fit_fails_its_statement_alone(site, size):
     table = target(site)
     with refused(rf"column body .* limit of {LIMIT_MIB}\.0 MB"):
         site.sql(COPY)
-    assert not list(local_path(table.location()).rglob("*.parquet"))
+    assert not list(stored_path(table.location()).rglob("*.parquet"))
     assert site.sql("SELECT sum(id) FROM lake.db.source") == [(3,)]
 
 

@@ -5,14 +5,13 @@ from datetime import UTC, date, datetime
 from threading import Event
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from harness import DAYS, Site, columns, files_of_days, refused, sales_rows
 from pyiceberg.exceptions import CommitFailedException
 from pymysql.constants.SERVER_STATUS import SERVER_STATUS_IN_TRANS
 
 from devkit import wide_rows
-from devkit.lake import append, data_paths, delete_paths, hidden, read_rows
+from devkit.lake import append, data_paths, delete_paths, hidden, open_parquet, read_rows
 from devkit.server import Server, wait_until
 
 
@@ -97,6 +96,7 @@ def test_files_outside_or_wholly_inside_a_condition_are_not_read(site):
     assert rows_of(table) == [(DAYS[1], 1, 1), *sales_rows(DAYS[2:3]), *sales_rows(DAYS[3:], 2)]
 
 
+@pytest.mark.sampled
 def test_an_overwrite_finds_its_partitions_in_files_of_an_earlier_spec(site):
     first, second = date(2026, 1, 5), date(2026, 2, 5)
     table = site.table("t", columns(day=pa.date32(), n=pa.int32()), [(first, 1), (second, 2)])
@@ -123,7 +123,7 @@ def test_the_session_picks_the_codec(site):
     site.sql("SET connector_sink_compression_codec = 'gzip'")
     site.sql("INSERT INTO lake.db.t VALUES (1)")
     [path] = data_paths(table.refresh())
-    assert pq.read_metadata(path).row_group(0).column(0).compression == "GZIP"
+    assert open_parquet(path).metadata.row_group(0).column(0).compression == "GZIP"
 
 
 def test_pyiceberg_appends_while_freshet_changes_rows(site):

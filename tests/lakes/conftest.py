@@ -3,7 +3,6 @@ from contextlib import ExitStack
 import pytest
 
 from devkit.faulty_proxy import FaultyProxy
-from devkit.remote_lakes import GlueLake, PostgresLake, RestLake, SqliteLake
 
 
 @pytest.fixture
@@ -23,23 +22,3 @@ def proxy_to():
     """Starts a FaultyProxy in front of a URL, until the test ends."""
     with ExitStack() as stack:
         yield lambda url, **options: stack.enter_context(FaultyProxy(url, **options))
-
-
-@pytest.fixture
-def s3_lake(minio, tmp_path):
-    return SqliteLake(minio, tmp_path / "lake")
-
-
-@pytest.fixture
-def postgres_lake(minio, postgres):
-    return PostgresLake(minio, postgres)
-
-
-@pytest.fixture
-def glue_lake(minio, glue):
-    return GlueLake(minio, glue)
-
-
-@pytest.fixture
-def rest_lake(iceberg_rest):
-    return RestLake(iceberg_rest)

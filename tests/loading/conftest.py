@@ -3,23 +3,13 @@ import itertools
 import pytest
 from load_harness import Database
 
-from devkit.server import Server
-
 _numbers = itertools.count(1)
 
 
-@pytest.fixture(scope="session")
-def _loading_server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("loading") / "data") as server:
-        yield server
-
-
 @pytest.fixture
-def db(_loading_server):
+def db(lasting_server, deployment):
     """A new database on a server that tests share."""
-    if not _loading_server.running:
-        _loading_server.start()
-    return Database(_loading_server, f"db{next(_numbers)}")
+    return Database(lasting_server("loading", deployment), f"db{next(_numbers)}")
 
 
 @pytest.fixture

@@ -62,7 +62,7 @@ class Database(Loader):
         return self.server.dicts(query)[-1]
 
     def data_files(self):
-        return set(self.server.data_dir.glob("warehouse/**/*.parquet"))
+        return set(self.server.warehouse.glob("**/*.parquet"))
 
 
 def counts(reply):

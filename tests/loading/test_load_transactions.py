@@ -101,6 +101,7 @@ def test_several_tables_commit_together(own_db):
     assert db.record("x")["TABLE_NAME"] == "keyed,t"
 
 
+@pytest.mark.sampled
 def test_the_flink_connectors_sequence(own_db):
     db = own_db
     db.create(KEYED)
@@ -271,6 +272,7 @@ def test_inserts_share_the_labels(db):
     assert db.loaded("3\tc\n", label="by_http", enable_merge_commit=True)["Label"] != "by_http"
 
 
+@pytest.mark.not_in(because="it opens the SQLite file")
 def test_labels_and_error_logs_expire_after_three_days(own_db):
     db = own_db
     db.create()

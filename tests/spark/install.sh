@@ -9,7 +9,6 @@ source "$root/scripts/java.sh"
 artifacts=(
   org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.10.1
   org.apache.paimon:paimon-bundle:1.3.1
-  org.apache.paimon:paimon-iceberg:1.3.1
 )
 home=$deps/spark
 wanted=$root/tests/spark/environment.yml

@@ -6,9 +6,12 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 import pytest
+from harness import refused
+from paimon_rest import RestCommitter
 from spark_session import CheckedView
 
 from devkit.oracle import assert_same_rows
+from devkit.runs import timed_refresh
 
 pytestmark = pytest.mark.long
 
@@ -182,3 +185,49 @@ def test_a_primary_key_table_with_deletion_vectors(freshet, spark, warehouse, ro
         view.refresh(table.expected_totals(), "no recompute", "a compaction")
     assert vectors > 0
     assert_same_rows(freshet.sql(f"SELECT * FROM {table.name}"), table.rows.values())
+
+
+def test_a_table_that_is_dropped_and_remade_in_a_rest_catalog(freshet, spark, warehouse, rest_lake):
+    name = "in_rest"
+    table = Events(spark, warehouse, name, "parquet", keyed=False)
+    rest_lake.catalog.create_namespace("db")
+    freshet.sql(rest_lake.create_catalog_sql.replace("CATALOG lake", "CATALOG rest"))
+    committer = RestCommitter(rest_lake.uri, warehouse / f"paimon/iceberg/db/{name}/metadata", name)
+    committer.create()
+    table.write()
+    committer.commit()
+    query = table.totals.replace("paimon.db.", "rest.db.")
+    totals = CheckedView(freshet, spark, name, query, "region")
+    # This one names no column, so it also makes sense over the placeholder schema.
+    count = CheckedView(freshet, spark, f"{name}_count", f"SELECT count(*) n FROM rest.db.{name}")
+
+    def expected():
+        return {totals: table.expected_totals(), count: [(len(table.rows),)]}
+
+    def refresh(step, outcome):
+        for view, rows in expected().items():
+            view.refresh(rows, outcome, step)
+
+    def follow_commits():
+        for _ in range(RETAINED_SNAPSHOTS + 1):
+            table.write()
+            committer.commit()
+            refresh("a write", "delta")
+        table.compact()
+        committer.commit()
+        refresh("a compaction", "no recompute")
+
+    refresh("the first build", "any")
+    follow_commits()
+    before = expected()
+    table.write()  # The catalog misses this one.
+    table.write()
+    for step, cause in [(committer.drop, "Unknown table"), (committer.create, "no snapshot yet")]:
+        step()
+        for view, rows in before.items():
+            with refused(cause):
+                timed_refresh(freshet, view.name)
+            assert_same_rows(freshet.sql(f"SELECT * FROM {view.name}"), rows)
+    committer.commit()
+    refresh("the table was remade", "any")
+    follow_commits()

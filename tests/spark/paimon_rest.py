@@ -1,0 +1,54 @@
+"""Stands in for Paimon's REST committer, a module that is not in its bundle.
+
+Paimon writes `v<N>.metadata.json` for its snapshot N. The committer replays the newest into the
+catalog, and first drops and remakes the table there unless that is at snapshot N-1.
+"""
+
+import json
+from urllib.request import Request, urlopen
+
+
+class RestCommitter:
+    def __init__(self, uri, metadata_folder, name):
+        self._tables = f"{uri}/v1/namespaces/db/tables"
+        self._table = f"{self._tables}/{name}"
+        self._folder = metadata_folder
+        self._name = name
+
+    def drop(self):
+        _call("DELETE", f"{self._table}?purgeRequested=false")
+
+    def create(self):
+        """With the placeholder schema, since the catalog would renumber Paimon's own field ids."""
+        schema = {"type": "struct", "fields": []}
+        _call("POST", self._tables, {"name": self._name, "schema": schema})
+
+    def commit(self):
+        version = (self._folder / "version-hint.text").read_text().strip()
+        paimon = json.loads((self._folder / f"v{version}.metadata.json").read_text())
+        known = _call("GET", self._table)["metadata"]
+        snapshots = {snapshot["snapshot-id"]: snapshot for snapshot in paimon["snapshots"]}
+        newest = snapshots[paimon["current-snapshot-id"]]
+        updates = []
+        if not known["snapshots"]:
+            [schema], [spec] = paimon["schemas"], paimon["partition-specs"]
+            updates += [
+                {"action": "add-schema", "schema": schema | {"schema-id": 1}},
+                {"action": "set-current-schema", "schema-id": -1},
+                {"action": "add-spec", "spec": spec},
+                {"action": "set-default-spec", "spec-id": -1},
+            ]
+        main = {"ref-name": "main", "type": "branch", "snapshot-id": newest["snapshot-id"]}
+        updates += [
+            {"action": "add-snapshot", "snapshot": newest | {"schema-id": 1}},
+            {"action": "set-snapshot-ref", **main},
+        ]
+        expired = {snapshot["snapshot-id"] for snapshot in known["snapshots"]} - set(snapshots)
+        updates += [{"action": "remove-snapshots", "snapshot-ids": [id]} for id in expired]
+        _call("POST", self._table, {"requirements": [], "updates": updates})
+
+
+def _call(method, url, body=None):
+    data = None if body is None else json.dumps(body).encode()
+    with urlopen(Request(url, data, {"Content-Type": "application/json"}, method=method)) as answer:
+        return json.loads(answer.read() or "null")
