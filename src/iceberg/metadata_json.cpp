@@ -1,9 +1,10 @@
+#include "iceberg/metadata_json.h"
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "iceberg/compression.h"
 #include "iceberg/damage.h"
-#include "iceberg/metadata.h"
 #include "iceberg/schema_json.h"
 
 namespace freshet::iceberg {
@@ -166,25 +167,6 @@ TableMetadata ParseTable(const Json& json) {
   return table;
 }
 
-Json SnapshotJson(const Snapshot& snapshot, int format_version) {
-  Json json;
-  json["snapshot-id"] = snapshot.id;
-  if (snapshot.parent_id) json["parent-snapshot-id"] = *snapshot.parent_id;
-  if (format_version > 1) json["sequence-number"] = snapshot.sequence_number;
-  json["timestamp-ms"] = snapshot.timestamp_ms;
-  if (snapshot.manifest_list.empty()) {
-    json["manifests"] = snapshot.inline_manifests;
-  } else {
-    json["manifest-list"] = snapshot.manifest_list;
-  }
-  if (!snapshot.summary.empty()) json["summary"] = snapshot.summary;
-  if (snapshot.schema_id) json["schema-id"] = *snapshot.schema_id;
-  if (snapshot.first_row_id) json["first-row-id"] = *snapshot.first_row_id;
-  if (snapshot.added_rows) json["added-rows"] = *snapshot.added_rows;
-  AddMembers(json, snapshot.other_members);
-  return json;
-}
-
 void AddHistory(const TableMetadata& table, Json& json) {
   if (table.current_snapshot_id) json["current-snapshot-id"] = *table.current_snapshot_id;
   for (const char* name : {"snapshots", "snapshot-log", "metadata-log"}) json[name] = Json::array();
@@ -221,6 +203,25 @@ void AddMappedNames(const Json& fields, std::map<int, std::vector<std::string>>&
 }
 
 }  // namespace
+
+Json SnapshotJson(const Snapshot& snapshot, int format_version) {
+  Json json;
+  json["snapshot-id"] = snapshot.id;
+  if (snapshot.parent_id) json["parent-snapshot-id"] = *snapshot.parent_id;
+  if (format_version > 1) json["sequence-number"] = snapshot.sequence_number;
+  json["timestamp-ms"] = snapshot.timestamp_ms;
+  if (snapshot.manifest_list.empty()) {
+    json["manifests"] = snapshot.inline_manifests;
+  } else {
+    json["manifest-list"] = snapshot.manifest_list;
+  }
+  if (!snapshot.summary.empty()) json["summary"] = snapshot.summary;
+  if (snapshot.schema_id) json["schema-id"] = *snapshot.schema_id;
+  if (snapshot.first_row_id) json["first-row-id"] = *snapshot.first_row_id;
+  if (snapshot.added_rows) json["added-rows"] = *snapshot.added_rows;
+  AddMembers(json, snapshot.other_members);
+  return json;
+}
 
 TableMetadata ParseMetadata(std::string_view bytes, const std::string& file_location) {
   TableMetadata table = NamingFile("table metadata file", file_location, [&] {

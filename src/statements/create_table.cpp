@@ -48,29 +48,7 @@ class NewTable {
     for (const table::ColumnRules& column : definition.rules.columns) {
       table::CheckDefault(column, context_.Environment(), *executor_);
     }
-    if (rows && !is_native()) RefuseStreams(*rows->root, "a table of an external catalog");
-    catalog::BuiltinCatalog& builtin = context_.service.catalogs().builtin();
-    const catalog::TableSlot slot = is_native() ? builtin.ReserveTable() : ExternalSlot();
-    iceberg::TableMetadata metadata = table::NewMetadata(definition, slot.location);
-    table::RowCounts counts = rows ? Fill(*rows, slot, metadata) : table::RowCounts();
-    if (is_native()) {
-      catalog::Transaction transaction;
-      transaction.CreateTable(slot, name_.database, name_.name, std::move(metadata), "",
-                              catalog::TableKind::kTable);
-      ConsumedStreams streams;
-      if (rows) streams.Add(*rows->root);
-      const table::CommitRider move_streams = streams.MovingWith({});
-      if (move_streams) move_streams(transaction);
-      builtin.Commit(std::move(transaction), context_.stop);
-      return counts;
-    }
-    try {
-      catalog_->CreateTable(name_.database, name_.name, std::move(metadata), context_.stop);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kOutcomeUnknown) table::Discard(staged_);
-      throw;
-    }
-    return counts;
+    return is_native() ? CreateNative(definition, rows) : CreateExternal(definition, rows);
   }
 
  private:
@@ -82,22 +60,53 @@ class NewTable {
     });
   }
 
-  catalog::TableSlot ExternalSlot() const {
-    if (!location_) return {0, catalog_->NewTableLocation(name_.database, name_.name)};
-    std::string folder = *location_;
-    while (folder.ends_with('/')) folder.pop_back();
-    if (!folder.starts_with('/') && !folder.starts_with("file:/")) {
-      Fail(ErrorKind::kInvalid, "The location '{}' is not an absolute path on a local disk",
-           *location_);
-    }
-    // DROP TABLE ... FORCE and the removal of orphans take a table's folder for its own.
-    if (!storage::ListFiles(folder).empty()) {
-      Fail(ErrorKind::kInvalid, "The location '{}' holds files already", *location_);
-    }
-    return {0, folder};
+  table::RowCounts CreateNative(const table::TableDefinition& definition,
+                                const plan::BoundQuery* rows) {
+    catalog::BuiltinCatalog& builtin = context_.service.catalogs().builtin();
+    const catalog::TableSlot slot = builtin.ReserveTable();
+    iceberg::TableMetadata metadata = table::NewMetadata(definition, slot.location);
+    table::RowCounts counts = rows ? Fill(*rows, slot.id, metadata) : table::RowCounts();
+    catalog::Transaction transaction;
+    transaction.CreateTable(slot, name_.database, name_.name, std::move(metadata), "",
+                            catalog::TableKind::kTable);
+    ConsumedStreams streams;
+    if (rows) streams.Add(*rows->root);
+    const table::CommitRider move_streams = streams.MovingWith({});
+    if (move_streams) move_streams(transaction);
+    builtin.Commit(std::move(transaction), context_.stop);
+    return counts;
   }
 
-  table::RowCounts Fill(const plan::BoundQuery& rows, const catalog::TableSlot& slot,
+  table::RowCounts CreateExternal(const table::TableDefinition& definition,
+                                  const plan::BoundQuery* rows) {
+    if (rows) RefuseStreams(*rows->root, "a table of an external catalog");
+    iceberg::TableMetadata metadata = catalog_->StageTable(
+        name_.database, name_.name, table::NewMetadata(definition, ChosenLocation()));
+    try {
+      table::RowCounts counts = rows ? Fill(*rows, /*table_id=*/0, metadata) : table::RowCounts();
+      catalog_->CreateTable(name_.database, name_.name, metadata, context_.stop);
+      return counts;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kOutcomeUnknown) throw;
+      table::Discard(staged_);
+      catalog_->AbandonTable(name_.database, name_.name, metadata);
+      throw;
+    }
+  }
+
+  // "" if it is left to the catalog.
+  std::string ChosenLocation() const {
+    if (!location_) return "";
+    std::string folder = *location_;
+    while (folder.ends_with('/')) folder.pop_back();
+    if (!storage::IsRemote(folder) && !folder.starts_with('/') && !folder.starts_with("file:/")) {
+      Fail(ErrorKind::kInvalid,
+           "The location '{}' is not an absolute path on a local disk, or on S3", *location_);
+    }
+    return folder;
+  }
+
+  table::RowCounts Fill(const plan::BoundQuery& rows, int64_t table_id,
                         iceberg::TableMetadata& metadata) {
     std::vector<int> fields;
     for (const iceberg::Field& field : metadata.CurrentSchema().fields) fields.push_back(field.id);
@@ -112,7 +121,7 @@ class NewTable {
                                  .database = name_.database,
                                  .name = name_.name,
                                  .metadata = std::make_shared<iceberg::TableMetadata>(metadata),
-                                 .id = slot.id};
+                                 .id = table_id};
       metadata = context_.service.tables().Apply(empty, {staged_}, *executor_);
       return staged.counts;
     } catch (const Error&) {

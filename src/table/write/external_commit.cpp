@@ -80,6 +80,11 @@ catalog::TablePtr Settle(catalog::Catalog& catalog, const catalog::Table& base,
         if (catalog::TablePtr committed = TrySwap(catalog, base, next, {})) return committed;
         continue;
       }
+      // A REST catalog may still accept it, if others have left the branch alone.
+      if (latest->metadata->uuid == base.metadata->uuid &&
+          latest->metadata->current_snapshot_id == base.metadata->current_snapshot_id) {
+        if (catalog::TablePtr committed = TrySwap(catalog, base, next, {})) return committed;
+      }
       // Ours would have had this number, and may have expired unless another's has it.
       const bool is_taken =
           std::ranges::contains(latest->metadata->snapshots, next.last_sequence_number,
