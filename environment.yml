@@ -52,6 +52,7 @@ dependencies:
   - moto
   - boto3
   - psycopg2
+  - thrift  # PyIceberg needs it to reach a Hive Metastore
   - pip
   - pip:
       - datasketches==5.2.0  # the oracle of HLL and PERCENTILE bytes
