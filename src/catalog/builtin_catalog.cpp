@@ -8,6 +8,7 @@
 #include "catalog/names.h"
 #include "catalog/pins.h"
 #include "catalog/store.h"
+#include "catalog/warehouse.h"
 #include "storage/files.h"
 
 namespace freshet::catalog {
@@ -16,18 +17,6 @@ namespace {
 // Ids are reserved in blocks, and a restart skips the rest of one.
 constexpr int64_t kReservedTransactionIds = 1000;
 
-// Iceberg metadata holds absolute paths, so a moved or copied directory would go on using, and
-// deleting, the files of the original.
-void ClaimWarehouse(Sqlite& sqlite, const std::string& warehouse) {
-  if (auto row = sqlite.Query("SELECT warehouse FROM state WHERE EXISTS (SELECT 1 FROM tables)");
-      row.Next() && row.Text(0) != warehouse) {
-    Fail(ErrorKind::kInvalid,
-         "The data directory has moved: its tables name their files under {}, not {}. Move it back",
-         row.Text(0), warehouse);
-  }
-  sqlite.Execute("UPDATE state SET warehouse = ?", {warehouse});
-}
-
 }  // namespace
 
 const TablePtr& LoadedTable::Get() const {
@@ -35,46 +24,56 @@ const TablePtr& LoadedTable::Get() const {
   return table;
 }
 
-BuiltinCatalog::BuiltinCatalog(const std::string& data_dir)
-    : warehouse_("file://" + storage::Child(data_dir, "warehouse")),
-      store_(std::make_shared<Store>(storage::Child(data_dir, "catalog.db"))),
+BuiltinCatalog::BuiltinCatalog(const Home& home)
+    : warehouse_(std::make_unique<Warehouse>(home)),
+      store_(OpenStore(home, warehouse())),
       pins_(std::make_shared<Pins>()) {
-  store_->Write([&](Sqlite& sqlite) {
-    ClaimWarehouse(sqlite, warehouse_);
-    std::vector<int64_t> unowned;
-    for (auto row = sqlite.Query("SELECT id FROM unowned_folders"); row.Next();) {
-      unowned.push_back(row.Integer(0));
-    }
-    for (const int64_t id : unowned) {
-      if (!storage::TryRemove(Folder(id))) continue;
-      sqlite.Execute("DELETE FROM unowned_folders WHERE id = ?", {id});
-    }
-  });
-  storage::CreateFolder(warehouse_);
+  warehouse_->Claim(*store_);
+  RemoveUnownedFolders();
   Load();
 }
 
 BuiltinCatalog::~BuiltinCatalog() = default;
 
+const std::string& BuiltinCatalog::warehouse() const { return warehouse_->location(); }
+
+void BuiltinCatalog::RemoveUnownedFolders() {
+  std::vector<int64_t> ids;
+  // A write is fenced, so it cannot see what a successor has reserved.
+  store_->Write([&](Connection& connection) {
+    ids.clear();
+    for (auto row = connection.Query("SELECT id FROM unowned_folders"); row.Next();) {
+      ids.push_back(row.Integer(0));
+    }
+  });
+  std::erase_if(ids, [&](int64_t id) { return !storage::TryRemoveTree(Folder(id)); });
+  if (ids.empty()) return;
+  store_->Write([&](Connection& connection) {
+    for (const int64_t id : ids) {
+      connection.Execute("DELETE FROM unowned_folders WHERE id = ?", {id});
+    }
+  });
+}
+
 void BuiltinCatalog::Load() {
-  store_->Read([&](Sqlite& sqlite) {
-    for (auto row = sqlite.Query("SELECT name FROM databases"); row.Next();) {
+  store_->Read([&](Connection& connection) {
+    for (auto row = connection.Query("SELECT name FROM databases"); row.Next();) {
       databases_.insert(row.Text(0));
     }
-    auto row =
-        sqlite.Query("SELECT id, database, name, metadata_location, definition, kind FROM tables");
+    auto row = connection.Query(
+        "SELECT id, database, name, metadata_location, definition, kind FROM tables");
     while (row.Next()) {
       const TableEntry entry{row.Integer(0), row.Text(1), row.Text(2),
                              row.Text(3),    row.Text(4), static_cast<TableKind>(row.Integer(5))};
       ids_[{entry.database, entry.name}] = entry.id;
       tables_[entry.id].entry = entry;
     }
-    holds_ = std::make_unique<Holds>(sqlite);
+    holds_ = std::make_unique<Holds>(connection);
   });
 }
 
 std::string BuiltinCatalog::Folder(int64_t id) const {
-  return storage::Child(warehouse_, std::to_string(id));
+  return storage::Child(warehouse(), std::to_string(id));
 }
 
 void BuiltinCatalog::RequireDatabase(const std::string& database) const {
@@ -93,6 +92,7 @@ std::vector<std::string> BuiltinCatalog::TableNames(const std::string& database)
 }
 
 BuiltinCatalog::Current& BuiltinCatalog::Find(const TableName& name) {
+  RequireDatabase(name.database);  // So the anchors of lake views are not found.
   if (const auto found = ids_.find(name); found != ids_.end()) return tables_.at(found->second);
   FailUnknownTable(kDefaultCatalog, name.database, name.name, TableNames(name.database));
 }
@@ -212,8 +212,9 @@ void BuiltinCatalog::CreateDatabase(const std::string& name) {
   if (databases_.contains(name)) {
     Fail(ErrorKind::kAlreadyExists, "Database '{}' already exists", name);
   }
-  store_->Write(
-      [&](Sqlite& sqlite) { sqlite.Execute("INSERT INTO databases VALUES (?)", {name}); });
+  store_->Write([&](Connection& connection) {
+    connection.Execute("INSERT INTO databases VALUES (?)", {name});
+  });
   const std::scoped_lock lock(memory_mutex_);
   databases_.insert(name);
 }
@@ -223,28 +224,31 @@ void BuiltinCatalog::DropDatabase(const std::string& name) {
   if (const std::vector<std::string> tables = TableNames(name); !tables.empty()) {
     Fail(ErrorKind::kConflict, "Database '{}' still holds '{}'", name, tables.front());
   }
-  store_->Write([&](Sqlite& sqlite) {
-    sqlite.Execute("DELETE FROM databases WHERE name = ?", {name});
-    DeleteLoadsOf(sqlite, name);
+  store_->Write([&](Connection& connection) {
+    connection.Execute("DELETE FROM databases WHERE name = ?", {name});
+    DeleteLoadsOf(connection, name);
   });
   const std::scoped_lock lock(memory_mutex_);
   databases_.erase(name);
 }
 
-int64_t BuiltinCatalog::NewEntryId(Sqlite& sqlite) const {
-  int64_t id = sqlite.QueryInteger("SELECT last_table_id FROM state") + 1;
-  // A folder that the catalog does not know, as after restoring catalog.db, is not ours to use.
-  while (storage::Exists(Folder(id))) ++id;
-  sqlite.Execute("UPDATE state SET last_table_id = ?", {id});
+int64_t BuiltinCatalog::NewEntryId() {
+  const std::scoped_lock lock(entry_id_mutex_);
+  int64_t id = 0;
+  store_->Read([&](Connection& connection) {
+    id = connection.QueryInteger("SELECT last_table_id FROM state") + 1;
+  });
+  // A folder that the catalog does not know, as after restoring a backup, is not ours to use.
+  while (storage::IsFolder(Folder(id))) ++id;
+  store_->Write([&](Connection& connection) {
+    connection.Execute("UPDATE state SET last_table_id = ?", {id});
+    connection.Execute("INSERT INTO unowned_folders VALUES (?)", {id});
+  });
   return id;
 }
 
 TableSlot BuiltinCatalog::ReserveTable() {
-  int64_t id = 0;
-  store_->Write([&](Sqlite& sqlite) {
-    id = NewEntryId(sqlite);
-    sqlite.Execute("INSERT INTO unowned_folders VALUES (?)", {id});
-  });
+  const int64_t id = NewEntryId();
   return {id, Folder(id)};
 }
 
@@ -252,9 +256,10 @@ int64_t BuiltinCatalog::NewTransactionId() {
   const std::scoped_lock lock(transaction_id_mutex_);
   if (last_transaction_id_ == last_reserved_transaction_id_) {
     int64_t last = 0;
-    store_->Write([&](Sqlite& sqlite) {
-      last = sqlite.QueryInteger("SELECT last_transaction_id FROM state");
-      sqlite.Execute("UPDATE state SET last_transaction_id = ?", {last + kReservedTransactionIds});
+    store_->Write([&](Connection& connection) {
+      last = connection.QueryInteger("SELECT last_transaction_id FROM state");
+      connection.Execute("UPDATE state SET last_transaction_id = ?",
+                         {last + kReservedTransactionIds});
     });
     last_transaction_id_ = last;
     last_reserved_transaction_id_ = last + kReservedTransactionIds;
@@ -265,31 +270,32 @@ int64_t BuiltinCatalog::NewTransactionId() {
 std::optional<LoadRecord> BuiltinCatalog::FindLoad(const std::string& database,
                                                    const std::string& label) {
   std::optional<LoadRecord> record;
-  store_->Read([&](Sqlite& sqlite) { record = ReadLoad(sqlite, database, label); });
+  store_->Read([&](Connection& connection) { record = ReadLoad(connection, database, label); });
   return record;
 }
 
 std::optional<LoadRecord> BuiltinCatalog::FindLoad(int64_t transaction_id) {
   std::optional<LoadRecord> record;
-  store_->Read([&](Sqlite& sqlite) { record = ReadLoad(sqlite, transaction_id); });
+  store_->Read([&](Connection& connection) { record = ReadLoad(connection, transaction_id); });
   return record;
 }
 
 std::vector<LoadRecord> BuiltinCatalog::Loads(int64_t limit) {
   std::vector<LoadRecord> records;
-  store_->Read([&](Sqlite& sqlite) { records = ReadLoads(sqlite, limit); });
+  store_->Read([&](Connection& connection) { records = ReadLoads(connection, limit); });
   return records;
 }
 
 std::vector<LoadRecord> BuiltinCatalog::UnfinishedLoads() {
   std::vector<LoadRecord> records;
-  store_->Read([&](Sqlite& sqlite) { records = ReadUnfinishedLoads(sqlite); });
+  store_->Read([&](Connection& connection) { records = ReadUnfinishedLoads(connection); });
   return records;
 }
 
 std::vector<LoadRecord> BuiltinCatalog::ExpireLoads(int64_t time, int64_t limit) {
   std::vector<LoadRecord> records;
-  store_->Write([&](Sqlite& sqlite) { records = DeleteLoadsEndedBefore(sqlite, time, limit); });
+  store_->Write(
+      [&](Connection& connection) { records = DeleteLoadsEndedBefore(connection, time, limit); });
   return records;
 }
 

@@ -13,15 +13,17 @@
 #include <vector>
 
 #include "catalog/catalog.h"
+#include "catalog/home.h"
 #include "catalog/load_record.h"
 #include "catalog/transaction.h"
 
 namespace freshet::catalog {
 
+class Connection;
 class Holds;
 class Pins;
-class Sqlite;
 class Store;
+class Warehouse;
 
 struct TableName {
   std::string database, name;
@@ -48,13 +50,13 @@ struct LoadedTable {
   const TablePtr& Get() const;
 };
 
-// `default_catalog`: Freshet's own tables, named in DIR/catalog.db and kept under DIR/warehouse.
+// `default_catalog`: Freshet's own tables, named in a Store and kept in a Warehouse.
 // Thread-safe, and reads never wait for a commit's disk writes. A change that fails, as with
 // kDiskFull, leaves the catalog as it was, and usable. After kOutcomeUnknown it may show later.
 class BuiltinCatalog final : public Catalog {
  public:
-  // Creates what is missing. REQUIRES: `data_dir` is absolute, and this process has locked it.
-  explicit BuiltinCatalog(const std::string& data_dir);
+  // Creates what is missing.
+  explicit BuiltinCatalog(const Home& home);
   ~BuiltinCatalog() override;
 
   std::vector<std::string> ListDatabases() override;
@@ -113,8 +115,8 @@ class BuiltinCatalog final : public Catalog {
   // Dropping a database forgets its own.
   std::vector<LoadRecord> ExpireLoads(int64_t time, int64_t limit = 10'000);
 
-  // "file:///DIR/warehouse".
-  const std::string& warehouse() const { return warehouse_; }
+  // "file:///DIR/warehouse", unless the home names another.
+  const std::string& warehouse() const;
 
   // What the catalog keeps besides tables.
   Store& store() { return *store_; }
@@ -133,7 +135,8 @@ class BuiltinCatalog final : public Catalog {
 
   void Load();
   std::string Folder(int64_t id) const;
-  int64_t NewEntryId(Sqlite& sqlite) const;
+  void RemoveUnownedFolders();
+  int64_t NewEntryId();
 
   // The steps of a commit, in builtin_commit.cpp. These require `change_mutex_`.
   void Check(const Transaction& transaction);
@@ -142,7 +145,7 @@ class BuiltinCatalog final : public Catalog {
   std::vector<TablePtr> Publish(const Transaction& transaction, std::vector<CommitEvent>& events);
   void PublishNames(const Transaction& transaction, std::vector<CommitEvent>& events);
 
-  const std::string warehouse_;
+  const std::unique_ptr<const Warehouse> warehouse_;
   const std::shared_ptr<Store> store_;
   const std::shared_ptr<Pins> pins_;
 
@@ -152,6 +155,8 @@ class BuiltinCatalog final : public Catalog {
   std::map<int64_t, Current> tables_;
   std::map<TableName, int64_t> ids_;
   std::unique_ptr<Holds> holds_;
+
+  std::mutex entry_id_mutex_;
 
   std::mutex transaction_id_mutex_;
   int64_t last_transaction_id_ = 0;

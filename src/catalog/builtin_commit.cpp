@@ -10,6 +10,7 @@
 #include "catalog/builtin_catalog.h"
 #include "catalog/commit_fault.h"
 #include "catalog/holds.h"
+#include "catalog/lake_view.h"
 #include "catalog/listeners.h"
 #include "catalog/load_rows.h"
 #include "catalog/names.h"
@@ -17,6 +18,7 @@
 #include "catalog/run_rows.h"
 #include "catalog/store.h"
 #include "storage/files.h"
+#include "storage/waiting.h"
 
 namespace freshet::catalog {
 namespace {
@@ -32,17 +34,17 @@ CommitEvent EventOf(EventType type, const TableEntry& entry) {
           .kind = entry.kind};
 }
 
-void InsertEntry(Sqlite& sqlite, const TableEntry& entry) {
-  sqlite.Execute("INSERT INTO tables VALUES (?, ?, ?, ?, ?, ?)",
-                 {entry.id, entry.database, entry.name, entry.metadata_location, entry.definition,
-                  static_cast<int64_t>(entry.kind)});
-  sqlite.Execute("DELETE FROM unowned_folders WHERE id = ?", {entry.id});
+void InsertEntry(Connection& connection, const TableEntry& entry) {
+  connection.Execute("INSERT INTO tables VALUES (?, ?, ?, ?, ?, ?)",
+                     {entry.id, entry.database, entry.name, entry.metadata_location,
+                      entry.definition, static_cast<int64_t>(entry.kind)});
+  connection.Execute("DELETE FROM unowned_folders WHERE id = ?", {entry.id});
 }
 
-void DeleteEntry(Sqlite& sqlite, int64_t id) {
-  sqlite.Execute("DELETE FROM tables WHERE id = ?", {id});
-  sqlite.Execute("INSERT INTO unowned_folders VALUES (?)", {id});
-  WriteHolds(sqlite, id, {});
+void DeleteEntry(Connection& connection, int64_t id) {
+  connection.Execute("DELETE FROM tables WHERE id = ?", {id});
+  connection.Execute("INSERT INTO unowned_folders VALUES (?)", {id});
+  WriteHolds(connection, id, {});
 }
 
 }  // namespace
@@ -82,57 +84,59 @@ void BuiltinCatalog::CheckNames(const Transaction& transaction) {
            std::ranges::contains(transaction.renames_, id, &Transaction::Rename::table_id);
   };
   std::set<TableName> claimed;
-  const auto claim = [&](const TableName& name) {
+  const auto claim = [&](const TableName& name, TableKind kind) {
     CheckNewName("table", name.name);
-    RequireDatabase(name.database);
+    if (kind != TableKind::kMaterializedView || !IsAnchorDatabase(name.database))
+      RequireDatabase(name.database);
     const auto holder = ids_.find(name);
     if ((holder != ids_.end() && !gives_up_name(holder->second)) || !claimed.insert(name).second) {
       Fail(ErrorKind::kAlreadyExists, "Table '{}.{}' already exists", name.database, name.name);
     }
   };
   for (const Transaction::Rename& rename : transaction.renames_) {
-    claim({rename.database, rename.name});
+    claim({rename.database, rename.name}, tables_.at(rename.table_id).entry.kind);
   }
   for (const Transaction::Version& version : transaction.versions_) {
-    if (version.base_location.empty()) claim({version.database, version.name});
+    if (version.base_location.empty()) claim({version.database, version.name}, version.kind);
   }
   for (const Transaction::LogicalView& view : transaction.logical_views_) {
-    claim({view.database, view.name});
+    claim({view.database, view.name}, TableKind::kLogicalView);
   }
 }
 
 void BuiltinCatalog::Persist(Transaction& transaction) {
-  store_->Write([&](Sqlite& sqlite) {
-    for (const auto& [id, holds] : transaction.holds_) WriteHolds(sqlite, id, holds);
+  for (Transaction::LogicalView& view : transaction.logical_views_) view.id = NewEntryId();
+  store_->Write([&](Connection& connection) {
+    for (const auto& [id, holds] : transaction.holds_) WriteHolds(connection, id, holds);
     // Names must be unique after each statement, so all the old ones are given up first.
-    for (const int64_t id : transaction.drops_) DeleteEntry(sqlite, id);
+    for (const int64_t id : transaction.drops_) DeleteEntry(connection, id);
     for (const Transaction::Rename& rename : transaction.renames_) {
-      sqlite.Execute("UPDATE tables SET database = '', name = id WHERE id = ?", {rename.table_id});
+      connection.Execute("UPDATE tables SET database = '', name = CAST(id AS TEXT) WHERE id = ?",
+                         {rename.table_id});
     }
     for (const Transaction::Rename& rename : transaction.renames_) {
-      sqlite.Execute("UPDATE tables SET database = ?, name = ? WHERE id = ?",
-                     {rename.database, rename.name, rename.table_id});
+      connection.Execute("UPDATE tables SET database = ?, name = ? WHERE id = ?",
+                         {rename.database, rename.name, rename.table_id});
     }
     for (const Transaction::Version& version : transaction.versions_) {
       const std::string& file = version.metadata->file_location;
       if (version.base_location.empty()) {
-        InsertEntry(sqlite, {version.table_id, version.database, version.name, file,
-                             version.definition, version.kind});
+        InsertEntry(connection, {version.table_id, version.database, version.name, file,
+                                 version.definition, version.kind});
       } else {
-        sqlite.Execute("UPDATE tables SET metadata_location = ? WHERE id = ?",
-                       {file, version.table_id});
+        connection.Execute("UPDATE tables SET metadata_location = ? WHERE id = ?",
+                           {file, version.table_id});
       }
     }
-    for (Transaction::LogicalView& view : transaction.logical_views_) {
-      view.id = NewEntryId(sqlite);
-      InsertEntry(sqlite, {view.id, view.database, view.name, "", view.definition,
-                           TableKind::kLogicalView});
+    for (const Transaction::LogicalView& view : transaction.logical_views_) {
+      InsertEntry(connection, {view.id, view.database, view.name, "", view.definition,
+                               TableKind::kLogicalView});
     }
     for (const auto& [id, definition] : transaction.definitions_) {
-      sqlite.Execute("UPDATE tables SET definition = ? WHERE id = ?", {definition, id});
+      connection.Execute("UPDATE tables SET definition = ? WHERE id = ?", {definition, id});
     }
-    for (const RunRecord& record : transaction.runs_) WriteRun(sqlite, record);
-    for (const LoadRecord& record : transaction.loads_) WriteLoad(sqlite, record);
+    for (const RunRecord& record : transaction.runs_) WriteRun(connection, record);
+    for (const LoadRecord& record : transaction.loads_) WriteLoad(connection, record);
   });
 }
 
@@ -202,15 +206,15 @@ std::vector<TablePtr> BuiltinCatalog::Publish(const Transaction& transaction,
 std::vector<TablePtr> BuiltinCatalog::Commit(Transaction&& transaction,
                                              const std::stop_token& stop) {
   bool swaps = false;
-  std::vector<std::string> written;
+  std::vector<std::string> written, new_folders;
   std::unique_lock change(change_mutex_, std::defer_lock);
   try {
     for (Transaction::Version& version : transaction.versions_) {
       swaps = swaps || !version.base_location.empty();
       iceberg::WriteMetadata(*version.metadata);
       // The whole folder of a table that is never created is garbage.
-      written.push_back(version.base_location.empty() ? Folder(version.table_id)
-                                                      : version.metadata->file_location);
+      if (version.base_location.empty()) new_folders.push_back(Folder(version.table_id));
+      written.push_back(version.metadata->file_location);
     }
     if (swaps) FaultPoint("catalog.before_commit", stop);
     ThrowIfStopped(stop);
@@ -218,9 +222,12 @@ std::vector<TablePtr> BuiltinCatalog::Commit(Transaction&& transaction,
     Check(transaction);
   } catch (...) {
     if (change) change.unlock();
+    const storage::StopScope shield({});
     for (const std::string& location : written) storage::TryRemove(location);
+    for (const std::string& folder : new_folders) storage::TryRemoveTree(folder);
     throw;
   }
+  const storage::StopScope shield({});
   // If this fails the files stay: a commit whose sync failed could still surface after a crash.
   Persist(transaction);
   std::vector<CommitEvent> events;
@@ -230,7 +237,7 @@ std::vector<TablePtr> BuiltinCatalog::Commit(Transaction&& transaction,
   for (const auto& callback : transaction.callbacks_) callback();
   for (const CommitEvent& event : events) Report(event);
   for (const int64_t id : transaction.drops_) {
-    pins_->WhenReleased(id, [folder = Folder(id)] { storage::TryRemove(folder); });
+    pins_->WhenReleased(id, [folder = Folder(id)] { storage::TryRemoveTree(folder); });
   }
   if (swaps) LostAnswerPoint("catalog.after_commit", stop);
   return tables;

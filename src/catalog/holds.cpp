@@ -2,8 +2,9 @@
 
 namespace freshet::catalog {
 
-Holds::Holds(Sqlite& sqlite) {
-  for (auto row = sqlite.Query("SELECT holder_id, table_id, snapshot_id FROM holds"); row.Next();) {
+Holds::Holds(Connection& connection) {
+  for (auto row = connection.Query("SELECT holder_id, table_id, snapshot_id FROM holds");
+       row.Next();) {
     all_.insert(by_holder_[row.Integer(0)].emplace_back(row.Integer(1), row.Integer(2)));
   }
 }
@@ -26,11 +27,11 @@ std::vector<int64_t> Holds::SnapshotsOf(int64_t table_id) const {
   return snapshots;
 }
 
-void WriteHolds(Sqlite& sqlite, int64_t holder_id, const std::vector<SnapshotHold>& holds) {
-  sqlite.Execute("DELETE FROM holds WHERE holder_id = ?", {holder_id});
+void WriteHolds(Connection& connection, int64_t holder_id, const std::vector<SnapshotHold>& holds) {
+  connection.Execute("DELETE FROM holds WHERE holder_id = ?", {holder_id});
   for (const SnapshotHold& hold : holds) {
-    sqlite.Execute("REPLACE INTO holds VALUES (?, ?, ?)",
-                   {holder_id, hold.table_id, hold.snapshot_id});
+    connection.Execute("INSERT INTO holds VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+                       {holder_id, hold.table_id, hold.snapshot_id});
   }
 }
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "catalog/sqlite.h"
+#include "catalog/connection.h"
 #include "catalog/transaction.h"
 
 namespace freshet::catalog {
@@ -13,7 +13,7 @@ namespace freshet::catalog {
 // The snapshot holds in memory, by holder and by table. Not thread-safe.
 class Holds {
  public:
-  explicit Holds(Sqlite& sqlite);
+  explicit Holds(Connection& connection);
 
   void Replace(int64_t holder_id, const std::vector<SnapshotHold>& holds);
   std::vector<int64_t> SnapshotsOf(int64_t table_id) const;
@@ -24,6 +24,6 @@ class Holds {
 };
 
 // Replaces the holder's rows in the Store.
-void WriteHolds(Sqlite& sqlite, int64_t holder_id, const std::vector<SnapshotHold>& holds);
+void WriteHolds(Connection& connection, int64_t holder_id, const std::vector<SnapshotHold>& holds);
 
 }  // namespace freshet::catalog

@@ -4,40 +4,50 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/random.h"
 #include "base/strings.h"
 #include "catalog/names.h"
 #include "iceberg/purge.h"
-#include "storage/files.h"
+#include "storage/waiting.h"
 
 namespace freshet::catalog {
+namespace {
 
-JdbcCatalog::JdbcCatalog(const std::string& name, JdbcOptions options)
-    : ExternalCatalog(name), options_(std::move(options)) {}
+constexpr const char* kUser = "iceberg.catalog.jdbc.user";
+constexpr const char* kPassword = "iceberg.catalog.jdbc.password";
+constexpr const char* kStoredName = "iceberg.catalog.jdbc.catalog-name";
+constexpr const char* kCreatesTables = "iceberg.catalog.jdbc.init-catalog-tables";
+constexpr const char* kLayout = "iceberg.catalog.jdbc.schema-version";
 
-std::vector<std::string> JdbcCatalog::Databases(JdbcFile& file) const {
-  std::vector<std::string> databases = file.Databases();
-  if (!databases.empty() || options_.creates_file) return databases;
+}  // namespace
+
+JdbcCatalog::JdbcCatalog(const CatalogDefinition& definition, JdbcOptions options)
+    : ExternalCatalog(definition), database_(std::move(options)) {}
+
+std::vector<std::string> JdbcCatalog::Databases(JdbcRows& rows) const {
+  std::vector<std::string> databases = rows.Databases();
+  if (!databases.empty() || database_.options().creates_tables) return databases;
   // An empty catalog beside full ones is nearly always a wrong name.
-  const std::vector<std::string> others = file.Catalogs();
+  const std::vector<std::string> others = rows.Catalogs();
   if (others.empty()) return databases;
   Fail(ErrorKind::kUnknownDatabase,
-       "{} holds no catalog named '{}', only '{}'. Create the catalog under that name, or with "
+       "In {} there is no catalog named '{}', only '{}'. Create the catalog under that name, or "
+       "with "
        "\"iceberg.catalog.jdbc.catalog-name\" = \"{}\"",
-       options_.path, options_.stored_name, Join(others, "', '"), others.front());
+       database_.options().address.Name(), database_.options().stored_name, Join(others, "', '"),
+       others.front());
 }
 
-void JdbcCatalog::RequireDatabase(JdbcFile& file, const std::string& database) const {
-  const std::vector<std::string> known = Databases(file);
+void JdbcCatalog::RequireDatabase(JdbcRows& rows, const std::string& database) const {
+  const std::vector<std::string> known = Databases(rows);
   if (!std::ranges::contains(known, database)) FailUnknownDatabase(catalog_name(), database, known);
 }
 
-std::string JdbcCatalog::RequireTable(JdbcFile& file, const std::string& database,
+std::string JdbcCatalog::RequireTable(JdbcRows& rows, const std::string& database,
                                       const std::string& name) const {
-  const std::optional<JdbcFile::Entry> entry = file.Find(database, name);
+  const std::optional<JdbcRows::Entry> entry = rows.Find(database, name);
   if (!entry) {
-    RequireDatabase(file, database);
-    FailUnknownTable(catalog_name(), database, name, file.Tables(database));
+    RequireDatabase(rows, database);
+    FailUnknownTable(catalog_name(), database, name, rows.Tables(database));
   }
   if (entry->is_view) {
     Fail(ErrorKind::kUnsupported, "{}.{}.{} is an Iceberg view, and only tables can be read",
@@ -46,134 +56,147 @@ std::string JdbcCatalog::RequireTable(JdbcFile& file, const std::string& databas
   return entry->metadata_location;
 }
 
-void JdbcCatalog::RequireFreeName(JdbcFile& file, const std::string& database,
+void JdbcCatalog::RequireFreeName(JdbcRows& rows, const std::string& database,
                                   const std::string& name) const {
-  RequireDatabase(file, database);
-  if (file.Find(database, name)) FailTableExists(database, name);
+  RequireDatabase(rows, database);
+  if (rows.Find(database, name)) FailTableExists(database, name);
 }
 
 std::vector<std::string> JdbcCatalog::ListDatabases() {
   std::vector<std::string> databases;
-  JdbcFile::Read(options_, [&](JdbcFile& file) { databases = Databases(file); });
+  database_.Read([&](JdbcRows& rows) { databases = Databases(rows); });
   return databases;
 }
 
 std::vector<std::string> JdbcCatalog::ListTables(const std::string& database) {
   std::vector<std::string> tables;
-  JdbcFile::Read(options_, [&](JdbcFile& file) {
-    RequireDatabase(file, database);
-    tables = file.Tables(database);
+  database_.Read([&](JdbcRows& rows) {
+    RequireDatabase(rows, database);
+    tables = rows.Tables(database);
   });
   return tables;
 }
 
 std::string JdbcCatalog::MetadataLocation(const std::string& database, const std::string& name) {
   std::string location;
-  JdbcFile::Read(options_, [&](JdbcFile& file) { location = RequireTable(file, database, name); });
+  database_.Read([&](JdbcRows& rows) { location = RequireTable(rows, database, name); });
   if (location.empty()) {
-    Fail(ErrorKind::kCorrupt, "{} gives no metadata location for {}.{}", options_.path, database,
-         name);
+    Fail(ErrorKind::kCorrupt, "There is no metadata location for {}.{} in {}", database, name,
+         database_.options().address.Name());
   }
   return location;
 }
 
 void JdbcCatalog::CreateDatabase(const std::string& name) {
   CheckNewFolderName("database", name);
-  JdbcFile::Write(options_, {}, [&](JdbcFile& file) {
-    if (std::ranges::contains(file.Databases(), name)) FailDatabaseExists(name);
-    file.AddDatabase(name);
+  database_.Write({}, [&](JdbcRows& rows) {
+    if (std::ranges::contains(rows.Databases(), name) || !rows.AddDatabase(name)) {
+      FailDatabaseExists(name);
+    }
   });
 }
 
 void JdbcCatalog::DropDatabase(const std::string& name) {
-  JdbcFile::Write(options_, {}, [&](JdbcFile& file) {
-    RequireDatabase(file, name);
-    for (const std::string& table : file.Tables(name, /*with_views=*/true)) {
+  database_.Write({}, [&](JdbcRows& rows) {
+    RequireDatabase(rows, name);
+    for (const std::string& table : rows.Tables(name, /*with_views=*/true)) {
       FailDatabaseHolds(name, table);
     }
-    for (const std::string& other : file.Databases()) {
+    for (const std::string& other : rows.Databases()) {
       if (other.starts_with(name + '.')) FailDatabaseHolds(name, other);
     }
-    file.RemoveDatabase(name);
+    rows.RemoveDatabase(name);
   });
 }
 
 std::string JdbcCatalog::NewTableLocation(const std::string& database, const std::string& name) {
   CheckNewFolderName("table", name);
   std::string folder;
-  JdbcFile::Read(options_, [&](JdbcFile& file) {
-    RequireFreeName(file, database, name);
-    folder = file.DatabaseProperty(database, "location");
+  database_.Read([&](JdbcRows& rows) {
+    RequireFreeName(rows, database, name);
+    folder = rows.DatabaseProperty(database, "location");
   });
   if (folder.empty()) {
-    if (options_.warehouse.empty()) {
-      Fail(ErrorKind::kInvalid,
-           "The catalog '{}' has nowhere to put a new table: it needs the property "
-           "'iceberg.catalog.warehouse'",
-           catalog_name());
-    }
     std::string path = database;
     std::ranges::replace(path, '.', '/');
-    folder = storage::Child(options_.warehouse, path);
+    folder = DefaultFolder(path);
   }
-  if (!storage::LocalPath(folder).starts_with('/')) {
-    Fail(ErrorKind::kInvalid, "A new table's folder must be an absolute path, unlike {}", folder);
-  }
-  std::string location = storage::Child(folder, name);
-  // A table that was renamed or dropped leaves its files under its old name.
-  if (!storage::ListFiles(location).empty()) location += Format("-{:016x}", RandomBits());
-  return location;
+  return PlaceTable(folder, database, name);
 }
 
-bool JdbcCatalog::Publish(iceberg::TableMetadata& metadata, const std::stop_token& stop,
-                          const std::function<bool(JdbcFile&)>& point_at_it) const {
-  iceberg::WriteMetadata(metadata);
-  bool is_published = false;
+bool JdbcCatalog::Point(const std::string& database, const std::string& name,
+                        const std::string& base, const std::string& next,
+                        const std::stop_token& stop) {
+  const auto send = [&](const std::stop_token& send_stop) {
+    bool is_done = false;
+    database_.Write(send_stop, [&](JdbcRows& rows) {
+      if (base.empty()) RequireDatabase(rows, database);
+      is_done = base.empty() ? rows.AddTable(database, name, next)
+                             : rows.SwapLocation(database, name, base, next);
+    });
+    return is_done;
+  };
   try {
-    JdbcFile::Write(options_, stop, [&](JdbcFile& file) { is_published = point_at_it(file); });
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kOutcomeUnknown) storage::TryRemove(metadata.file_location);
-    throw;
+    return send(stop);
+  } catch (const Error& doubt) {
+    // What SQLite shows after a failed sync may not last.
+    if (doubt.kind() != ErrorKind::kOutcomeUnknown || database_.IsSqlite()) throw;
+    const storage::StopScope shield({});
+    try {
+      // The second try waits for the first one's row lock, so after it nothing is on its way.
+      return send({}) || Settle(database, name, next, base) == Fate::kTaken;
+    } catch (const Error&) {
+      throw doubt;
+    }
   }
-  if (!is_published) storage::TryRemove(metadata.file_location);
-  return is_published;
 }
 
 bool JdbcCatalog::Swap(const Table& base, iceberg::TableMetadata& next,
                        const std::stop_token& stop) {
-  return Publish(next, stop, [&](JdbcFile& file) {
-    const std::optional<JdbcFile::Entry> entry = file.Find(base.database, base.name);
-    if (!entry || entry->metadata_location != base.metadata_location) return false;
-    file.SetLocation(base.database, base.name, next.file_location);
-    return true;
+  return Publish(next, [&] {
+    return Point(base.database, base.name, base.metadata_location, next.file_location, stop);
   });
 }
 
 void JdbcCatalog::Register(const std::string& database, const std::string& name,
                            iceberg::TableMetadata& metadata, const std::stop_token& stop) {
-  Publish(metadata, stop, [&](JdbcFile& file) {
-    RequireFreeName(file, database, name);
-    file.AddTable(database, name, metadata.file_location);
-    return true;
-  });
+  if (Publish(metadata, [&] { return Point(database, name, "", metadata.file_location, stop); })) {
+    return;
+  }
+  FailTableExists(database, name);
 }
 
 void JdbcCatalog::Unregister(const std::string& database, const std::string& name, bool purge) {
   std::string last_location;
-  JdbcFile::Write(options_, {}, [&](JdbcFile& file) {
-    last_location = RequireTable(file, database, name);
-    file.RemoveTable(database, name);
+  database_.Write({}, [&](JdbcRows& rows) {
+    RequireTable(rows, database, name);
+    const std::optional<std::string> removed = rows.RemoveTable(database, name);
+    if (!removed) FailUnknownTable(catalog_name(), database, name, {});
+    last_location = *removed;
   });
   if (purge) iceberg::Purge(last_location);
 }
 
 void JdbcCatalog::Rename(const std::string& database, const std::string& name,
                          const std::string& new_database, const std::string& new_name) {
-  JdbcFile::Write(options_, {}, [&](JdbcFile& file) {
-    RequireTable(file, database, name);
-    RequireFreeName(file, new_database, new_name);
-    file.RenameTable(database, name, new_database, new_name);
+  database_.Write({}, [&](JdbcRows& rows) {
+    RequireTable(rows, database, name);
+    RequireFreeName(rows, new_database, new_name);
+    if (rows.RenameTable(database, name, new_database, new_name)) return;
+    FailUnknownTable(catalog_name(), database, name, {});
   });
+}
+
+std::shared_ptr<Catalog> MakeJdbcCatalog(const CatalogDefinition& definition) {
+  definition.CheckKeys(
+      {kUriProperty, kWarehouseProperty, kUser, kPassword, kStoredName, kCreatesTables, kLayout});
+  return std::make_shared<JdbcCatalog>(
+      definition, JdbcOptions{.address = ParseJdbcUri(
+                                  definition.Require(kUriProperty, "jdbc:sqlite:/lake/catalog.db"),
+                                  definition.Optional(kUser), definition.Optional(kPassword)),
+                              .stored_name = definition.Optional(kStoredName, definition.name),
+                              .creates_tables = definition.Flag(kCreatesTables, false),
+                              .creates_older_layout = definition.Chooses(kLayout, "V0", "V1")});
 }
 
 }  // namespace freshet::catalog

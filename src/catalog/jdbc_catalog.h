@@ -1,19 +1,18 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "catalog/external_catalog.h"
-#include "catalog/jdbc_file.h"
+#include "catalog/jdbc_database.h"
 
 namespace freshet::catalog {
 
-// Iceberg's JDBC catalog in a SQLite file, such as PyIceberg's SqlCatalog writes. The file is
-// opened anew for each call.
+// Iceberg's JDBC catalog in SQLite or PostgreSQL, such as PyIceberg's SqlCatalog writes.
 class JdbcCatalog final : public ExternalCatalog {
  public:
-  // `name` is what users call the catalog.
-  JdbcCatalog(const std::string& name, JdbcOptions options);
+  JdbcCatalog(const CatalogDefinition& definition, JdbcOptions options);
 
   std::vector<std::string> ListDatabases() override;
   std::vector<std::string> ListTables(const std::string& database) override;
@@ -30,18 +29,21 @@ class JdbcCatalog final : public ExternalCatalog {
   void Rename(const std::string& database, const std::string& name, const std::string& new_database,
               const std::string& new_name) override;
 
-  std::vector<std::string> Databases(JdbcFile& file) const;
-  void RequireDatabase(JdbcFile& file, const std::string& database) const;
+  std::vector<std::string> Databases(JdbcRows& rows) const;
+  void RequireDatabase(JdbcRows& rows, const std::string& database) const;
   // Gives its metadata location, which may be empty.
-  std::string RequireTable(JdbcFile& file, const std::string& database,
+  std::string RequireTable(JdbcRows& rows, const std::string& database,
                            const std::string& name) const;
-  void RequireFreeName(JdbcFile& file, const std::string& database, const std::string& name) const;
+  void RequireFreeName(JdbcRows& rows, const std::string& database, const std::string& name) const;
 
-  // Writes the metadata file, and removes it again if `point_at_it` surely has not taken effect.
-  bool Publish(iceberg::TableMetadata& metadata, const std::stop_token& stop,
-               const std::function<bool(JdbcFile&)>& point_at_it) const;
+  // Moves the table from the metadata file `base` to `next`, or adds it if `base` is empty. False
+  // if another writer came first.
+  bool Point(const std::string& database, const std::string& name, const std::string& base,
+             const std::string& next, const std::stop_token& stop);
 
-  const JdbcOptions options_;
+  JdbcDatabase database_;
 };
+
+std::shared_ptr<Catalog> MakeJdbcCatalog(const CatalogDefinition& definition);
 
 }  // namespace freshet::catalog

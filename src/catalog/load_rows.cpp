@@ -12,18 +12,18 @@ constexpr std::string_view kColumns =
     "prepare_time, finish_time, deadline, total_rows, loaded_rows, filtered_rows, "
     "unselected_rows, bytes, error_message, tracking_url, payload";
 
-LoadState ParseState(const Sqlite& sqlite, const std::string& name) {
+LoadState ParseState(const Connection& connection, const std::string& name) {
   using enum LoadState;
   for (const LoadState state : {kLoading, kPrepared, kFinished, kCancelled}) {
     if (name == LoadStateName(state)) return state;
   }
-  Fail(ErrorKind::kCorrupt, "{} holds a load in the unknown state '{}'", sqlite.path(), name);
+  Fail(ErrorKind::kCorrupt, "A load in {} has the unknown state '{}'", connection.name(), name);
 }
 
-std::vector<LoadRecord> Select(Sqlite& sqlite, std::string_view clauses,
-                               Sqlite::Parameters parameters = {}) {
+std::vector<LoadRecord> Select(Connection& connection, std::string_view clauses,
+                               Connection::Parameters parameters = {}) {
   std::vector<LoadRecord> records;
-  auto row = sqlite.Query(Format("SELECT {} FROM loads {}", kColumns, clauses), parameters);
+  auto row = connection.Query(Format("SELECT {} FROM loads {}", kColumns, clauses), parameters);
   while (row.Next()) {
     records.push_back({.transaction_id = row.Integer(0),
                        .database = row.Text(1),
@@ -31,7 +31,7 @@ std::vector<LoadRecord> Select(Sqlite& sqlite, std::string_view clauses,
                        .table_id = row.Integer(3),
                        .label = row.Text(4),
                        .type = row.Text(5),
-                       .state = ParseState(sqlite, row.Text(6)),
+                       .state = ParseState(connection, row.Text(6)),
                        .create_time = row.Integer(7),
                        .prepare_time = row.Integer(8),
                        .finish_time = row.Integer(9),
@@ -53,9 +53,9 @@ std::optional<LoadRecord> First(std::vector<LoadRecord> records) {
   return std::move(records.front());
 }
 
-void CheckLabelIsFree(Sqlite& sqlite, const LoadRecord& record) {
+void CheckLabelIsFree(Connection& connection, const LoadRecord& record) {
   if (record.state == LoadState::kCancelled) return;
-  const std::optional<LoadRecord> holder = ReadLoad(sqlite, record.database, record.label);
+  const std::optional<LoadRecord> holder = ReadLoad(connection, record.database, record.label);
   if (holder && holder->state != LoadState::kCancelled &&
       holder->transaction_id != record.transaction_id) {
     Fail(ErrorKind::kAlreadyExists, "Label [{}] has already been used, by transaction {}",
@@ -70,51 +70,51 @@ const char* LoadStateName(LoadState state) {
   return kNames[static_cast<int>(state)];
 }
 
-void WriteLoad(Sqlite& sqlite, const LoadRecord& record) {
-  CheckLabelIsFree(sqlite, record);
-  sqlite.Execute(
-      Format("REPLACE INTO loads ({}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", kColumns),
-      {record.transaction_id, record.database, record.table, record.table_id, record.label,
-       record.type, LoadStateName(record.state), record.create_time, record.prepare_time,
-       record.finish_time, record.deadline, record.total_rows, record.loaded_rows,
-       record.filtered_rows, record.unselected_rows, record.bytes, record.error_message,
-       record.tracking_url, record.payload});
+void WriteLoad(Connection& connection, const LoadRecord& record) {
+  CheckLabelIsFree(connection, record);
+  connection.Put("loads", kColumns,
+                 {record.transaction_id, record.database, record.table, record.table_id,
+                  record.label, record.type, LoadStateName(record.state), record.create_time,
+                  record.prepare_time, record.finish_time, record.deadline, record.total_rows,
+                  record.loaded_rows, record.filtered_rows, record.unselected_rows, record.bytes,
+                  record.error_message, record.tracking_url, record.payload});
 }
 
-std::optional<LoadRecord> ReadLoad(Sqlite& sqlite, const std::string& database,
+std::optional<LoadRecord> ReadLoad(Connection& connection, const std::string& database,
                                    const std::string& label) {
   return First(Select(
-      sqlite,
+      connection,
       "WHERE database = ? AND label = ? ORDER BY state = 'CANCELLED', transaction_id DESC LIMIT 1",
       {database, label}));
 }
 
-std::optional<LoadRecord> ReadLoad(Sqlite& sqlite, int64_t transaction_id) {
-  return First(Select(sqlite, "WHERE transaction_id = ?", {transaction_id}));
+std::optional<LoadRecord> ReadLoad(Connection& connection, int64_t transaction_id) {
+  return First(Select(connection, "WHERE transaction_id = ?", {transaction_id}));
 }
 
-std::vector<LoadRecord> ReadLoads(Sqlite& sqlite, int64_t limit) {
-  return Select(sqlite, "ORDER BY transaction_id DESC LIMIT ?", {limit});
+std::vector<LoadRecord> ReadLoads(Connection& connection, int64_t limit) {
+  return Select(connection, "ORDER BY transaction_id DESC LIMIT ?", {limit});
 }
 
-std::vector<LoadRecord> ReadUnfinishedLoads(Sqlite& sqlite) {
-  return Select(sqlite,
-                "INDEXED BY loads_by_state WHERE state IN ('LOADING', 'PREPARED') "
-                "ORDER BY transaction_id DESC");
+std::vector<LoadRecord> ReadUnfinishedLoads(Connection& connection) {
+  // The sum keeps a planner from reading all loads in the order of their key.
+  return Select(connection,
+                "WHERE state IN ('LOADING', 'PREPARED') ORDER BY transaction_id + 0 DESC");
 }
 
-std::vector<LoadRecord> DeleteLoadsEndedBefore(Sqlite& sqlite, int64_t time, int64_t limit) {
+std::vector<LoadRecord> DeleteLoadsEndedBefore(Connection& connection, int64_t time,
+                                               int64_t limit) {
   std::vector<LoadRecord> records =
-      Select(sqlite, "WHERE state IN ('FINISHED', 'CANCELLED') AND finish_time < ? LIMIT ?",
+      Select(connection, "WHERE state IN ('FINISHED', 'CANCELLED') AND finish_time < ? LIMIT ?",
              {time, limit});
   for (const LoadRecord& record : records) {
-    sqlite.Execute("DELETE FROM loads WHERE transaction_id = ?", {record.transaction_id});
+    connection.Execute("DELETE FROM loads WHERE transaction_id = ?", {record.transaction_id});
   }
   return records;
 }
 
-void DeleteLoadsOf(Sqlite& sqlite, const std::string& database) {
-  sqlite.Execute("DELETE FROM loads WHERE database = ?", {database});
+void DeleteLoadsOf(Connection& connection, const std::string& database) {
+  connection.Execute("DELETE FROM loads WHERE database = ?", {database});
 }
 
 }  // namespace freshet::catalog

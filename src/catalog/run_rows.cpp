@@ -11,18 +11,18 @@ constexpr std::string_view kColumns =
     "sequence, query_id, task_name, database, definition, is_scheduled, state, create_time, "
     "process_time, finish_time, progress, error_code, error_message, extra_message, catalog";
 
-RunState ParseState(const Sqlite& sqlite, const std::string& name) {
+RunState ParseState(const Connection& connection, const std::string& name) {
   using enum RunState;
   for (const RunState state : {kPending, kRunning, kSuccess, kFailed, kMerged, kSkipped}) {
     if (name == RunStateName(state)) return state;
   }
-  Fail(ErrorKind::kCorrupt, "{} holds a run in the unknown state '{}'", sqlite.path(), name);
+  Fail(ErrorKind::kCorrupt, "A run in {} has the unknown state '{}'", connection.name(), name);
 }
 
-std::vector<RunRecord> Select(Sqlite& sqlite, std::string_view clauses,
-                              Sqlite::Parameters parameters = {}) {
+std::vector<RunRecord> Select(Connection& connection, std::string_view clauses,
+                              Connection::Parameters parameters = {}) {
   std::vector<RunRecord> records;
-  auto row = sqlite.Query(Format("SELECT {} FROM runs {}", kColumns, clauses), parameters);
+  auto row = connection.Query(Format("SELECT {} FROM runs {}", kColumns, clauses), parameters);
   while (row.Next()) {
     records.push_back({.sequence = row.Integer(0),
                        .query_id = row.Text(1),
@@ -30,7 +30,7 @@ std::vector<RunRecord> Select(Sqlite& sqlite, std::string_view clauses,
                        .database = row.Text(3),
                        .definition = row.Text(4),
                        .is_scheduled = row.Integer(5) != 0,
-                       .state = ParseState(sqlite, row.Text(6)),
+                       .state = ParseState(connection, row.Text(6)),
                        .create_time = row.Integer(7),
                        .process_time = row.Integer(8),
                        .finish_time = row.Integer(9),
@@ -46,7 +46,8 @@ std::vector<RunRecord> Select(Sqlite& sqlite, std::string_view clauses,
 const char* Condition(RunFilter filter) {
   if (filter == RunFilter::kNotMerged) return "state != 'MERGED'";
   if (filter == RunFilter::kSucceeded) return "state = 'SUCCESS'";
-  return filter == RunFilter::kStarted ? "process_time > 0" : "process_time > 0 AND is_scheduled";
+  return filter == RunFilter::kStarted ? "process_time > 0"
+                                       : "process_time > 0 AND is_scheduled = 1";
 }
 
 }  // namespace
@@ -57,50 +58,48 @@ bool Passes(const RunRecord& record, RunFilter filter) {
   return record.process_time > 0 && (filter == RunFilter::kStarted || record.is_scheduled);
 }
 
-void WriteRun(Sqlite& sqlite, const RunRecord& record) {
-  sqlite.Execute(
-      Format("REPLACE INTO runs ({}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-             kColumns),
-      {record.sequence, record.query_id, record.task_name, record.database, record.definition,
-       int64_t{record.is_scheduled}, RunStateName(record.state), record.create_time,
-       record.process_time, record.finish_time, record.progress, record.error_code,
-       record.error_message, record.extra_message, record.catalog});
+void WriteRun(Connection& connection, const RunRecord& record) {
+  connection.Put("runs", kColumns,
+                 {record.sequence, record.query_id, record.task_name, record.database,
+                  record.definition, int64_t{record.is_scheduled}, RunStateName(record.state),
+                  record.create_time, record.process_time, record.finish_time, record.progress,
+                  record.error_code, record.error_message, record.extra_message, record.catalog});
 }
 
-std::vector<RunRecord> ReadRuns(Sqlite& sqlite) { return Select(sqlite, ""); }
+std::vector<RunRecord> ReadRuns(Connection& connection) { return Select(connection, ""); }
 
-std::vector<RunRecord> ReadUnfinishedRuns(Sqlite& sqlite) {
-  return Select(sqlite, "WHERE state IN ('PENDING', 'RUNNING')");
+std::vector<RunRecord> ReadUnfinishedRuns(Connection& connection) {
+  return Select(connection, "WHERE state IN ('PENDING', 'RUNNING')");
 }
 
-int64_t ReadLastRunSequence(Sqlite& sqlite) {
-  return sqlite.QueryInteger("SELECT max(sequence) FROM runs");
+int64_t ReadLastRunSequence(Connection& connection) {
+  return connection.QueryInteger("SELECT max(sequence) FROM runs");
 }
 
-std::optional<RunRecord> ReadLatestRun(Sqlite& sqlite, const std::string& task_name,
+std::optional<RunRecord> ReadLatestRun(Connection& connection, const std::string& task_name,
                                        RunFilter filter) {
   std::vector<RunRecord> records =
-      Select(sqlite,
+      Select(connection,
              Format("WHERE task_name = ? AND {} ORDER BY sequence DESC LIMIT 1", Condition(filter)),
              {task_name});
   if (records.empty()) return std::nullopt;
   return std::move(records.front());
 }
 
-void PruneRuns(Sqlite& sqlite, int64_t keep) {
-  sqlite.Execute(R"(
+void PruneRuns(Connection& connection, int64_t keep) {
+  connection.Execute(R"(
     DELETE FROM runs
     WHERE sequence <= (SELECT max(sequence) FROM runs) - ?
       AND state NOT IN ('PENDING', 'RUNNING')
-      AND (is_task_removed OR state = 'MERGED' OR EXISTS (
+      AND (is_task_removed = 1 OR state = 'MERGED' OR EXISTS (
         SELECT 1 FROM runs AS later
         WHERE later.task_name = runs.task_name AND later.sequence > runs.sequence
           AND later.state != 'MERGED' AND later.is_scheduled >= runs.is_scheduled)))",
-                 {keep});
+                     {keep});
 }
 
-void MarkTaskRemoved(Sqlite& sqlite, const std::string& task_name) {
-  sqlite.Execute("UPDATE runs SET is_task_removed = 1 WHERE task_name = ?", {task_name});
+void MarkTaskRemoved(Connection& connection, const std::string& task_name) {
+  connection.Execute("UPDATE runs SET is_task_removed = 1 WHERE task_name = ?", {task_name});
 }
 
 }  // namespace freshet::catalog

@@ -5,30 +5,30 @@
 #include <string>
 #include <vector>
 
+#include "catalog/connection.h"
 #include "catalog/run_record.h"
-#include "catalog/sqlite.h"
 
 // Run records as rows of the Store.
 namespace freshet::catalog {
 
-void WriteRun(Sqlite& sqlite, const RunRecord& record);
+void WriteRun(Connection& connection, const RunRecord& record);
 
-std::vector<RunRecord> ReadRuns(Sqlite& sqlite);
-std::vector<RunRecord> ReadUnfinishedRuns(Sqlite& sqlite);
+std::vector<RunRecord> ReadRuns(Connection& connection);
+std::vector<RunRecord> ReadUnfinishedRuns(Connection& connection);
 
 enum class RunFilter { kNotMerged, kStarted, kStartedOnSchedule, kSucceeded };
 bool Passes(const RunRecord& record, RunFilter filter);
 
 // The task's newest run that passes the filter.
-std::optional<RunRecord> ReadLatestRun(Sqlite& sqlite, const std::string& task_name,
+std::optional<RunRecord> ReadLatestRun(Connection& connection, const std::string& task_name,
                                        RunFilter filter);
 
 // 0 if there is no run.
-int64_t ReadLastRunSequence(Sqlite& sqlite);
+int64_t ReadLastRunSequence(Connection& connection);
 
 // Deletes finished runs other than the `keep` newest. It spares each task's latest run, and its
 // latest scheduled one, until MarkTaskRemoved.
-void PruneRuns(Sqlite& sqlite, int64_t keep);
-void MarkTaskRemoved(Sqlite& sqlite, const std::string& task_name);
+void PruneRuns(Connection& connection, int64_t keep);
+void MarkTaskRemoved(Connection& connection, const std::string& task_name);
 
 }  // namespace freshet::catalog

@@ -1,40 +1,38 @@
 #pragma once
 
-#include <atomic>
-#include <cstdint>
 #include <functional>
 #include <map>
-#include <mutex>
+#include <memory>
 #include <string>
 
-#include "catalog/sqlite.h"
+#include "catalog/connection.h"
+#include "catalog/home.h"
 
 namespace freshet::catalog {
 
-// The built-in catalog's SQLite file: its schema, and its transactions. Thread-safe.
+// The built-in catalog's rows, in SQLite or PostgreSQL. One process writes them. Thread-safe.
 class Store {
  public:
-  // Creates the file if it is missing, and takes over as its only writer. A file in a newer format
-  // is left untouched and refused with kUnsupported.
-  explicit Store(const std::string& path);
+  using Work = std::function<void(Connection&)>;
 
-  void Read(const std::function<void(Sqlite&)>& read);
+  virtual ~Store() = default;
 
-  // One durable transaction. Throws kConflict if another writer has opened the file since.
-  void Write(const std::function<void(Sqlite&)>& write);
+  virtual void Read(const Work& read) = 0;
 
-  // Whether a write that threw kOutcomeUnknown could still show after a crash. The next write
-  // takes its place in the file, and so ends the doubt.
-  bool IsInDoubt() const { return is_in_doubt_; }
+  // One durable transaction, refused if another process has taken over. `write` may be called more
+  // than once, and must not wait for anything else. Throws as Connection::Transact does.
+  virtual void Write(const Work& write) = 0;
+
+  // Throws unless this process knows of every commit so far: none is in doubt, and no other process
+  // has taken over. Ask between listing files and judging which of them are garbage.
+  virtual void RequireCertainty() = 0;
 
   std::map<std::string, std::string> GlobalSettings();
   void PutGlobalSetting(const std::string& name, const std::string& value);
-
- private:
-  std::mutex mutex_;
-  Sqlite sqlite_;
-  int64_t epoch_ = 0;
-  std::atomic<bool> is_in_doubt_ = false;
 };
+
+// Creates what is missing, and takes over as the only writer. Leaves untouched, and refuses, a
+// store in a newer format or one whose tables lie in another warehouse.
+std::unique_ptr<Store> OpenStore(const Home& home, const std::string& warehouse);
 
 }  // namespace freshet::catalog

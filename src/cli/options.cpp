@@ -15,6 +15,7 @@ namespace {
 
 constexpr int kHighestPort = 65535;
 constexpr int kMostThreads = 1024;
+constexpr int kLongestTakeoverSeconds = 3600;
 
 int ParseNumber(const std::string& text, int lowest, int highest) {
   const std::optional<int64_t> number = ParseInteger(text);
@@ -34,7 +35,20 @@ using Text = const std::string&;
 
 constexpr auto kSettings = std::to_array<Setting>({
     {"data-dir", "DIR", "Where Freshet keeps its catalog and views; created if missing. Required.",
-     [](Options& options, Text text) { options.service.data_dir = text; }},
+     [](Options& options, Text text) { options.service.home.data_dir = text; }},
+    {"metadata-uri", "URI",
+     "A PostgreSQL database for the catalog, as postgresql://user@host/database. Further servers "
+     "with the same one stand by. Default: SQLite, in the data directory.",
+     [](Options& options, Text text) { options.service.home.metadata_uri = text; }},
+    {"warehouse", "LOCATION",
+     "Where tables and views lie: s3://bucket/prefix, or an absolute path. Default: "
+     "DATA-DIR/warehouse.",
+     [](Options& options, Text text) { options.service.home.warehouse = text; }},
+    {"takeover-after", "SECONDS",
+     "How long this process may be silent before a standby takes over. Default: 10.",
+     [](Options& options, Text text) {
+       options.service.home.takeover_seconds = ParseNumber(text, 1, kLongestTakeoverSeconds);
+     }},
     {"host", "HOST", "The address to listen on. Default: 127.0.0.1.",
      [](Options& options, Text text) { options.host = text; }, true},
     {"mysql-port", "PORT", "The port for MySQL clients; 0 picks a free one. Default: 9030.",
@@ -54,6 +68,22 @@ constexpr auto kSettings = std::to_array<Setting>({
      }},
     {"spill-dir", "DIR", "Where work goes that does not fit in memory. Default: DATA-DIR/spill.",
      [](Options& options, Text text) { options.service.spill_dir = text; }},
+    {"datacache-mem-size", "SIZE",
+     "Memory for metadata read from S3, such as 64MB, or 0. Default: 5% of the memory limit.",
+     [](Options& options, Text text) {
+       options.service.cache.memory = storage::CacheSize::Parse(text);
+     }},
+    {"datacache-disk-size", "SIZE",
+     "Disk space for files read from S3 or written there, such as 50GB, or 0. Default: 20% of the "
+     "disk.",
+     [](Options& options, Text text) {
+       options.service.cache.disk = storage::CacheSize::Parse(text);
+     }},
+    {"storage-root-path", "DIR", "Where the disk cache lies. Default: DATA-DIR/datacache.",
+     [](Options& options, Text text) {
+       if (text.contains(';')) Fail(ErrorKind::kUnsupported, "Only one folder is supported.");
+       options.service.cache.root = text.substr(0, text.find(",medium:"));
+     }},
 });
 
 const Setting& FindSetting(std::string_view name) {
@@ -88,7 +118,7 @@ std::string_view BareValue(std::string_view text) {
 
 void ApplyConfigFile(const std::string& path, Options& options) {
   const std::string content = ReadTextFile(path);
-  std::set<std::string_view> seen;
+  std::set<std::string> seen;
   std::string_view rest = content;
   for (int number = 1; !rest.empty(); ++number) {
     const size_t length = std::min(rest.find('\n'), rest.size() - 1) + 1;
@@ -98,7 +128,8 @@ void ApplyConfigFile(const std::string& path, Options& options) {
     try {
       const size_t equals = line.find('=');
       if (equals == std::string_view::npos) Fail(ErrorKind::kInvalid, "Expected 'name = value'.");
-      const std::string_view name = Trim(line.substr(0, equals));
+      std::string name(Trim(line.substr(0, equals)));
+      std::ranges::replace(name, '_', '-');  // As StarRocks spells its settings.
       if (!seen.insert(name).second) Fail(ErrorKind::kInvalid, "'{}' is set twice.", name);
       Apply(name, BareValue(line.substr(equals + 1)), options);
     } catch (const Error& error) {
@@ -123,7 +154,7 @@ void ApplySettings(const std::map<std::string, std::string>& flags,
       Fail(error.kind(), "--{}: {}", name, error.what());
     }
   }
-  if (options.service.data_dir.empty()) {
+  if (options.service.home.data_dir.empty()) {
     Fail(ErrorKind::kInvalid, "--data-dir is required, as a flag or in the config file.");
   }
 }

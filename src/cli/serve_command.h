@@ -4,7 +4,8 @@
 
 namespace freshet::cli {
 
-// `freshet serve`. Returns after SIGINT or SIGTERM. Throws if the server cannot start.
-void Serve(const Options& options);
+// `freshet serve`. Returns after SIGINT or SIGTERM. Throws if the server cannot start, or if a
+// standby has taken over from it.
+void Serve(Options options);
 
 }  // namespace freshet::cli

@@ -45,9 +45,15 @@ int StopSignals::received() const {
   return received_;
 }
 
+void StopSignals::RequestStop() {
+  const std::scoped_lock lock(mutex_);
+  source_.request_stop();
+  arrived_.notify_all();
+}
+
 void StopSignals::Wait() {
   std::unique_lock lock(mutex_);
-  arrived_.wait(lock, [this] { return received_ != 0; });
+  arrived_.wait(lock, [this] { return source_.stop_requested(); });
 }
 
 void StopSignals::ForgetInterrupt() {

@@ -19,6 +19,10 @@ class StopSignals {
   // The signal that requested the stop, or 0.
   int received() const;
 
+  // Requests the stop without a signal.
+  void RequestStop();
+
+  // Until the stop is requested.
   void Wait();
 
   // Forgets a SIGINT, and starts a new token. A SIGTERM stays.

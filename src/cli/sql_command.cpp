@@ -44,6 +44,7 @@ int RunSql(const Options& options) {
   StopSignals signals;
   statements::Service::Options service_options = options.service;
   service_options.run_schedules = false;
+  service_options.home.stop = signals.token();
   statements::Service service(service_options);
   statements::Session session(service, kConnectionId);
 

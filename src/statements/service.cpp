@@ -35,17 +35,30 @@ std::string CanonicalPath(const std::string& path) {
   return (canonical.has_filename() ? canonical : canonical.parent_path()).string();
 }
 
-// The spill directory may be shared, even with other programs, so only a subfolder is ours to
-// empty.
-std::string PrepareSpillFolder(const std::string& spill_dir, const std::string& data_dir) {
+// A directory that the user has `chosen` may be shared, even with other programs, so only a
+// subfolder is ours to empty.
+std::string OwnFolder(const std::string& chosen, const std::string& data_dir, const char* usual,
+                      const char* prefix) {
   uint64_t id = 0xcbf29ce484222325;  // FNV-1a.
   for (const unsigned char byte : data_dir) id = (id ^ byte) * 0x100000001b3;
-  std::string folder = storage::Child(
-      spill_dir.empty() ? storage::Child(data_dir, "spill") : CanonicalPath(spill_dir),
-      Format("freshet-{:016x}", id));
+  return storage::Child(chosen.empty() ? storage::Child(data_dir, usual) : CanonicalPath(chosen),
+                        Format("{}-{:016x}", prefix, id));
+}
+
+int64_t MemoryLimit(const Service::Options& options) {
+  return options.memory_limit > 0 ? options.memory_limit : AvailableMemoryBytes();
+}
+
+std::string PrepareSpillFolder(const std::string& spill_dir, const std::string& data_dir) {
+  std::string folder = OwnFolder(spill_dir, data_dir, "spill", "freshet");
   storage::RemoveTree(folder);
   storage::CreateFolder(folder);
   return folder;
+}
+
+catalog::Home WithDataDir(catalog::Home home, const std::string& data_dir) {
+  home.data_dir = data_dir;
+  return home;
 }
 
 Settings ReadGlobalSettings(catalog::Store& store) {
@@ -59,15 +72,16 @@ Settings ReadGlobalSettings(catalog::Store& store) {
 // Members are made in this order, and each may use those before it.
 struct Service::State {
   State(const Options& options, Service& service)
-      : data_dir(CanonicalPath(options.data_dir)),
+      : data_dir(CanonicalPath(options.home.data_dir)),
         lock(data_dir),
-        catalogs(data_dir),
+        caches(options.cache, OwnFolder(options.cache.root, data_dir, "datacache", "freshet-cache"),
+               MemoryLimit(options)),
+        catalogs(WithDataDir(options.home, data_dir)),
         spill_dir(PrepareSpillFolder(options.spill_dir, data_dir)),
         global_settings(ReadGlobalSettings(catalogs.builtin().store())),
-        budget(options.memory_limit > 0 ? options.memory_limit : AvailableMemoryBytes(),
-               options.threads > 0 ? options.threads : AvailableCores()),
+        budget(MemoryLimit(options), options.threads > 0 ? options.threads : AvailableCores()),
         tables(catalogs, budget, spill_dir),
-        loads(tables, data_dir),
+        loads(tables, options.home.warehouse.empty() ? data_dir : catalogs.builtin().warehouse()),
         upkeep(tables, view::UpkeepSubject),
         views(tables, budget, spill_dir, upkeep),
         scheduler(catalogs.builtin(), {.run_schedules = options.run_schedules}),
@@ -76,6 +90,7 @@ struct Service::State {
 
   const std::string data_dir;
   const storage::DirectoryLock lock;
+  const storage::Caches caches;
   catalog::Catalogs catalogs;
   const std::string spill_dir;
   std::mutex settings_mutex;

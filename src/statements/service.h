@@ -6,6 +6,8 @@
 #include <string_view>
 
 #include "base/settings.h"
+#include "catalog/home.h"
+#include "storage/cache/caches.h"
 
 namespace freshet {
 class Budget;
@@ -32,14 +34,16 @@ namespace freshet::statements {
 class Service {
  public:
   struct Options {
-    std::string data_dir;      // Created if missing.
+    catalog::Home home;        // Its data directory may be relative, and is created if missing.
     std::string spill_dir;     // Empty for DIR/spill.
     int64_t memory_limit = 0;  // In bytes; 0 for what the machine or its cgroup has.
     int threads = 0;           // 0 for all cores.
     bool run_schedules = true;
+    storage::CacheSettings cache;
   };
 
-  // Throws kConflict, having touched nothing, if another process has the data directory.
+  // Throws kConflict, having touched nothing, if another process has the data directory. If one
+  // has the metadata, see catalog::Home.
   explicit Service(const Options& options);
   // Cancels running refreshes and tasks, and waits for them.
   ~Service();

@@ -10,14 +10,14 @@
 
 namespace freshet::task {
 
+using catalog::Connection;
 using catalog::RunRecord;
 using catalog::RunState;
-using catalog::Sqlite;
 
 History::History(catalog::Store& store, int limit) : store_(store), limit_(limit) {
-  store_.Read([&](Sqlite& sqlite) {
-    last_sequence_ = catalog::ReadLastRunSequence(sqlite);
-    for (RunRecord& record : catalog::ReadUnfinishedRuns(sqlite)) {
+  store_.Read([&](Connection& connection) {
+    last_sequence_ = catalog::ReadLastRunSequence(connection);
+    for (RunRecord& record : catalog::ReadUnfinishedRuns(connection)) {
       record.state = RunState::kFailed;
       record.finish_time = NowMicros();
       record.error_code = ErrorNumber(ErrorKind::kCancelled);
@@ -41,10 +41,11 @@ void History::MarkTaskRemoved(const std::string& task_name) {
 
 void History::Flush() {
   try {
-    store_.Write([&](Sqlite& sqlite) {
-      for (const auto& [sequence, record] : unwritten_) catalog::WriteRun(sqlite, record);
-      for (const std::string& name : unwritten_removals_) catalog::MarkTaskRemoved(sqlite, name);
-      catalog::PruneRuns(sqlite, limit_);
+    store_.Write([&](Connection& connection) {
+      for (const auto& [sequence, record] : unwritten_) catalog::WriteRun(connection, record);
+      for (const std::string& name : unwritten_removals_)
+        catalog::MarkTaskRemoved(connection, name);
+      catalog::PruneRuns(connection, limit_);
     });
     unwritten_.clear();
     unwritten_removals_.clear();
@@ -59,8 +60,8 @@ void History::Flush() {
 
 std::map<int64_t, RunRecord> History::All() const {
   std::map<int64_t, RunRecord> records = unwritten_;
-  store_.Read([&](Sqlite& sqlite) {
-    for (RunRecord& record : catalog::ReadRuns(sqlite)) {
+  store_.Read([&](Connection& connection) {
+    for (RunRecord& record : catalog::ReadRuns(connection)) {
       const int64_t sequence = record.sequence;
       records.try_emplace(sequence, std::move(record));
     }
@@ -71,7 +72,9 @@ std::map<int64_t, RunRecord> History::All() const {
 std::optional<RunRecord> History::Latest(const std::string& task_name,
                                          catalog::RunFilter filter) const {
   std::optional<RunRecord> latest;
-  store_.Read([&](Sqlite& sqlite) { latest = catalog::ReadLatestRun(sqlite, task_name, filter); });
+  store_.Read([&](Connection& connection) {
+    latest = catalog::ReadLatestRun(connection, task_name, filter);
+  });
   for (const auto& [sequence, record] : unwritten_) {
     if (record.task_name != task_name || !Passes(record, filter)) continue;
     if (!latest || sequence >= latest->sequence) latest = record;

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/strings.h"
 #include "catalog/store.h"
+#include "sql/secrets.h"
 #include "task/scheduler.h"
 
 namespace freshet::task {
@@ -55,8 +56,8 @@ bool FindCycle(const Definitions& tasks, const std::vector<std::string>& after,
 
 UserTasks::UserTasks(catalog::Store& store, Scheduler& scheduler, MakeJob make_job)
     : store_(store), scheduler_(scheduler), make_job_(std::move(make_job)) {
-  store_.Read([&](catalog::Sqlite& sqlite) {
-    for (auto row = sqlite.Query("SELECT name, definition FROM tasks"); row.Next();) {
+  store_.Read([&](catalog::Connection& connection) {
+    for (auto row = connection.Query("SELECT name, definition FROM tasks"); row.Next();) {
       tasks_[row.Text(0)] = ParseDefinition(row.Text(0), row.Text(1));
     }
   });
@@ -168,12 +169,12 @@ void UserTasks::CheckOrder(const Definition& definition) const {
 
 void UserTasks::Commit(const std::vector<Definition>& changed,
                        const std::vector<std::string>& dropped) {
-  store_.Write([&](catalog::Sqlite& sqlite) {
+  store_.Write([&](catalog::Connection& connection) {
     for (const Definition& task : changed) {
-      sqlite.Execute("REPLACE INTO tasks VALUES (?, ?)", {task.name, nlohmann::json(task).dump()});
+      connection.Put("tasks", "name, definition", {task.name, nlohmann::json(task).dump()});
     }
     for (const std::string& name : dropped) {
-      sqlite.Execute("DELETE FROM tasks WHERE name = ?", {name});
+      connection.Execute("DELETE FROM tasks WHERE name = ?", {name});
     }
   });
   // A job looks its definition up, so that must be there for as long as a run can be.
@@ -189,7 +190,7 @@ void UserTasks::Commit(const std::vector<Definition>& changed,
 void UserTasks::Register(const Definition& definition) {
   Task task{.name = definition.name,
             .database = definition.database,
-            .definition = Abridge(definition.body, kLongestBodyInRun),
+            .definition = Abridge(sql::WithoutSecrets(definition.body), kLongestBodyInRun),
             .create_time = definition.trigger_time,
             .job = make_job_(definition),
             .after = definition.after,

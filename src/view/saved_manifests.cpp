@@ -57,7 +57,7 @@ std::unordered_set<std::string> SavedManifests::FilesOf(const Positions& positio
       files.insert(ListOf(folder_, source));
     } catch (const Error& error) {
       // The position is then of no use, and the next refresh that needs it says so.
-      if (error.kind() == ErrorKind::kIo) throw;
+      if (error.kind() != ErrorKind::kMissingFile && error.kind() != ErrorKind::kCorrupt) throw;
     }
   }
   return files;

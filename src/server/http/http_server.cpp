@@ -8,10 +8,16 @@
 namespace freshet::server::http {
 namespace {
 
-void Serve(statements::Service& service, int socket, uint32_t /*id*/, const std::stop_token& stop) {
+using Answerer = std::function<Response(const Request&)>;
+
+Response AnswerAsStandby(const Request& /*request*/) {
+  return {503, R"({"status":"STANDBY","msg":"This process stands by, and another one serves"})"};
+}
+
+void Serve(const Answerer& answerer, int socket, uint32_t /*id*/, const std::stop_token& stop) {
   const auto answer = [&](const Request& request) {
     try {
-      return Answer(service, request);
+      return answerer(request);
     } catch (const std::exception& error) {
       return Refusal(500, error.what());
     }
@@ -35,7 +41,14 @@ void Refuse(int socket, const std::string& reason) {
 
 HttpServer::HttpServer(statements::Service& service, const Endpoint& endpoint)
     : Acceptor(endpoint, {.name = "HTTP",
-                          .serve = std::bind_front(Serve, std::ref(service)),
+                          .serve = std::bind_front(
+                              Serve, Answerer(std::bind_front(Answer, std::ref(service)))),
+                          .refuse = Refuse,
+                          .stops_on_hang_up = false}) {}
+
+StandbyServer::StandbyServer(const Endpoint& endpoint)
+    : Acceptor(endpoint, {.name = "HTTP",
+                          .serve = std::bind_front(Serve, Answerer(AnswerAsStandby)),
                           .refuse = Refuse,
                           .stops_on_hang_up = false}) {}
 

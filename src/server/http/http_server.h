@@ -15,4 +15,10 @@ class HttpServer : public Acceptor {
   HttpServer(statements::Service& service, const Endpoint& endpoint);
 };
 
+// Answers every request with 503, so that a probe can tell a standby from a dead process.
+class StandbyServer : public Acceptor {
+ public:
+  explicit StandbyServer(const Endpoint& endpoint);
+};
+
 }  // namespace freshet::server::http

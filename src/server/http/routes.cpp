@@ -8,11 +8,13 @@
 #include "server/http/rest_catalog.h"
 #include "server/http/transaction_routes.h"
 #include "statements/service.h"
+#include "storage/fence.h"
 
 namespace freshet::server::http {
 namespace {
 
 Response AnswerHealth(statements::Service& /*service*/, const Request& /*request*/) {
+  if (!storage::IsFenceOpen()) return {503, R"({"status":"NO_LEASE"})"};
   return {200, R"({"status":"OK"})"};
 }
 

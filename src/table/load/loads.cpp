@@ -77,9 +77,9 @@ LoadRefused::LoadRefused(Reason reason, LoadStatus status, const std::string& me
       reason_(reason),
       status_(std::make_shared<LoadStatus>(std::move(status))) {}
 
-Loads::Loads(Tables& tables, const std::string& data_dir)
+Loads::Loads(Tables& tables, const std::string& folder)
     : registry_(std::make_unique<LoadRegistry>(tables)),
-      error_logs_(std::make_unique<ErrorLogs>(storage::Child(data_dir, "load_errors"))) {
+      error_logs_(std::make_unique<ErrorLogs>(storage::Child(folder, "load_errors"))) {
   RestorePrepared(*registry_);
   sweeper_ = std::jthread([this](const std::stop_token& stop) { Sweep(stop); });
 }

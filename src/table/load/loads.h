@@ -108,8 +108,8 @@ class Load {
 class Loads {
  public:
   // Takes up the prepared loads and pins their tables, so it must precede any upkeep. Keeps error
-  // logs under `data_dir`. It must outlive every Load.
-  Loads(Tables& tables, const std::string& data_dir);
+  // logs under `folder`. It must outlive every Load.
+  Loads(Tables& tables, const std::string& folder);
   // Open loads are rolled back, and prepared ones stay.
   ~Loads();
 

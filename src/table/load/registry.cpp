@@ -57,12 +57,16 @@ void LoadRegistry::Finish(ActiveLoad& load) {
 
 void LoadRegistry::Abort(ActiveLoad& load, const std::string& cause) {
   LoadStatus status = Ended(load.status, LoadPhase::kAborted, cause);
-  if (!TryStore(status) && load.status.phase == LoadPhase::kPrepared) {
+  const bool is_stored = TryStore(status);
+  if (!is_stored && load.status.phase == LoadPhase::kPrepared) {
     Release(load);
     Fail(ErrorKind::kIo, "The load '{}' stays prepared, as the catalog cannot be written",
          status.label);
   }
-  for (const TableChanges& table : load.tables) std::ranges::for_each(table.changes, Discard);
+  // A prepare whose outcome is unknown may yet show, to the next process, and needs its files.
+  if (is_stored || !load.is_preparing) {
+    for (const TableChanges& table : load.tables) std::ranges::for_each(table.changes, Discard);
+  }
   End(load, std::move(status));
 }
 

@@ -5,6 +5,7 @@
 
 #include "catalog/fixtures.h"
 #include "catalog/run_rows.h"
+#include "catalog/sqlite.h"
 #include "catalog/store.h"
 
 namespace freshet::catalog {
@@ -27,7 +28,7 @@ class BuiltinCatalogTest : public testing::Test {
     catalog->CreateDatabase("db");
   }
 
-  void Reopen() { catalog.emplace(folder.path); }
+  void Reopen() { catalog.emplace(Home{folder.path}); }
 
   TablePtr Create(const std::string& name) {
     const TableSlot slot = catalog->ReserveTable();
@@ -52,7 +53,7 @@ class BuiltinCatalogTest : public testing::Test {
   }
 
   void Tamper(const char* sql) {
-    catalog->store().Write([&](Sqlite& sqlite) { sqlite.Execute(sql); });
+    catalog->store().Write([&](Connection& connection) { connection.Execute(sql); });
   }
 
   ScratchFolder folder;
@@ -95,7 +96,8 @@ TEST_F(BuiltinCatalogTest, CommitsOutliveARestart) {
   EXPECT_EQ(catalog->ListTables("db"), std::vector<std::string>{"t"});
   EXPECT_EQ(Mark(catalog->LoadTable("db", "t")), "1");
   EXPECT_EQ(catalog->LoadTable(table->id)->definition, "new");
-  catalog->store().Read([](Sqlite& sqlite) { EXPECT_EQ(ReadRuns(sqlite).at(0).query_id, "q"); });
+  catalog->store().Read(
+      [](Connection& connection) { EXPECT_EQ(ReadRuns(connection).at(0).query_id, "q"); });
 }
 
 TEST_F(BuiltinCatalogTest, NamesAreChecked) {
@@ -128,7 +130,7 @@ TEST_F(BuiltinCatalogTest, OneStaleBaseRefusesTheWholeTransaction) {
   Reopen();
   EXPECT_EQ(Mark(catalog->LoadTable("db", "a")), "0");
   EXPECT_EQ(Mark(catalog->LoadTable("db", "b")), "1");
-  catalog->store().Read([](Sqlite& sqlite) { EXPECT_TRUE(ReadRuns(sqlite).empty()); });
+  catalog->store().Read([](Connection& connection) { EXPECT_TRUE(ReadRuns(connection).empty()); });
 }
 
 TEST_F(BuiltinCatalogTest, ANewTableOfTheSameNameIsAnotherTable) {
@@ -198,7 +200,7 @@ TEST_F(BuiltinCatalogTest, ReadersSeeTablesAtOneInstantAndNoUpdateIsLost) {
 
 TEST_F(BuiltinCatalogTest, ALaterWriterFencesAnEarlierOne) {
   const TablePtr table = Create("t");
-  BuiltinCatalog later(folder.path);
+  BuiltinCatalog later(Home{folder.path});
   EXPECT_TRUE(Throws(kConflict, "taken over", [&] { Swap({table}, "1"); }));
   EXPECT_EQ(Mark(catalog->LoadTable("db", "t")), "0");
 }
@@ -231,7 +233,8 @@ TEST_F(BuiltinCatalogTest, ANewerFormatIsRefusedUntouched) {
 TEST_F(BuiltinCatalogTest, AnotherProgramsFileIsRefused) {
   const ScratchFolder lake;
   Sqlite(lake.path + "/catalog.db", Sqlite::Access::kCreate).Execute("CREATE TABLE theirs (x)");
-  EXPECT_TRUE(Throws(kInvalid, "not written by Freshet", [&] { BuiltinCatalog other(lake.path); }));
+  EXPECT_TRUE(
+      Throws(kInvalid, "not written by Freshet", [&] { BuiltinCatalog other(Home{lake.path}); }));
 }
 
 TEST_F(BuiltinCatalogTest, ACopiedDirectoryIsRefused) {
@@ -239,7 +242,7 @@ TEST_F(BuiltinCatalogTest, ACopiedDirectoryIsRefused) {
   catalog.reset();
   const ScratchFolder copy;
   storage::WriteFile(copy.path + "/catalog.db", storage::ReadFile(folder.path + "/catalog.db"));
-  EXPECT_TRUE(Throws(kInvalid, "has moved", [&] { BuiltinCatalog other(copy.path); }));
+  EXPECT_TRUE(Throws(kInvalid, "has moved", [&] { BuiltinCatalog other(Home{copy.path}); }));
 }
 
 TEST_F(BuiltinCatalogTest, ADamagedTableHarmsOnlyItselfAndCanBeDropped) {

@@ -19,7 +19,7 @@ class EntriesTest : public testing::Test {
     builtin().CreateDatabase("db");
   }
 
-  void Reopen() { catalogs.emplace(folder.path); }
+  void Reopen() { catalogs.emplace(Home{folder.path}); }
   BuiltinCatalog& builtin() { return catalogs->builtin(); }
 
   std::vector<TablePtr> Commit(const std::function<void(Transaction&)>& fill) {

@@ -90,7 +90,7 @@ class SchedulerTest : public testing::Test {
   }
 
   catalog::ScratchFolder folder;
-  catalog::BuiltinCatalog builtin{folder.path};
+  catalog::BuiltinCatalog builtin{catalog::Home{folder.path}};
   Gate gate;
   std::optional<Scheduler> scheduler;
 };
