@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "base/idle_memory.h"
 #include "base/machine.h"
 
 namespace freshet {
@@ -19,6 +20,9 @@ void SetResidentCeiling(int64_t bytes) { ceiling = bytes; }
 bool HasRoomFor(int64_t bytes) {
   if (ceiling == 0 || unmeasured.fetch_add(bytes) + bytes < kBytesPerMeasurement) return true;
   unmeasured = 0;
+  if (ResidentBytes() + bytes <= ceiling) return true;
+  DropIdleMemory();
+  ReleaseFreeMemory();
   return ResidentBytes() + bytes <= ceiling;
 }
 

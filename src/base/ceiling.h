@@ -9,7 +9,8 @@ namespace freshet {
 // The resident size that the process must stay under, or 0 for none. The Budget sets it.
 void SetResidentCeiling(int64_t bytes);
 
-// Whether so much more may be allocated now. Cheap, as it measures only every few megabytes.
+// Whether so much more may be allocated now, if need be in place of idle memory. Cheap, as it
+// measures only every few megabytes.
 bool HasRoomFor(int64_t bytes);
 
 }  // namespace freshet

@@ -10,8 +10,8 @@ namespace freshet {
 int64_t IdleMemoryAllowance();
 void SetIdleMemoryAllowance(int64_t bytes);
 
-// Names the one function that frees all of it.
-void SetIdleMemoryDropper(void (*drop)());
+// Names a function that frees some of it, or a cache that lives in memory no lease is using.
+void AddIdleMemoryDropper(void (*drop)());
 void DropIdleMemory();
 
 }  // namespace freshet

@@ -14,6 +14,7 @@
 #include "engine/instance.h"
 #include "engine/overrides.h"
 #include "engine/vector.h"
+#include "storage/cache/caches.h"
 
 namespace freshet::engine {
 namespace {
@@ -119,6 +120,7 @@ class Database::Session {
     functions().is_interrupted = false;
     const auto interrupt = [this, &state = functions()] {
       state.is_interrupted = true;
+      state.stop_waiting.request_stop();
       interrupter_->Trigger();
     };
     on_stop_.emplace(stop_, interrupt);
@@ -137,6 +139,7 @@ class Database::Session {
 
   void Prepare(const Query& query, SourceOpener open) {
     files_ = query.files;
+    functions().read_ahead.Expect(query.reads, lease_bytes_);
     instance_->tables() = query.tables;
     for (const std::string& description : query.sources) {
       Ensure(open != nullptr, "a query's sources can be opened");
@@ -257,7 +260,10 @@ class Database::Session {
       });
     }
     ThrowIfInterrupted();
+    // Reading a file alone may have failed for another cause, such as S3.
+    if (std::optional<Error> raised = functions().TakeFailure()) throw Error(*raised);
     if (culprit != files_.end()) {
+      storage::ForgetCached(*culprit);
       Fail(ErrorKind::kCorrupt, "The file {} is damaged: {}", *culprit, message);
     }
   }

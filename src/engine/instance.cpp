@@ -10,6 +10,8 @@
 #include "base/idle_memory.h"
 #include "base/machine.h"
 #include "engine/query.h"
+#include "engine/remote_file_system.h"
+#include "storage/cache/caches.h"
 
 namespace freshet::engine {
 namespace {
@@ -65,7 +67,7 @@ class Pool {
 
  private:
   Pool() {
-    SetIdleMemoryDropper([] { Get().Clear(); });
+    AddIdleMemoryDropper([] { Get().Clear(); });
   }
 
   static size_t Capacity() { return IdleMemoryAllowance() / kIdleInstanceBytes; }
@@ -101,8 +103,13 @@ Instance::Instance(const InstanceSettings& settings)
   const Connection connection = Connect();
   RegisterFunctions(connection.get(), *functions_);
   RegisterTextTables(connection.get(), tables_);
-  Ensure(duckdb_query(connection.get(), "SET GLOBAL TimeZone = 'UTC'", nullptr) == DuckDBSuccess,
-         "DuckDB accepts our time zone");
+  RegisterRemoteFileSystem(database_.get(), *functions_);
+  // DuckDB fetches whole row groups into memory, which pays only if there is no disk to fetch to.
+  const std::string setup =
+      Format("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL disable_parquet_prefetching = {}",
+             storage::IsDiskCacheOn());
+  Ensure(duckdb_query(connection.get(), setup.c_str(), nullptr) == DuckDBSuccess,
+         "DuckDB accepts our time zone and our way of reading");
   least_resident_bytes_ = ResidentBytes();
 }
 

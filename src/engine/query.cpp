@@ -1,12 +1,14 @@
 #include "engine/query.h"
 
 #include "base/strings.h"
+#include "storage/files.h"
 
 namespace freshet::engine {
 namespace {
 
-// DuckDB reads every path as a glob pattern.
+// DuckDB reads every local path as a glob pattern.
 std::string EscapeGlob(const std::string& path) {
+  if (storage::IsRemote(path)) return path;
   std::string escaped;
   for (const char c : path) {
     escaped += c == '*' || c == '?' || c == '[' ? std::string{'[', c, ']'} : std::string{c};

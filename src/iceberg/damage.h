@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "storage/cache/caches.h"
 
 namespace freshet::iceberg {
 
@@ -14,6 +15,7 @@ auto NamingFile(std::string_view what, std::string_view location, const Parse& p
     return parse();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kCorrupt) {
+      storage::ForgetCached(location);  // Somebody may put a sound one in its place.
       Fail(error.kind(), "The {} {} is damaged: {}", what, location, error.what());
     }
     if (error.kind() == ErrorKind::kUnsupported) {

@@ -96,11 +96,11 @@ class Differ {
 
     // Old delete files count too, except those older than every candidate.
     const int64_t oldest = OldestSequenceNumber(files);
-    Files shared_deletes;
+    Manifests shared;
     for (const auto& [was, is] : delete_manifests.both) {
-      if (is->sequence_number < oldest) continue;
-      CollectLiveFiles(table_, after_, *is, options_, shared_deletes);
+      if (is->sequence_number >= oldest) shared.push_back(is);
     }
+    const Files shared_deletes = Read(after_, shared);
     // Reading the manifests again costs far less than applying deletes whose keys cannot match.
     if (KeepKeyStatistics(shared_deletes, options_)) files = FindCandidates(changed_deletes);
     deletes_before.append_range(shared_deletes);
@@ -110,11 +110,7 @@ class Differ {
 
  private:
   Files Read(const ManifestSet& state, const Manifests& manifests) const {
-    Files files;
-    for (const ManifestFile* manifest : manifests) {
-      CollectLiveFiles(table_, state, *manifest, options_, files);
-    }
-    return files;
+    return CollectLiveFiles(table_, state, manifests, options_);
   }
 
   // The data files that came or went and, in `both`, those that stayed but may have other deletes.
@@ -132,16 +128,16 @@ class Differ {
     for (const auto& pair : entries.both) {
       if (is_touched(*pair.second)) files.both.push_back(pair);
     }
-    Files touched;
+    Manifests touched;
     for (const auto& [was, is] : manifests.both) {
       const auto may_apply = [&](const DataFilePtr& file) {
         return MayApplyTo(table_, *file, *is);
       };
-      if (std::ranges::any_of(changed_deletes, may_apply)) {
-        CollectLiveFiles(table_, after_, *is, options_, touched, is_touched);
-      }
+      if (std::ranges::any_of(changed_deletes, may_apply)) touched.push_back(is);
     }
-    for (const DataFilePtr& file : touched) files.both.emplace_back(file, file);
+    for (const auto& file : CollectLiveFiles(table_, after_, touched, options_, is_touched)) {
+      files.both.emplace_back(file, file);
+    }
     return files;
   }
 

@@ -4,6 +4,7 @@
 
 #include "base/stop.h"
 #include "iceberg/equality_index.h"
+#include "iceberg/manifest_fetching.h"
 #include "iceberg/manifest_reader.h"
 #include "iceberg/pruning.h"
 
@@ -29,12 +30,9 @@ bool KeepsStatistics(const DataFile& file, int field_id, const ScanOptions& opti
   }
 }
 
-}  // namespace
-
-void CollectLiveFiles(const TableMetadata& table, const ManifestSet& state,
-                      const ManifestFile& manifest, const ScanOptions& options,
-                      std::vector<DataFilePtr>& files, const FileTest& wanted) {
-  if (!MayMatch(table, manifest, options.filter)) return;
+void AddLiveFiles(const TableMetadata& table, const ManifestSet& state,
+                  const ManifestFile& manifest, const ScanOptions& options,
+                  std::vector<DataFilePtr>& files, const FileTest& wanted) {
   StatsSelection needed;
   if (manifest.content == ManifestContent::kData) {
     needed = FieldIds(options.filter);
@@ -50,6 +48,21 @@ void CollectLiveFiles(const TableMetadata& table, const ManifestSet& state,
     file.columns.shrink_to_fit();
     files.push_back(std::make_shared<const DataFile>(std::move(file)));
   });
+}
+
+}  // namespace
+
+std::vector<DataFilePtr> CollectLiveFiles(const TableMetadata& table, const ManifestSet& state,
+                                          std::vector<const ManifestFile*> manifests,
+                                          const ScanOptions& options, const FileTest& wanted) {
+  std::erase_if(manifests, [&](const ManifestFile* manifest) {
+    return !MayMatch(table, *manifest, options.filter);
+  });
+  std::vector<DataFilePtr> files;
+  VisitFetched(state, manifests, [&](const ManifestFile& manifest) {
+    AddLiveFiles(table, state, manifest, options, files, wanted);
+  });
+  return files;
 }
 
 bool KeepKeyStatistics(const DeleteFiles& deletes, ScanOptions& options) {

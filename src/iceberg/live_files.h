@@ -10,11 +10,11 @@ namespace freshet::iceberg {
 
 using FileTest = std::function<bool(const DataFile&)>;
 
-// Appends the manifest's live files that may match the filter and that pass `wanted`, if given.
-// The manifest is opened only if it may hold some that match.
-void CollectLiveFiles(const TableMetadata& table, const ManifestSet& state,
-                      const ManifestFile& manifest, const ScanOptions& options,
-                      std::vector<DataFilePtr>& files, const FileTest& wanted = {});
+// The manifests' live files that may match the filter and that pass `wanted`, if given. A manifest
+// is opened only if it may hold some that match.
+std::vector<DataFilePtr> CollectLiveFiles(const TableMetadata& table, const ManifestSet& state,
+                                          std::vector<const ManifestFile*> manifests,
+                                          const ScanOptions& options, const FileTest& wanted = {});
 
 // Adds the keys of the equality deletes to the statistics that are kept. False if none was new.
 bool KeepKeyStatistics(const DeleteFiles& deletes, ScanOptions& options);

@@ -1,21 +1,48 @@
 #include "iceberg/reachable.h"
 
+#include <ranges>
+#include <vector>
+
 #include "base/stop.h"
+#include "iceberg/manifest_fetching.h"
 #include "iceberg/manifest_reader.h"
+#include "storage/input_file.h"
 
 namespace freshet::iceberg {
+namespace {
+
+constexpr size_t kListsAtOnce = 16;
+
+void AddFilesOf(const TableMetadata& table, const Snapshot& snapshot, const std::stop_token& stop,
+                std::unordered_set<std::string>& reachable) {
+  if (!snapshot.manifest_list.empty()) reachable.insert(snapshot.manifest_list);
+  const ManifestSet state = LoadManifests(table, &snapshot);
+  std::vector<const ManifestFile*> unseen;
+  for (const ManifestFile& manifest : state.manifests) {
+    if (reachable.insert(manifest.path).second) unseen.push_back(&manifest);
+  }
+  VisitFetched(state, unseen, [&](const ManifestFile& manifest) {
+    ThrowIfStopped(stop);
+    ReadLiveEntries(table, manifest, state.LocationOf(manifest), std::vector<int>(),
+                    [&](ManifestEntry& entry) { reachable.insert(std::move(entry.file.path)); });
+  });
+}
+
+}  // namespace
 
 std::unordered_set<std::string> ReachableFiles(const TableMetadata& table,
                                                std::span<const Snapshot> snapshots,
                                                const std::stop_token& stop) {
   std::unordered_set<std::string> reachable;
-  for (const Snapshot& snapshot : snapshots) {
-    if (!snapshot.manifest_list.empty()) reachable.insert(snapshot.manifest_list);
-    for (const ManifestFile& manifest : LoadManifests(table, &snapshot).manifests) {
+  for (const auto some : snapshots | std::views::chunk(kListsAtOnce)) {
+    std::vector<std::string> lists;
+    for (const Snapshot& snapshot : some) {
+      if (!snapshot.manifest_list.empty()) lists.push_back(table.Locate(snapshot.manifest_list));
+    }
+    storage::FetchAhead(lists);
+    for (const Snapshot& snapshot : some) {
       ThrowIfStopped(stop);
-      if (!reachable.insert(manifest.path).second) continue;
-      ReadLiveEntries(table, manifest, table.Locate(manifest.path), std::vector<int>(),
-                      [&](ManifestEntry& entry) { reachable.insert(std::move(entry.file.path)); });
+      AddFilesOf(table, snapshot, stop, reachable);
     }
   }
   return reachable;

@@ -5,6 +5,7 @@
 #include "base/stop.h"
 #include "iceberg/delete_index.h"
 #include "iceberg/live_files.h"
+#include "iceberg/manifest_fetching.h"
 #include "iceberg/manifest_reader.h"
 
 namespace freshet::iceberg {
@@ -12,11 +13,11 @@ namespace {
 
 std::vector<DataFilePtr> LiveFiles(const TableMetadata& table, const ManifestSet& state,
                                    ManifestContent content, const ScanOptions& options) {
-  std::vector<DataFilePtr> files;
+  std::vector<const ManifestFile*> manifests;
   for (const ManifestFile& manifest : state.manifests) {
-    if (manifest.content == content) CollectLiveFiles(table, state, manifest, options, files);
+    if (manifest.content == content) manifests.push_back(&manifest);
   }
-  return files;
+  return CollectLiveFiles(table, state, std::move(manifests), options);
 }
 
 }  // namespace
@@ -46,13 +47,13 @@ DeleteFiles LiveDeleteFiles(const TableMetadata& table, const ManifestSet& state
 std::vector<DataFilePtr> AllLiveFiles(const TableMetadata& table, const ManifestSet& state,
                                       const std::stop_token& stop) {
   std::vector<DataFilePtr> files;
-  for (const ManifestFile& manifest : state.manifests) {
+  VisitFetched(state, [&](const ManifestFile& manifest) {
     ThrowIfStopped(stop);
     ReadLiveEntries(table, manifest, state.LocationOf(manifest), std::nullopt,
                     [&](ManifestEntry& entry) {
                       files.push_back(std::make_shared<const DataFile>(std::move(entry.file)));
                     });
-  }
+  });
   return files;
 }
 

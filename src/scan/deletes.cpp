@@ -12,6 +12,7 @@
 #include "scan/constants.h"
 #include "scan/equality_key.h"
 #include "scan/few_positions.h"
+#include "scan/remote_reads.h"
 #include "scan/terms.h"
 
 namespace freshet::scan {
@@ -55,6 +56,7 @@ class Marker {
       : query_(query), masks_(masks), table_(table), batch_(batch) {}
 
   Liveness Run() {
+    FetchVectorFiles();
     DeleteSet positions;
     std::map<std::vector<int64_t>, DeleteSet> by_key;
     for (size_t side = 0; side < kSides.size(); ++side) {
@@ -85,6 +87,22 @@ class Marker {
  private:
   const DataFile& File(int64_t input) const { return batch_.inputs[input].file(); }
   int64_t FirstId(int64_t input) const { return (batch_.first_file() + input) << kPositionBits; }
+
+  void FetchVectorFiles() const {
+    std::set<std::string_view> paths;
+    std::vector<storage::ExpectedFile> files;
+    for (const Input& input : batch_.inputs) {
+      for (const auto side : kSides) {
+        if (!(input.change.*side)) continue;
+        for (const iceberg::DataFilePtr& file : *(input.change.*side)) {
+          if (file->IsDeletionVector() && paths.insert(file->path).second) {
+            files.push_back(Expected(table_, *file));
+          }
+        }
+      }
+    }
+    storage::FetchFooters(files);
+  }
 
   void MarkVectors(size_t side, std::span<const Row> vectors) {
     const std::string rows =

@@ -7,7 +7,9 @@
 
 #include <exception>
 
-#include "storage/files.h"
+#include "scan/arrow_file.h"
+#include "scan/remote_reads.h"
+#include "storage/input_file.h"
 
 namespace freshet::scan {
 namespace {
@@ -55,9 +57,10 @@ bool ReadGroup(parquet::RowGroupReader& group, int64_t index, std::vector<Positi
 
 bool ReadFile(const std::string& path, int64_t rows, int64_t index,
               std::vector<PositionRun>& runs) {
-  if (storage::FileSize(path) > kMostBytes) return false;
-  const auto file = parquet::ParquetFileReader::OpenFile(
-      path, /*memory_map=*/false, parquet::ReaderProperties(arrow::system_memory_pool()));
+  arrow::MemoryPool* pool = arrow::system_memory_pool();
+  const auto input = OpenForArrow(path, *pool);
+  if (input->GetSize().ValueOrDie() > kMostBytes) return false;
+  const auto file = parquet::ParquetFileReader::Open(input, parquet::ReaderProperties(pool));
   const auto footer = file->metadata();
   if (footer->num_rows() != rows || !HasPlainLayout(*footer->schema())) return false;
   for (int i = 0; i < footer->num_row_groups(); ++i) {
@@ -75,15 +78,17 @@ bool ReadFile(const std::string& path, int64_t rows, int64_t index,
 std::optional<std::vector<PositionRun>> ReadFewPositions(const iceberg::TableMetadata& table,
                                                          const iceberg::DeleteFiles& files) {
   int64_t rows = 0;
+  std::vector<storage::ExpectedFile> expected;
   for (const iceberg::DataFilePtr& file : files) {
     if (file->format != "PARQUET" || file->record_count > kMostRows - rows) return std::nullopt;
     rows += file->record_count;
+    expected.push_back(Expected(table, *file));
   }
+  storage::FetchFooters(expected);
   std::vector<PositionRun> runs;
   try {
     for (int64_t i = 0; i < std::ssize(files); ++i) {
-      const std::string path = storage::LocalPath(table.Locate(files[i]->path));
-      if (!ReadFile(path, files[i]->record_count, i, runs)) return std::nullopt;
+      if (!ReadFile(expected[i].location, files[i]->record_count, i, runs)) return std::nullopt;
     }
   } catch (const std::exception&) {
     return std::nullopt;

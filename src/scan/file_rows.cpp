@@ -10,9 +10,10 @@
 #include "scan/formats/foreign_files.h"
 #include "scan/parquet_footer.h"
 #include "scan/projection.h"
+#include "scan/remote_reads.h"
 #include "scan/terms.h"
 #include "scan/wide/wide_files.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace freshet::scan {
 namespace {
@@ -44,7 +45,7 @@ struct Group {
 };
 
 Layout LayoutOf(const iceberg::DataFile& file, const std::string& path) {
-  if (!storage::Exists(path)) {
+  if (!storage::CanOpen(path)) {
     Fail(ErrorKind::kMissingFile, "The file {} is missing, though its table still lists it", path);
   }
   if (file.format != kParquet) return {file.format};
@@ -100,6 +101,11 @@ std::string ReadParquet(engine::Query& query, const iceberg::TableMetadata& tabl
   std::vector<std::string> selects;
   if (!narrow.files.empty()) {
     query.files.append_range(narrow.paths);
+    for (const std::string& path : narrow.paths) {
+      iceberg::NamingFile("file", path, [&] {
+        PlanParquetReads(path, columns, wanted, range.begin, range.end, query.reads);
+      });
+    }
     selects.push_back(Project(table, fields, columns, narrow, [&](const Projection& projection) {
       std::string from = projection.From(narrow.paths);
       if (range.begin == 0 && range.end == RowRange().end) return from;
@@ -141,9 +147,14 @@ std::string ReadForeign(engine::Query& query, const iceberg::TableMetadata& tabl
 std::string ReadFileRows(engine::Query& query, const iceberg::TableMetadata& table,
                          std::span<const Field> fields, std::span<const NumberedFile> files,
                          RowRange range) {
+  std::vector<storage::ExpectedFile> expected;
+  expected.reserve(files.size());
+  for (const auto& [file, index] : files) expected.push_back(Expected(table, *file));
+  storage::FetchFooters(expected);
   std::map<Layout, Group> groups;
-  for (const auto& [file, index] : files) {
-    const std::string path = storage::LocalPath(table.Locate(file->path));
+  for (size_t i = 0; i < files.size(); ++i) {
+    const auto& [file, index] = files[i];
+    const std::string& path = expected[i].location;
     groups[LayoutOf(*file, path)].Add(*file, path, index);
   }
   return Join(groups, " UNION ALL ", [&](const auto& entry) {

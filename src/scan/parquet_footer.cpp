@@ -8,7 +8,7 @@
 #include "base/value.h"
 #include "iceberg/bytes.h"
 #include "scan/thrift.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
 
 // The numbers in this file are the field ids and enum values of Parquet's parquet.thrift.
 namespace freshet::scan {
@@ -208,24 +208,32 @@ ParquetFooter ParseFooter(std::string_view bytes) {
   return {*rows, std::string(*schema)};
 }
 
-// The uncompressed size in a ColumnChunk's ColumnMetaData.
-int64_t ReadChunkBytes(ThriftReader& in) {
-  int64_t bytes = 0;
+// A ColumnChunk, by its ColumnMetaData. Pages lie before `footer_start`.
+void AddChunk(ThriftReader& in, int64_t footer_start, RowGroupSize& group) {
+  int64_t bytes = 0, stored_bytes = 0, data_start = 0, dictionary_start = 0;
   in.Struct([&](int field) {
     if (field != 3) return false;
     in.Struct([&](int inner) {
       if (inner == 6) bytes = in.Integer();
-      return inner == 6;
+      if (inner == 7) stored_bytes = in.Integer();
+      if (inner == 9) data_start = in.Integer();
+      if (inner == 11) dictionary_start = in.Integer();
+      return inner == 6 || inner == 7 || inner == 9 || inner == 11;
     });
     return true;
   });
-  return bytes;
+  // Some writers give a dictionary that is not there the offset 0.
+  const int64_t start = dictionary_start > 0 ? std::min(dictionary_start, data_start) : data_start;
+  const bool is_inside = start >= 0 && stored_bytes >= 0 && stored_bytes <= footer_start - start;
+  group.leaf_bytes.push_back(bytes);
+  group.leaf_ranges.push_back(is_inside ? storage::ByteRange{start, start + stored_bytes}
+                                        : storage::ByteRange{});
 }
 
-RowGroupSize ReadRowGroup(ThriftReader& in) {
+RowGroupSize ReadRowGroup(ThriftReader& in, int64_t footer_start) {
   RowGroupSize group;
   in.Struct([&](int field) {
-    if (field == 1) in.List([&] { group.leaf_bytes.push_back(ReadChunkBytes(in)); });
+    if (field == 1) in.List([&] { AddChunk(in, footer_start, group); });
     if (field == 3) group.rows = in.Integer();
     return field == 1 || field == 3;
   });
@@ -233,11 +241,11 @@ RowGroupSize ReadRowGroup(ThriftReader& in) {
 }
 
 // Where the footer starts, and its length.
-std::pair<int64_t, int64_t> FindFooter(const std::string& location) {
+std::pair<int64_t, int64_t> FindFooter(storage::InputFile& file) {
   constexpr int64_t kMagicBytes = 4, kTailBytes = 8;
-  const int64_t size = storage::FileSize(location);
+  const int64_t size = file.size();
   if (size < kMagicBytes + kTailBytes) Fail(ErrorKind::kCorrupt, "it is too short for Parquet");
-  const std::string tail = storage::ReadRange(location, size - kTailBytes, kTailBytes);
+  const std::string tail = file.ReadRange(size - kTailBytes, kTailBytes);
   if (tail.ends_with("PARE")) Fail(ErrorKind::kUnsupported, "it is encrypted");
   if (!tail.ends_with("PAR1")) Fail(ErrorKind::kCorrupt, "it does not end as Parquet does");
   const int64_t length = iceberg::FromLittleEndian<uint32_t>(tail);
@@ -250,11 +258,12 @@ std::pair<int64_t, int64_t> FindFooter(const std::string& location) {
 
 ParquetFooter ReadParquetFooter(const std::string& location) {
   constexpr int64_t kUsualSchemaBytes = 16 << 10;
-  const auto [start, length] = FindFooter(location);
+  const auto file = storage::InputFile::Open(location);
+  const auto [start, length] = FindFooter(*file);
   // What is wanted comes before the row groups, which may take megabytes.
   for (int64_t wanted = kUsualSchemaBytes;; wanted *= 8) {
     try {
-      return ParseFooter(storage::ReadRange(location, start, std::min(wanted, length)));
+      return ParseFooter(file->ReadRange(start, std::min(wanted, length)));
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kCorrupt || wanted >= length || wanted > 1 << 26) throw;
     }
@@ -262,14 +271,15 @@ ParquetFooter ReadParquetFooter(const std::string& location) {
 }
 
 std::vector<RowGroupSize> ReadRowGroupSizes(const std::string& location) {
-  const auto [start, length] = FindFooter(location);
-  const std::string bytes = storage::ReadRange(location, start, length);
+  const auto file = storage::InputFile::Open(location);
+  const auto [start, length] = FindFooter(*file);
+  const std::string bytes = file->ReadRange(start, length);
   ThriftReader in(bytes);
   std::vector<RowGroupSize> groups;
   std::optional<int64_t> rows;
   in.Struct([&](int field) {
     if (field == kRowsField) rows = in.Integer();
-    if (field == kRowGroupsField) in.List([&] { groups.push_back(ReadRowGroup(in)); });
+    if (field == kRowGroupsField) in.List([&] { groups.push_back(ReadRowGroup(in, start)); });
     return field == kRowsField || field == kRowGroupsField;
   });
   Int128 sum = 0;

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "storage/read_plan.h"
+
 namespace freshet::scan {
 
 // How a Parquet column is stored, as far as that decides what it can be read as.
@@ -58,7 +60,8 @@ struct ParquetFooter {
 
 struct RowGroupSize {
   int64_t rows = 0;
-  std::vector<int64_t> leaf_bytes;  // Encoded, but not compressed.
+  std::vector<int64_t> leaf_bytes;              // Encoded, but not compressed.
+  std::vector<storage::ByteRange> leaf_ranges;  // Empty where the footer makes no sense.
 };
 
 // All throw kCorrupt or kUnsupported with only the cause. Those that read also throw as storage

@@ -15,6 +15,7 @@
 #include "scan/snapshot_query.h"
 #include "statements/deadline.h"
 #include "statements/service.h"
+#include "storage/cache/caches.h"
 #include "table/dictionary/encoded_plan.h"
 #include "table/write/tables.h"
 #include "work/scratch.h"
@@ -53,6 +54,7 @@ void Stream(const Context& context, const plan::Node& root, const std::stop_toke
   bool has_rows = false;
   int64_t bytes = FirstLease(root, planned.input_bytes, budget);
   for (auto threads = static_cast<int>(bytes / kLeasePerThread);; threads = 1) {
+    const auto start = std::chrono::steady_clock::now();
     try {
       const work::Scratch scratch(context.service.spill_dir());
       const Lease lease = budget.Acquire({.bytes = bytes,
@@ -68,6 +70,9 @@ void Stream(const Context& context, const plan::Node& root, const std::stop_toke
       });
       return;
     } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kDiskFull && storage::YieldDiskCache(start) && !has_rows) {
+        continue;
+      }
       if (error.kind() != ErrorKind::kOutOfMemory) throw;
       if (has_rows || bytes >= budget.heavy_bytes()) {
         Fail(ErrorKind::kOutOfMemory, "{}. The query does not fit the memory limit of {}.",

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <limits>
 
 #include "base/error.h"
 #include "base/fault.h"
+#include "storage/cache/cached_objects.h"
+#include "storage/cache/caches.h"
+#include "storage/input_file.h"
 
 namespace freshet::storage::remote {
 namespace {
@@ -18,27 +20,30 @@ s3::ObjectInfo InfoOf(std::string_view location) {
 
 }  // namespace
 
-std::string ReadFile(std::string_view location) {
-  return s3::Get(location, 0, std::numeric_limits<int64_t>::max());
-}
+std::string ReadFile(std::string_view location) { return cache::ReadWhole(location); }
 
 std::string ReadRange(std::string_view location, int64_t offset, int64_t size) {
+  if (cache::HasUniqueName(location)) return InputFile::Open(location)->ReadRange(offset, size);
   return s3::Get(location, offset, size);
 }
 
 void WriteFile(std::string_view location, std::string_view bytes) {
   FaultPoint("storage.write");
   s3::Put(location, bytes);
+  cache::KeepWritten(location, bytes);
 }
 
 bool WriteNewFile(std::string_view location, std::string_view bytes) {
   FaultPoint("storage.write");
-  return s3::PutNew(location, bytes);
+  if (!s3::PutNew(location, bytes)) return false;
+  cache::KeepWritten(location, bytes);
+  return true;
 }
 
 void Publish(const std::string& local_file, std::string_view location) {
   FaultPoint("storage.write");
   s3::Upload(local_file, location);
+  cache::KeepUploaded(location, local_file);
   TryRemove(local_file);
 }
 
@@ -51,6 +56,7 @@ int64_t FileSize(std::string_view location) { return InfoOf(location).size; }
 int64_t ModifiedMillis(std::string_view location) { return InfoOf(location).modified_millis; }
 
 void Remove(std::span<const std::string> locations, s3::Patience patience) {
+  for (const std::string& location : locations) ForgetCached(location);
   s3::Delete(locations, patience);
 }
 

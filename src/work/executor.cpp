@@ -11,6 +11,8 @@
 #include "base/stop.h"
 #include "base/strings.h"
 #include "scan/small_chunks.h"
+#include "storage/cache/caches.h"
+#include "storage/waiting.h"
 
 namespace freshet::work {
 namespace {
@@ -96,6 +98,7 @@ class Executor::Round {
   }
 
   void Work() {
+    const storage::StopScope scope(abort_.get_token());
     std::unique_lock lock(mutex_);
     while (true) {
       changed_.wait(lock, [this] { return !queue_.empty() || IsOver(); });
@@ -122,9 +125,15 @@ class Executor::Round {
 
   void RunOrRequeue(const Attempt& attempt) {
     ThrowIfStopped(abort_.get_token());
+    const Clock::time_point start = Clock::now();
     try {
       RunOnce(attempt);
     } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kDiskFull && storage::YieldDiskCache(start)) {
+        const std::scoped_lock lock(mutex_);
+        queue_.push_front(attempt);
+        return;
+      }
       if (error.kind() != ErrorKind::kOutOfMemory) throw;
       Requeue(attempt, error);
     }

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <vector>
 
 #include "base/error.h"
@@ -14,6 +15,7 @@
 #include "engine/functions/state_heap.h"
 #include "engine/notes.h"
 #include "engine/row_source.h"
+#include "storage/read_ahead.h"
 
 // Freshet's own DuckDB functions. Only printed plans call them, never users.
 //
@@ -58,6 +60,8 @@ class FunctionState {
   }
 
   std::atomic<bool> is_interrupted = false;
+  std::stop_source stop_waiting;  // For S3. Requested once it is interrupted.
+  storage::ReadAhead read_ahead;
   RowMasks masks;
   StateHeap heap;
   std::vector<std::unique_ptr<RowSource>> sources;

@@ -4,6 +4,7 @@
 #include "engine/column_writer.h"
 #include "engine/functions/functions.h"
 #include "engine/handle.h"
+#include "storage/waiting.h"
 
 namespace freshet::engine {
 namespace {
@@ -67,6 +68,8 @@ size_t ReadChunk(RowSource& source, NextPart& next, Cursor& cursor, duckdb_data_
 }
 
 void Scan(duckdb_function_info info, duckdb_data_chunk output) {
+  FunctionState& state = State(duckdb_function_get_extra_info(info));
+  const storage::StopScope scope(state.stop_waiting.get_token());
   try {
     duckdb_data_chunk_set_size(
         output,
@@ -74,7 +77,7 @@ void Scan(duckdb_function_info info, duckdb_data_chunk output) {
                   *static_cast<NextPart*>(duckdb_function_get_init_data(info)),
                   *static_cast<Cursor*>(duckdb_function_get_local_init_data(info)), output));
   } catch (const Error& error) {
-    State(duckdb_function_get_extra_info(info)).SetFailure(error);
+    state.SetFailure(error);
     duckdb_function_set_error(info, error.what());
   }
 }

@@ -9,7 +9,7 @@
 #include "scan/files/files_source.h"
 #include "scan/files/stored_schema.h"
 #include "scan/terms.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace freshet::scan::files {
 namespace {
@@ -69,7 +69,7 @@ class ColumnarFiles : public FilesSource {
       data_files_.push_back({.path = path,
                              .format = format,
                              .record_count = schema.rows,
-                             .size_bytes = storage::FileSize(path)});
+                             .size_bytes = storage::InputFile::Open(path)->size()});
       runs_.back().end = data_files_.size();
     }
     if (!allows_missing_columns) RequireAllColumns();

@@ -8,8 +8,18 @@
 #include "scan/files/listing.h"
 #include "scan/terms.h"
 #include "scan/text/utf8.h"
+#include "storage/input_file.h"
 
 namespace freshet::scan::files {
+
+FilesSource::FilesSource(FileSet files) : files_(std::move(files)) {
+  name = "files";
+  // No table vouches for them, so whatever is cached is checked.
+  std::vector<storage::ExpectedFile> expected;
+  expected.reserve(files_.paths.size());
+  for (const std::string& path : files_.paths) expected.push_back({path});
+  storage::FetchFooters(expected);
+}
 
 void FilesSource::AddPathColumns() {
   own_columns_ = static_cast<int>(columns.size());

@@ -11,7 +11,7 @@
 namespace freshet::scan::files {
 
 struct FileSet {
-  std::vector<std::string> paths;  // Local files. At least one.
+  std::vector<std::string> paths;  // At least one.
   std::vector<std::string> columns_from_path;
   std::string time_zone;  // Zoned timestamps are shown in it.
 };
@@ -22,7 +22,7 @@ class FilesSource : public CustomSource {
   std::string Read(Reader& reader, const plan::Node& scan, int64_t& bytes) const final;
 
  protected:
-  explicit FilesSource(FileSet files) : files_(std::move(files)) { name = "files"; }
+  explicit FilesSource(FileSet files);
 
   // To be called once `columns` has the files' own.
   void AddPathColumns();

@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "iceberg/damage.h"
 #include "scan/formats/orc_columns.h"
+#include "scan/formats/orc_input.h"
 #include "scan/parquet_footer.h"
 
 namespace freshet::scan::files {
@@ -84,7 +85,7 @@ StoredSchema ReadParquet(const std::string& path) {
 
 StoredSchema ReadOrc(const std::string& path) {
   try {
-    const auto file = orc::createReader(orc::readLocalFile(path), {});
+    const auto file = orc::createReader(std::make_unique<formats::OrcInput>(path), {});
     if (file->getType().getKind() != orc::STRUCT) {
       Fail(ErrorKind::kUnsupported, "its rows are not structs");
     }

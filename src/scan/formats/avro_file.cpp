@@ -1,11 +1,9 @@
-#include <cerrno>
-#include <cstdio>
 #include <utility>
 
 #include "base/error.h"
 #include "iceberg/avro/container.h"
 #include "scan/formats/avro_columns.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace freshet::scan::formats {
 namespace {
@@ -19,26 +17,23 @@ constexpr int64_t kSyncMarkerBytes = 16;
 class FileInput {
  public:
   FileInput(const std::string& path, MemoryAccount& memory)
-      : left_(storage::FileSize(path)), file_(std::fopen(path.c_str(), "rbe")), memory_(memory) {
-    if (file_ == nullptr) FailSystemCall(errno, "open it");
-  }
+      : file_(storage::InputFile::Open(path)), memory_(memory) {}
 
-  bool AtEnd() const { return left_ == 0; }
+  bool AtEnd() const { return offset_ == file_->size(); }
 
   std::string Take(int64_t count) {
-    Advance(count);
+    Skip(count);
     memory_.Take(count);  // Only to refuse what could never fit.
     memory_.Give(count);
-    std::string bytes(count, '\0');
-    if (std::fread(bytes.data(), 1, count, file_.get()) != bytes.size()) {
-      FailSystemCall(std::ferror(file_.get()) != 0 ? errno : EIO, "read it");
-    }
+    std::string bytes = file_->ReadRange(offset_ - count, count);
+    if (std::ssize(bytes) != count) Fail(ErrorKind::kCorrupt, "it ends too early");
     return bytes;
   }
 
   void Skip(int64_t count) {
-    Advance(count);
-    if (std::fseek(file_.get(), count, SEEK_CUR) != 0) FailSystemCall(errno, "read it");
+    if (count < 0 || count > file_->size() - offset_)
+      Fail(ErrorKind::kCorrupt, "it ends too early");
+    offset_ += count;
   }
 
   int64_t Long() {
@@ -49,17 +44,8 @@ class FileInput {
   }
 
  private:
-  struct Close {
-    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-  };
-
-  void Advance(int64_t count) {
-    if (count < 0 || count > left_) Fail(ErrorKind::kCorrupt, "it ends too early");
-    left_ -= count;
-  }
-
-  int64_t left_;
-  std::unique_ptr<std::FILE, Close> file_;
+  std::unique_ptr<storage::InputFile> file_;
+  int64_t offset_ = 0;
   MemoryAccount& memory_;
 };
 

@@ -7,7 +7,8 @@
 #include "scan/formats/description.h"
 #include "scan/formats/file_part.h"
 #include "scan/terms.h"
-#include "storage/files.h"
+#include "storage/cache/caches.h"
+#include "storage/input_file.h"
 
 namespace freshet::scan {
 namespace formats {
@@ -18,7 +19,7 @@ constexpr int64_t kPartRows = 500'000;
 constexpr int64_t kMostPartsPerFile = 64;
 
 void RequireFile(const std::string& path) {
-  if (!storage::Exists(path)) {
+  if (!storage::CanOpen(path)) {
     Fail(ErrorKind::kMissingFile, "The file {} is missing, though its table still lists it", path);
   }
 }
@@ -46,16 +47,19 @@ class PartCursor : public engine::RowCursor {
       return rows_->Read(columns, capacity);
     } catch (const Error& error) {
       RequireFile(path_);
-      if (error.kind() == ErrorKind::kCorrupt) {
-        Fail(error.kind(), "The file {} is damaged: {}", path_, error.what());
-      }
+      if (error.kind() == ErrorKind::kCorrupt) FailDamaged(error);
       Fail(error.kind(), "{} the file {}: {}",
            error.kind() == ErrorKind::kOutOfMemory ? "Out of memory in" : "Cannot read", path_,
            error.what());
     } catch (const std::exception& error) {  // The libraries report damage by many types.
       RequireFile(path_);
-      Fail(ErrorKind::kCorrupt, "The file {} is damaged: {}", path_, error.what());
+      FailDamaged(error);
     }
+  }
+
+  [[noreturn]] void FailDamaged(const std::exception& cause) const {
+    storage::ForgetCached(path_);
+    Fail(ErrorKind::kCorrupt, "The file {} is damaged: {}", path_, cause.what());
   }
 
   std::string path_;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "scan/formats/file_part.h"
 #include "scan/formats/orc_columns.h"
+#include "scan/formats/orc_input.h"
 
 namespace freshet::scan::formats {
 namespace {
@@ -45,7 +46,7 @@ class OrcCursor : public engine::RowCursor {
   explicit OrcCursor(const FilePart& part) : pool_(part.memory), left_(part.end - part.begin) {
     orc::ReaderOptions options;
     options.setMemoryPool(pool_);
-    file_ = orc::createReader(orc::readLocalFile(part.file.path), options);
+    file_ = orc::createReader(std::make_unique<OrcInput>(part.file.path), options);
     if (const auto rows = static_cast<int64_t>(file_->getNumberOfRows());
         rows != part.file.record_count) {
       FailRowCount(rows, part.file.record_count);

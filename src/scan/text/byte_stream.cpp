@@ -1,14 +1,11 @@
 #include "scan/text/byte_stream.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
 
 #include "base/error.h"
 #include "scan/text/utf8.h"
+#include "storage/input_file.h"
 
 namespace freshet::scan::text {
 namespace {
@@ -19,26 +16,17 @@ constexpr size_t kHeadBytes = 64;
 
 class FileBytes : public ByteStream {
  public:
-  FileBytes(std::string path, int64_t offset)
-      : path_(std::move(path)), file_(open(path_.c_str(), O_RDONLY | O_CLOEXEC)), offset_(offset) {
-    if (file_ < 0) FailSystemCall(errno, "open " + path_);
-  }
-  FileBytes(const FileBytes&) = delete;
-  FileBytes& operator=(const FileBytes&) = delete;
-  ~FileBytes() override { close(file_); }
+  FileBytes(const std::string& path, int64_t offset)
+      : file_(storage::InputFile::Open(path)), offset_(offset) {}
 
   size_t Read(std::span<char> into) override {
-    ssize_t count = 0;
-    while ((count = pread(file_, into.data(), into.size(), offset_)) < 0) {
-      if (errno != EINTR) FailSystemCall(errno, "read " + path_);
-    }
-    offset_ += count;
+    const size_t count = file_->Read(offset_, into);
+    offset_ += static_cast<int64_t>(count);
     return count;
   }
 
  private:
-  std::string path_;
-  int file_;
+  std::unique_ptr<storage::InputFile> file_;
   int64_t offset_;
 };
 

@@ -9,7 +9,7 @@ namespace freshet::scan::text {
 
 enum class Compression : uint8_t { kNone, kGzip, kBzip2, kLz4Frame, kZstd };
 
-// By the first bytes of a local file.
+// By the first bytes of a file.
 Compression DetectCompression(const std::string& path);
 
 class ByteStream {
@@ -20,7 +20,7 @@ class ByteStream {
   virtual size_t Read(std::span<char> into) = 0;
 };
 
-// The bytes of a local file from `offset` on, as they are stored.
+// The bytes of a file from `offset` on, as they are stored.
 std::unique_ptr<ByteStream> OpenBytes(const std::string& path, int64_t offset = 0);
 
 // Archives that follow each other are read as one.

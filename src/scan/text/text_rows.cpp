@@ -8,7 +8,7 @@
 #include "scan/text/blocks.h"
 #include "scan/text/description.h"
 #include "scan/text/row_writer.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace freshet::scan::text {
 namespace {
@@ -22,7 +22,7 @@ class TextFile {
       : input_(input), path_(path), memory_(memory), stored_at_(OpenTextStream(path).stored_at) {
     starts_.push_back(Position::Start(input.format));
     // Any two blocks together have at least kBlockBytes, nearly. The last part takes what is left.
-    if (stored_at_ >= 0) parts_ += 2 * (storage::FileSize(path) / kBlockBytes);
+    if (stored_at_ >= 0) parts_ += 2 * (storage::InputFile::Open(path)->size() / kBlockBytes);
   }
 
   size_t parts() const { return parts_; }

@@ -5,7 +5,7 @@
 #include "plan/printer.h"
 #include "scan/text/byte_stream.h"
 #include "scan/text/description.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace freshet::scan::text {
 namespace {
@@ -48,7 +48,7 @@ int64_t TextBytes(const std::vector<std::string>& paths) {
   int64_t bytes = 0;
   for (const std::string& path : paths) {
     const bool is_compressed = DetectCompression(path) != Compression::kNone;
-    bytes += storage::FileSize(path) * (is_compressed ? kUsualCompression : 1);
+    bytes += storage::InputFile::Open(path)->size() * (is_compressed ? kUsualCompression : 1);
   }
   return bytes;
 }

@@ -1,6 +1,5 @@
 #include "scan/wide/row_cursor.h"
 
-#include <arrow/io/file.h>
 #include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
 
@@ -8,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "scan/arrow_file.h"
 #include "scan/formats/file_part.h"
 #include "scan/wide/leaf_cursor.h"
 #include "scan/wide/page_pool.h"
@@ -19,37 +19,6 @@ using engine::ColumnWriter;
 
 constexpr int64_t kReadBufferBytes = 64 << 10;
 
-// Reads a large page by many system calls, as the pool cannot sweep during one.
-class PiecewiseFile : public arrow::io::RandomAccessFile {
- public:
-  PiecewiseFile(const std::string& path, PagePool& pool) {
-    PARQUET_ASSIGN_OR_THROW(file_, arrow::io::ReadableFile::Open(path, &pool));
-  }
-
-  arrow::Result<int64_t> Read(int64_t size, void* out) override {
-    int64_t done = 0;
-    while (done < size) {
-      ARROW_ASSIGN_OR_RAISE(const int64_t count, file_->Read(std::min(size - done, kPieceBytes),
-                                                             static_cast<char*>(out) + done));
-      if (count == 0) break;
-      done += count;
-    }
-    return done;
-  }
-  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t size) override {
-    return file_->Read(size);
-  }
-  arrow::Status Seek(int64_t position) override { return file_->Seek(position); }
-  arrow::Result<int64_t> Tell() const override { return file_->Tell(); }
-  arrow::Result<int64_t> GetSize() override { return file_->GetSize(); }
-  arrow::Status Close() override { return file_->Close(); }
-  bool closed() const override { return file_->closed(); }
-
- private:
-  static constexpr int64_t kPieceBytes = 4 << 20;
-  std::shared_ptr<arrow::io::ReadableFile> file_;
-};
-
 // Puts rows together from their leaves' levels, one at a time, so that a chunk can end at any row.
 class RowCursor : public engine::RowCursor {
  public:
@@ -60,8 +29,7 @@ class RowCursor : public engine::RowCursor {
     parquet::ReaderProperties properties(&reading.pool);
     properties.enable_buffered_stream();  // Else it reads each column of a row group whole.
     properties.set_buffer_size(kReadBufferBytes);
-    file_ = parquet::ParquetFileReader::Open(
-        std::make_shared<PiecewiseFile>(part.path, reading.pool), properties);
+    file_ = parquet::ParquetFileReader::Open(OpenForArrow(part.path, reading.pool), properties);
     const PagePool::Sweeping sweeping(reading.pool);
     Seek(part.begin);
   }
