@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "iceberg/history.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
 
 namespace freshet::scan {
 namespace {
@@ -162,20 +162,24 @@ std::optional<FileFeed> SkipCompactions(const iceberg::TableMetadata& table,
 
 }  // namespace
 
-bool FilesExist(const iceberg::TableMetadata& table, const FileChange& change) {
-  const auto exists = [&](const iceberg::DataFilePtr& file) {
-    return storage::Exists(table.Locate(file->path));
-  };
-  return exists(change.file) && (!change.before || std::ranges::all_of(*change.before, exists)) &&
-         (!change.after || std::ranges::all_of(*change.after, exists));
+std::set<std::string> MissingFiles(const iceberg::TableMetadata& table,
+                                   std::span<const FileChange> changes) {
+  std::set<std::string> locations;
+  for (const FileChange& change : changes) {
+    locations.insert(table.Locate(change.file->path));
+    for (const auto* side : {&change.before, &change.after}) {
+      if (!*side) continue;
+      for (const iceberg::DataFilePtr& file : **side) locations.insert(table.Locate(file->path));
+    }
+  }
+  return storage::MissingFiles(locations);
 }
 
 FileFeed ChangedFiles(const iceberg::TableMetadata& table, const ManifestSet& before,
                       std::optional<int64_t> from, const Snapshot* to, const FeedOptions& options) {
   try {
     auto feed = from && to ? SkipCompactions(table, before, *from, *to, options) : std::nullopt;
-    const auto exists = [&](const FileChange& change) { return FilesExist(table, change); };
-    if (feed && std::ranges::all_of(feed->changes, exists)) return std::move(*feed);
+    if (feed && MissingFiles(table, feed->changes).empty()) return std::move(*feed);
   } catch (const Error& error) {
     // History only saves work, and may be expiring at this moment. The two ends are enough.
     if (error.kind() != ErrorKind::kMissingFile) throw;

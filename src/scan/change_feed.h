@@ -2,6 +2,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "iceberg/diff.h"
@@ -30,8 +33,9 @@ FileFeed ChangedFiles(const iceberg::TableMetadata& table, const iceberg::Manife
                       std::optional<int64_t> from, const iceberg::Snapshot* to,
                       const FeedOptions& options = {});
 
-// Whether the file and its deletes are there. A piece of history may name some that neither end
-// has.
-bool FilesExist(const iceberg::TableMetadata& table, const iceberg::FileChange& change);
+// Which of the files and their deletes are not there. A piece of history may name some that neither
+// end has.
+std::set<std::string> MissingFiles(const iceberg::TableMetadata& table,
+                                   std::span<const iceberg::FileChange> changes);
 
 }  // namespace freshet::scan

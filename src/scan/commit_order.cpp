@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "base/error.h"
@@ -49,13 +50,17 @@ bool MayCopyRows(const iceberg::TableMetadata& table, const Snapshot& snapshot) 
 // The snapshots at which steps end. Empty if a single step tells the order as well.
 std::vector<const Snapshot*> StepEnds(const catalog::Table& table, std::optional<int64_t> from) {
   const std::vector<const Snapshot*> history = HistorySince(*table.metadata, from);
-  const bool is_native = table.catalog == catalog::kDefaultCatalog;
+  const auto drops_stamps = [&](const Snapshot* snapshot) {
+    return table.catalog != catalog::kDefaultCatalog ||
+           snapshot->summary.contains(iceberg::kClientKey);
+  };
   const auto stands_alone = [&](const Snapshot* snapshot) {
     return snapshot->sequence_number == 0 ||
-           (!is_native && MayCopyRows(*table.metadata, *snapshot));
+           (drops_stamps(snapshot) && MayCopyRows(*table.metadata, *snapshot));
   };
   const auto moves_rows = [&](const Snapshot* snapshot) {
-    return stands_alone(snapshot) || (!is_native && snapshot->Counter("deleted-data-files") > 0);
+    return stands_alone(snapshot) ||
+           (drops_stamps(snapshot) && snapshot->Counter("deleted-data-files") > 0);
   };
   if (std::ranges::none_of(history, moves_rows)) return {};
   std::vector<const Snapshot*> ends;
@@ -95,8 +100,8 @@ OrderedChanges::OrderedChanges(const catalog::Table& table, const iceberg::Manif
   try {
     if (rows > 0) TakeSteps(metadata, before, from, StepEnds(table, from), stop);
     const bool is_affordable = Batch::All(inputs_).Rows() <= rows * kMostCopies + kNegligibleRows;
-    const auto exists = [&](const Input& input) { return FilesExist(metadata, input.change); };
-    if (!inputs_.empty() && is_affordable && std::ranges::all_of(inputs_, exists)) return;
+    const std::vector changes(std::from_range, std::views::transform(inputs_, &Input::change));
+    if (!inputs_.empty() && is_affordable && MissingFiles(metadata, changes).empty()) return;
   } catch (const Error& error) {
     // The history may be expiring at this moment.
     if (error.kind() != ErrorKind::kMissingFile) throw;

@@ -134,6 +134,18 @@ bool CanOpen(std::string_view location) {
   return (IsRemote(location) && cache::FindVersion(location)) || Exists(location);
 }
 
+std::set<std::string> MissingFiles(const std::set<std::string>& locations) {
+  const std::vector<std::string_view> all(locations.begin(), locations.end());
+  std::mutex mutex;
+  std::set<std::string> missing;
+  InParallel(all.size(), std::ranges::any_of(all, IsRemote) ? kFilesAtOnce : 1, [&](size_t i) {
+    if (Exists(all[i])) return;
+    const std::scoped_lock lock(mutex);
+    missing.emplace(all[i]);
+  });
+  return missing;
+}
+
 void FetchFooters(std::span<const ExpectedFile> files) {
   std::vector<const ExpectedFile*> wanted;
   for (const ExpectedFile& file : files) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,6 +28,9 @@ class InputFile {
 
 // Like Exists, but without a request for a remote file whose version is known.
 bool CanOpen(std::string_view location);
+
+// Those for which Exists is false. S3 is asked about several at once.
+std::set<std::string> MissingFiles(const std::set<std::string>& locations);
 
 struct ExpectedFile {
   std::string location;

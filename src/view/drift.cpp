@@ -7,7 +7,7 @@
 #include "base/strings.h"
 #include "plan/clock.h"
 #include "plan/walk.h"
-#include "storage/files.h"
+#include "storage/input_file.h"
 #include "table/definition/rules.h"
 #include "view/delta/clock.h"
 #include "view/dictionaries.h"
@@ -140,6 +140,7 @@ class Finder {
     const PartitionPlan usual = UsualWork(source + " changed");
     const PartitionPlan lost{.reason =
                                  Format("old files of {} have expired or are damaged", source)};
+    FindMissingFiles(files);
     const auto is_lost = [&](const LocatedFile& file) {
       return usual.delta && NeedsLostFile(file);
     };
@@ -153,9 +154,17 @@ class Finder {
     for (const LocatedFile& file : files) Touch(*file.partitions, is_lost(file) ? lost : usual);
   }
 
+  void FindMissingFiles(std::span<const LocatedFile> files) {
+    std::set<std::string> paths;
+    for (const LocatedFile& file : files) {
+      for (const iceberg::DataFilePtr& old : OldFiles(file.change)) paths.insert(old->path);
+    }
+    missing_ = storage::MissingFiles(paths);
+  }
+
   bool NeedsLostFile(const LocatedFile& file) const {
     return std::ranges::any_of(OldFiles(file.change), [&](const iceberg::DataFilePtr& old) {
-      return request_.setbacks.unreadable.contains(old->path) || !storage::Exists(old->path);
+      return request_.setbacks.unreadable.contains(old->path) || missing_.contains(old->path);
     });
   }
 
@@ -239,6 +248,7 @@ class Finder {
   Drift drift_;
   SourceChanges changes_;
   std::set<std::string> diffed_, changed_;  // The names of sources.
+  std::set<std::string> missing_;           // Among the old files of the scan that is being added.
   std::vector<size_t> retracting_;          // The indexes of scans.
   bool clock_moved_ = false;
 };

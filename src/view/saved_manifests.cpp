@@ -1,6 +1,7 @@
 #include "view/saved_manifests.h"
 
 #include "base/error.h"
+#include "iceberg/manifest_fetching.h"
 #include "storage/files.h"
 #include "view/meaning.h"
 
@@ -27,11 +28,14 @@ void SavedManifests::Save(const SourceState& source, const iceberg::ManifestSet&
   if (!source.snapshot_id) return;
   const std::unordered_set<std::string> saved = FilesOf(committed);
   if (saved.contains(ListOf(folder_, source))) return;
+  const auto copy_of = [&](const iceberg::ManifestFile& manifest) {
+    return CopyOf(folder_, source, manifest.path);
+  };
+  std::vector<const iceberg::ManifestFile*> unsaved;
   for (const iceberg::ManifestFile& manifest : state.manifests) {
-    const std::string copy = CopyOf(folder_, source, manifest.path);
-    if (!saved.contains(copy))
-      storage::WriteFile(copy, storage::ReadFile(state.LocationOf(manifest)));
+    if (!saved.contains(copy_of(manifest))) unsaved.push_back(&manifest);
   }
+  iceberg::CopyManifests(state, unsaved, copy_of);
   iceberg::WriteManifestList(ListOf(folder_, source), state.manifests);
 }
 

@@ -10,7 +10,7 @@
 #include "base/random.h"
 #include "catalog/builtin_catalog.h"
 #include "catalog/catalogs.h"
-#include "storage/files.h"
+#include "iceberg/manifest_fetching.h"
 
 namespace freshet::table {
 
@@ -26,7 +26,8 @@ namespace {
 constexpr const char* kPositionKey = "freshet.stream-position";
 
 SourcePosition PositionAt(const SourceSnapshot& at) {
-  SourcePosition position{.uuid = at.table->metadata->uuid, .table_id = at.table->id};
+  SourcePosition position{.uuid = at.table->metadata->uuid};
+  if (at.table->catalog == catalog::kDefaultCatalog) position.table_id = at.table->id;
   if (!at.snapshot) return position;
   position.snapshot_id = at.snapshot->id;
   position.sequence_number = at.snapshot->sequence_number;
@@ -44,13 +45,16 @@ void SaveManifests(const std::string& stream_folder, const SourceSnapshot& at,
                    const SourcePosition& old, SourcePosition& position) {
   const auto new_file = [&] { return Format("{}/manifests/{}.avro", stream_folder, RandomUuid()); };
   const iceberg::ManifestSet state = iceberg::LoadManifests(*at.table->metadata, at.snapshot);
+  std::vector<const iceberg::ManifestFile*> unsaved;
   for (const iceberg::ManifestFile& manifest : state.manifests) {
     const auto saved = old.saved_manifests.find(manifest.path);
     const bool is_saved = saved != old.saved_manifests.end();
-    const std::string copy = is_saved ? saved->second : new_file();
-    if (!is_saved) storage::WriteFileAhead(copy, storage::ReadFile(state.LocationOf(manifest)));
-    position.saved_manifests[manifest.path] = copy;
+    position.saved_manifests[manifest.path] = is_saved ? saved->second : new_file();
+    if (!is_saved) unsaved.push_back(&manifest);
   }
+  iceberg::CopyManifests(state, unsaved, [&](const iceberg::ManifestFile& manifest) {
+    return position.saved_manifests.at(manifest.path);
+  });
   position.saved_list = new_file();
   iceberg::WriteManifestList(position.saved_list, state.manifests);
 }

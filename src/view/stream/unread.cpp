@@ -1,6 +1,7 @@
 #include "view/stream/unread.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -42,16 +43,19 @@ Unread::Unread(const table::Stream& stream, const std::string& source, const cat
       before_(stream.Before(source, table)),
       stop_(std::move(stop)) {}
 
-void Unread::Require(const iceberg::FileChange& change) const {
-  if (scan::FilesExist(*table_.metadata, change)) return;
-  stream_.FailStale(Format("{} has removed the file {} or its deletes, whose rows it needs",
-                           table_.name, change.file->path));
+void Unread::Require(std::span<const iceberg::FileChange> changes) const {
+  const std::set<std::string> missing = scan::MissingFiles(*table_.metadata, changes);
+  if (missing.empty()) return;
+  stream_.FailStale(
+      Format("{} has removed the file {}, whose rows it needs", table_.name, *missing.begin()));
 }
 
 void Unread::RequireOldFiles(std::span<const scan::Input> inputs) const {
+  std::vector<iceberg::FileChange> old;
   for (const scan::Input& input : inputs) {
-    if (input.change.before) Require({input.change.file, input.change.before, {}});
+    if (input.change.before) old.push_back({input.change.file, input.change.before, {}});
   }
+  Require(old);
 }
 
 std::vector<scan::Input> Unread::Changes() const {
@@ -73,7 +77,7 @@ scan::OrderedChanges Unread::InOrder() const {
 std::vector<scan::Input> Unread::OldRows() const {
   std::vector<scan::Input> inputs =
       scan::AsInputs(iceberg::PlanScan(*table_.metadata, before_, {.stop = stop_}));
-  for (const scan::Input& input : inputs) Require(input.change);
+  Require(std::vector(std::from_range, std::views::transform(inputs, &scan::Input::change)));
   return inputs;
 }
 

@@ -32,7 +32,7 @@ class Unread {
   StreamLag Lag(int64_t now) const;
 
  private:
-  void Require(const iceberg::FileChange& change) const;
+  void Require(std::span<const iceberg::FileChange> changes) const;
   void RequireOldFiles(std::span<const scan::Input> inputs) const;
 
   const table::Stream& stream_;
