@@ -73,7 +73,8 @@ std::optional<std::string> HighestVersion(const std::string& folder) {
 void WriteHint(const std::string& folder, int64_t version) {
   try {
     // Hadoop's file system would check the new hint against the old one's checksum.
-    storage::Remove(storage::Child(folder, ".version-hint.text.crc"));
+    if (!storage::IsRemote(folder))
+      storage::Remove(storage::Child(folder, ".version-hint.text.crc"));
     storage::WriteFileAhead(storage::Child(folder, "version-hint.text"), std::to_string(version));
   } catch (const Error& error) {
     Log(LogLevel::kWarning, error.what());
@@ -167,7 +168,7 @@ std::string Relocation::Locate(const std::string& path) const {
 
 std::optional<std::string> FindCurrentMetadata(const std::string& table_folder) {
   const std::string folder = storage::Child(table_folder, "metadata");
-  if (!storage::IsFolder(folder)) return std::nullopt;
+  if (!storage::IsRemote(folder) && !storage::IsFolder(folder)) return std::nullopt;
   std::optional<std::string> file = FollowHint(folder);
   return file ? file : HighestVersion(folder);
 }
@@ -183,8 +184,9 @@ std::optional<int64_t> NumberOfVersion(std::string_view file) {
 
 bool CommitVersion(const std::string& table_folder, int64_t version, TableMetadata& table) {
   const std::string folder = storage::Child(table_folder, "metadata");
+  const bool is_remote = storage::IsRemote(folder);
   // The manifests must last before the file that commits them appears.
-  if (!table.snapshots.empty() && storage::IsFolder(MetadataFolder(table))) {
+  if (!is_remote && !table.snapshots.empty() && storage::IsFolder(MetadataFolder(table))) {
     storage::SyncFolder(MetadataFolder(table));
   }
   // Writers exclude each other only by choosing the same name.
@@ -199,8 +201,10 @@ bool CommitVersion(const std::string& table_folder, int64_t version, TableMetada
 }
 
 TableMetadata OpenTable(const std::string& path, bool allow_moved_paths) {
+  // Some stores refuse to list.
+  const bool is_file = storage::IsRemote(path) && LastName(path).contains(".metadata.json");
   const std::optional<std::string> file =
-      storage::IsFolder(path) ? FindCurrentMetadata(path) : path;
+      !is_file && storage::IsFolder(path) ? FindCurrentMetadata(path) : path;
   if (!file) {
     Fail(ErrorKind::kMissingFile,
          "The folder {} has neither a usable metadata/version-hint.text nor a "

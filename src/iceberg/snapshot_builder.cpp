@@ -178,7 +178,7 @@ BuiltSnapshot Build(const TableMetadata& base, const SnapshotChange& change, Mer
   try {
     table.snapshots.push_back(Builder(base, change, merging, built.written).Build());
   } catch (...) {
-    for (const std::string& file : built.written) storage::TryRemove(file);
+    storage::TryRemoveFiles(built.written);
     throw;
   }
   Snapshot& snapshot = table.snapshots.back();

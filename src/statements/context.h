@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -13,6 +14,10 @@
 
 namespace freshet::sql {
 struct Property;
+}
+
+namespace freshet::storage::s3 {
+class Grants;
 }
 
 namespace freshet::statements {
@@ -33,6 +38,8 @@ struct Context {
   std::stop_token stop;
   Settings settings;  // The session's, with the statement's SET_VAR hints applied.
   int64_t now = 0;    // When the statement began, in microseconds since 1970.
+  // What its table functions may reach on S3.
+  mutable std::vector<std::shared_ptr<const storage::s3::Grants>> grants;
 
   void ApplyHints(const std::vector<sql::Property>& hints);
   plan::Environment Environment() const;

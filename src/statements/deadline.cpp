@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "storage/waiting.h"
 
 namespace freshet::statements {
 namespace {
@@ -40,6 +41,7 @@ void RunInTime(const Context& context, std::string_view setting, std::string_vie
   const int64_t seconds = std::get<int64_t>(context.settings.Get(setting));
   const Deadline deadline(context.stop, seconds);
   try {
+    const storage::StopScope scope(deadline.token());
     work(deadline.token());
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kCancelled || context.stop.stop_requested() ||

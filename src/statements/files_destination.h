@@ -1,41 +1,40 @@
 #pragma once
 
-#include <filesystem>
+#include <memory>
+#include <span>
+#include <stop_token>
 #include <string>
-#include <vector>
 
 #include "statements/service.h"
 
 namespace freshet::statements {
 
-// The folder that an export writes to. Files are drafted in a hidden folder within it, and then
-// moved into place. Until Keep is called, destruction undoes all that it has done.
+// The folder that an export writes to. Files are drafted out of sight on a local disk, and then put
+// in place. Until Keep is called, destruction undoes all that it has done.
 class Destination {
  public:
+  struct Draft {
+    std::string path;
+    std::string name;  // Relative to the folder, as all names here are.
+  };
+
   // Throws kInvalid for a place that is the server's own, as do the other calls.
-  Destination(const Service& service, const std::string& folder);
+  static std::unique_ptr<Destination> Open(Service& service, const std::string& folder);
+
+  Destination() = default;
   Destination(const Destination&) = delete;
   Destination& operator=(const Destination&) = delete;
-  ~Destination();
+  virtual ~Destination() = default;
 
   // Makes the folder for drafts.
-  const std::string& StartDrafts();
+  virtual std::string StartDrafts() = 0;
 
-  // Throws kAlreadyExists if there is such a file. `name` is relative to the folder.
-  void RequireFree(const std::string& name) const;
-  // Moves a draft there, durably, and never over another file.
-  void Place(const std::string& draft, const std::string& name);
+  // Throws kAlreadyExists if there is such a file. For a name that is not random.
+  virtual void RequireFree(const std::string& name) = 0;
+  // Moves the drafts there, durably, and never over other files.
+  virtual void Place(std::span<const Draft> drafts, const std::stop_token& stop) = 0;
 
-  void Keep() { made_.clear(); }
-
- private:
-  void RequireOutside(const std::filesystem::path& path) const;
-  void MakeFolder(const std::filesystem::path& folder);
-
-  const Service& service_;
-  std::filesystem::path folder_;
-  std::string drafts_;
-  std::vector<std::filesystem::path> made_;  // Files and folders, in order.
+  virtual void Keep() = 0;
 };
 
 }  // namespace freshet::statements

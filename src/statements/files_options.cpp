@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "scan/files/listing.h"
 #include "storage/files.h"
 
 namespace freshet::statements {
@@ -14,7 +15,7 @@ namespace {
 Arguments ReadArguments(const TableCall& call, const std::vector<std::string>& known) {
   for (const auto& [name, given] : call.arguments) {
     const auto* path = std::get_if<std::string>(&given.value);
-    if (path != nullptr && EqualsIgnoreCase(name, "path")) storage::LocalPath(Trim(*path));
+    if (path != nullptr && EqualsIgnoreCase(name, "path")) storage::Canonical(Trim(*path));
   }
   return {call, known, 0};
 }
@@ -35,8 +36,12 @@ TableCall FilesCall(const sql::Properties& properties) {
   return call;
 }
 
-FilesOptions::FilesOptions(const TableCall& call, std::vector<std::string> others)
-    : known_(WithCommon(std::move(others))), arguments_(ReadArguments(call, known_)) {}
+FilesOptions::FilesOptions(const Context& context, TableCall call, std::vector<std::string> others)
+    : access_(context, call),
+      known_(WithCommon(std::move(others))),
+      arguments_(ReadArguments(call, known_)) {
+  for (const std::string& pattern : scan::files::SplitPatterns(path())) access_.Reach(pattern);
+}
 
 std::string FilesOptions::Extension() const {
   const std::string lower = ToLower(path());

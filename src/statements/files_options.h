@@ -8,6 +8,7 @@
 #include "scan/text/format.h"
 #include "sql/ast.h"
 #include "statements/arguments.h"
+#include "statements/s3_arguments.h"
 
 namespace freshet::statements {
 
@@ -16,8 +17,9 @@ TableCall FilesCall(const sql::Properties& properties);
 // The arguments of FILES(), for reading and for writing. Errors are kInvalid or kUnsupported.
 class FilesOptions {
  public:
-  // It takes `path`, `format`, the layout of CSV, and `others`.
-  FilesOptions(const TableCall& call, std::vector<std::string> others);
+  // It takes `path`, `format`, the layout of CSV, aws.s3.* and `others`. The statement can then
+  // reach the path.
+  FilesOptions(const Context& context, TableCall call, std::vector<std::string> others);
 
   const std::string& path() const { return arguments_.Text("path"); }
 
@@ -36,6 +38,7 @@ class FilesOptions {
   std::vector<std::string> Names(const std::string& name) const;  // Separated by commas.
 
  private:
+  S3Arguments access_;
   std::vector<std::string> known_;
   Arguments arguments_;
 };

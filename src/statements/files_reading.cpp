@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <filesystem>
-#include <set>
+#include <map>
 
 #include "base/budget.h"
 #include "base/calendar.h"
@@ -9,6 +9,7 @@
 #include "engine/time_zone.h"
 #include "scan/files/files_source.h"
 #include "scan/files/listing.h"
+#include "scan/files/remote_listing.h"
 #include "scan/files/text_files.h"
 #include "scan/sources.h"
 #include "statements/files_options.h"
@@ -20,46 +21,65 @@ namespace {
 
 namespace files = scan::files;
 
-// A folder stands for what is in it.
-std::set<std::string> ListedPaths(const FilesOptions& options) {
-  const bool is_recursive = options.Flag("list_recursively").value_or(false);
-  std::set<std::string> paths;
+// By path.
+using Listing = std::map<std::string, files::Entry>;
+
+// In both, a folder that is named stands for what is in it.
+void ListLocal(const std::string& pattern, bool is_recursive, Listing& listing) {
   std::vector<std::string> folders;
   const auto add = [&](const std::string& path) {
-    std::error_code error;
-    if (paths.insert(path).second && is_recursive && !std::filesystem::is_symlink(path, error)) {
+    if (listing.contains(path) || !storage::Exists(path)) return;  // Or a link to nothing.
+    const bool is_folder = storage::IsFolder(path);
+    listing[path] = {{path, is_folder ? 0 : storage::FileSize(path), storage::ModifiedMillis(path)},
+                     is_folder};
+    if (std::error_code error;
+        is_folder && is_recursive && !std::filesystem::is_symlink(path, error)) {
       folders.push_back(path);
     }
   };
-  const std::string named = storage::LocalPath(options.path());
-  if (storage::IsFolder(named)) {
-    folders.push_back(named);
+  if (storage::IsFolder(pattern)) {
+    folders.push_back(pattern);
   } else {
-    std::ranges::for_each(files::Match(options.path()), add);
+    std::ranges::for_each(files::Match(pattern), add);
   }
   while (!folders.empty()) {
     const std::string folder = std::move(folders.back());
     folders.pop_back();
-    if (!storage::IsFolder(folder)) continue;
     for (const std::string& name : storage::ListNames(folder)) add(storage::Child(folder, name));
   }
-  return paths;
+}
+
+void ListRemote(const std::string& pattern, bool is_recursive, Listing& listing) {
+  std::vector<files::Entry> level = files::MatchRemote(pattern);
+  if (level.size() == 1 && level[0].is_folder &&
+      storage::Child(level[0].location, "") == storage::Child(pattern, "")) {
+    level = files::ChildrenOf(level);
+  }
+  for (; !level.empty(); level = files::ChildrenOf(level)) {
+    for (const files::Entry& entry : level) listing[entry.location] = entry;
+    if (!is_recursive) break;
+  }
 }
 
 std::shared_ptr<const plan::Source> List(const FilesOptions& options, const std::string& zone) {
+  const bool is_recursive = options.Flag("list_recursively").value_or(false);
+  Listing listing;
+  for (const std::string& pattern : files::SplitPatterns(options.path())) {
+    (storage::IsRemote(pattern) ? ListRemote : ListLocal)(pattern, is_recursive, listing);
+  }
   auto source = std::make_shared<scan::RowsSource>();
   source->name = "files";
   source->columns = {{"PATH", kVarchar},
                      {"SIZE", kBigInt},
                      {"IS_DIR", kBoolean},
                      {"MODIFICATION_TIME", kDateTime}};
-  for (const std::string& path : ListedPaths(options)) {
-    if (!storage::Exists(path)) continue;  // A link to nothing.
-    const bool is_folder = storage::IsFolder(path);
-    const int64_t modified = storage::ModifiedMillis(path) / 1000 * kMicrosPerSecond;
-    source->rows.push_back({path.starts_with('/') ? "file://" + path : path,
-                            is_folder ? 0 : storage::FileSize(path), is_folder,
-                            engine::ToLocalTime(modified, zone)});
+  for (const auto& [path, entry] : listing) {
+    Value modified;
+    if (!entry.is_folder || !storage::IsRemote(path)) {
+      modified = engine::ToLocalTime(entry.modified_millis / 1000 * kMicrosPerSecond, zone);
+    }
+    source->rows.push_back(
+        {path.starts_with('/') ? "file://" + path : path, entry.size, entry.is_folder, modified});
   }
   return source;
 }
@@ -90,9 +110,10 @@ files::Sampling SamplingOf(const FilesOptions& options, const std::stop_token& s
 
 std::shared_ptr<const plan::Source> OpenFiles(const Context& context, const TableCall& call) {
   const FilesOptions options(
-      call, {"csv.skip_header", "csv.trim_space", "json.root", "columns_from_path",
-             "list_files_only", "list_recursively", "auto_detect_sample_files",
-             "auto_detect_sample_rows", "auto_detect_types", "fill_mismatch_column_with"});
+      context, call,
+      {"csv.skip_header", "csv.trim_space", "json.root", "columns_from_path", "list_files_only",
+       "list_recursively", "auto_detect_sample_files", "auto_detect_sample_rows",
+       "auto_detect_types", "fill_mismatch_column_with"});
   const std::string zone = context.settings.time_zone();
   if (options.Flag("list_files_only").value_or(false)) return List(options, zone);
 

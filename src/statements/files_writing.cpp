@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "base/random.h"
-#include "base/stop.h"
 #include "base/strings.h"
 #include "plan/functions/casts.h"
 #include "plan/printer.h"
@@ -81,7 +80,7 @@ class Export {
         options_(options),
         root_(std::move(root)),
         is_csv_(options.Format({"parquet", "csv"}) == "csv"),
-        folder_(storage::LocalPath(options.path())),
+        folder_(storage::Canonical(options.path())),
         partition_by_(options.Names("partition_by")),
         file_bytes_(
             std::min(kEndless, options.Count("target_max_file_size").value_or(kUsualFileBytes))) {
@@ -103,12 +102,12 @@ class Export {
 
   int64_t Run(const std::stop_token& stop) const {
     work::Unit unit;
-    Destination destination(context_.service, folder_);
-    if (!file_name_.empty()) destination.RequireFree(file_name_);
+    const std::unique_ptr<Destination> destination = Destination::Open(context_.service, folder_);
+    if (!file_name_.empty()) destination->RequireFree(file_name_);
     if (is_csv_) {
-      unit.output = Csv(destination.StartDrafts());
+      unit.output = Csv(destination->StartDrafts());
     } else {
-      unit.output = Parquet(destination.StartDrafts());
+      unit.output = Parquet(destination->StartDrafts());
     }
     const auto executor = context_.service.tables().NewExecutor("an INSERT INTO FILES", stop);
     const plan::NodePtr root =
@@ -118,13 +117,14 @@ class Export {
     });
 
     const std::string id = RandomUuid();
-    int64_t rows = 0, number = 0;
+    std::vector<Destination::Draft> drafts;
+    int64_t rows = 0;
     for (const work::WrittenFile& file : outcome.files) {
-      ThrowIfStopped(stop);
-      destination.Place(file.path, NameOf(file, Format("{}_{:05}", id, number++)));
+      drafts.push_back({file.path, NameOf(file, Format("{}_{:05}", id, drafts.size()))});
       rows += file.rows;
     }
-    destination.Keep();
+    destination->Place(drafts, stop);
+    destination->Keep();
     return rows;
   }
 
@@ -234,7 +234,7 @@ void Handle(Context& context, const sql::InsertIntoFiles& statement) {
     context.settings.Set("insert_timeout", property.value);
   }
   const FilesOptions options(
-      FilesCall(statement.files),
+      context, FilesCall(statement.files),
       {"compression", "single", "target_max_file_size", "partition_by", "csv.include_header"});
   const plan::NodePtr rows = context.Bind(*statement.query).root;
   RefuseStreams(*rows, "FILES()");

@@ -4,6 +4,7 @@
 #include "base/strings.h"
 #include "catalog/catalogs.h"
 #include "iceberg/open_table.h"
+#include "iceberg/table_properties.h"
 #include "plan/unused_columns.h"
 #include "statements/describe.h"
 #include "statements/files_statements.h"
@@ -11,11 +12,13 @@
 #include "statements/metadata_tables.h"
 #include "statements/open_transaction.h"
 #include "statements/query.h"
+#include "statements/s3_arguments.h"
 #include "statements/snapshot_choice.h"
 #include "statements/stream_reading.h"
 #include "statements/system_tables.h"
 #include "statements/table_functions.h"
 #include "statements/task_run.h"
+#include "storage/files.h"
 #include "view/logical_view.h"
 
 namespace freshet::statements {
@@ -74,9 +77,19 @@ SourcePtr SessionResolver::ResolveFunction(const std::string& name,
     call.arguments.push_back({argument.name, EvaluateConstant(context_, argument.value)});
   }
   if (name == "files") return OpenFiles(context_, call);
+  const S3Arguments access(context_, call);
+  const auto by_path = [&](const std::string& path, bool allow_moved_paths) {
+    access.Reach(path);
+    catalog::TablePtr table = LoadPath(path, allow_moved_paths);
+    if (!allow_moved_paths && (storage::IsRemote(path) || !access.empty())) {
+      access.Reach(iceberg::MetadataFolder(*table->metadata));
+      access.Reach(iceberg::DataFolder(*table->metadata));
+    }
+    return table;
+  };
   const TableFinder tables{
       .by_name = [this](const auto& parts) { return LoadTable(QualifyVersioned(parts)); },
-      .by_path = [this](const auto& path, bool moved) { return LoadPath(path, moved); }};
+      .by_path = by_path};
   return CallTableFunction(call, tables, context_.settings.time_zone());
 }
 

@@ -23,6 +23,7 @@
 #include "statements/transaction_statements.h"
 #include "statements/upkeep_statements.h"
 #include "statements/view_statements.h"
+#include "storage/waiting.h"
 
 namespace freshet::statements {
 namespace {
@@ -52,6 +53,7 @@ Session::~Session() = default;
 
 void Session::Execute(std::string_view sql, ResultSink& sink, const std::stop_token& stop) {
   try {
+    const storage::StopScope scope(stop);
     Context context{service_, *this, sink, stop, settings_, NowMicros()};
     const sql::Statement parsed = sql::Parse(sql);
     if (!std::holds_alternative<sql::ShowWarnings>(parsed)) warnings_.clear();

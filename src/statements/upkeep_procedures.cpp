@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <set>
 
 #include "base/calendar.h"
 #include "base/error.h"
@@ -50,8 +51,9 @@ class Call {
     const FullName name = context.QualifyTable(statement.table.parts);
     const std::shared_ptr<catalog::Catalog> catalog = context.service.catalogs().Get(name.catalog);
     table_ = *catalog->LoadTable(name.database, name.name);
-    catalog->CheckWritable(table_);
-    if (table_.catalog == catalog::kDefaultCatalog) {
+    const bool is_view = table_.kind == catalog::TableKind::kMaterializedView;
+    if (!is_view) catalog->CheckWritable(table_);
+    if (is_view || table_.catalog == catalog::kDefaultCatalog) {
       turn_ = context.service.upkeep().TakeTurn(table_.id, context.stop);
     }
     subject_ = turn_ ? turn_->NewSubject() : table::TableSubject(context.service.tables(), table_);
@@ -96,17 +98,22 @@ class Call {
   }
 
   Effect RemoveOrphanFiles(const Arguments& arguments) {
-    if (!turn_) {
+    if (table_.catalog != catalog::kDefaultCatalog) {
       Fail(ErrorKind::kUnsupported,
            "remove_orphan_files is not supported in an external catalog, where Freshet cannot tell "
            "which files other engines are about to commit");
     }
     const std::optional<int64_t> older_than = Millis(arguments, "older_than");
     const std::string folder = Folder(arguments);
+    std::set<std::string> old_files;
+    if (older_than) {
+      for (storage::FileStatus& file : storage::ListStatuses(folder)) {
+        if (file.modified_millis < *older_than) old_files.insert(std::move(file.location));
+      }
+    }
     const auto selects = [&](const std::string& file) {
-      return storage::LocalPath(file).starts_with(folder) &&
-             (!older_than ||
-              (storage::Exists(file) && storage::ModifiedMillis(file) < *older_than));
+      const std::string location = storage::Canonical(file);
+      return older_than ? old_files.contains(location) : location.starts_with(folder);
     };
     const table::SweepOptions options{.selects = selects, .is_dry_run = arguments.Flag("dry_run")};
     Effect effect = Record([&] { return turn_->Sweep(options, context_.stop); });
@@ -154,11 +161,11 @@ class Call {
     });
   }
 
-  // A local path that ends with a slash.
+  // Canonical, and it ends with a slash.
   std::string Folder(const Arguments& arguments) const {
-    std::string own = storage::Child(storage::LocalPath(table_.metadata->location), "");
+    std::string own = storage::Child(storage::Canonical(table_.metadata->location), "");
     if (!arguments.Find("location")) return own;
-    std::string folder = storage::Child(storage::LocalPath(arguments.Text("location")), "");
+    std::string folder = storage::Child(storage::Canonical(arguments.Text("location")), "");
     if (!folder.starts_with(own) || folder.contains("/../")) {
       Fail(ErrorKind::kInvalid, "The location '{:.200}' is not within the table's, which is '{}'",
            arguments.Text("location"), table_.metadata->location);
@@ -169,7 +176,7 @@ class Call {
   const Context& context_;
   const sql::ExecuteProcedure& statement_;
   catalog::Table table_;
-  table::Upkeep::Turn turn_;  // Null for an external table.
+  table::Upkeep::Turn turn_;  // Null for an external table that is no view.
   std::unique_ptr<table::Subject> subject_;
 };
 

@@ -16,6 +16,7 @@
 #include "base/stop.h"
 #include "base/strings.h"
 #include "catalog/builtin_catalog.h"
+#include "storage/waiting.h"
 #include "task/followers.h"
 #include "task/history.h"
 #include "task/roster.h"
@@ -40,6 +41,7 @@ constexpr int64_t kMaxSleepMicros = 10 * kMicrosPerSecond;
 std::optional<Error> RunJob(Job& job, RunContext& context) {
   try {
     ThrowIfStopped(context.stop());
+    const storage::StopScope scope(context.stop());
     job.Run(context);
     return std::nullopt;
   } catch (const Error& error) {

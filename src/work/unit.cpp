@@ -1,5 +1,6 @@
 #include "work/unit.h"
 
+#include <ranges>
 #include <utility>
 
 #include "base/error.h"
@@ -61,7 +62,8 @@ WrittenFile WriteExchange(engine::Database& database, const std::string& select,
 }  // namespace
 
 void RemoveFiles(const std::vector<WrittenFile>& files) {
-  for (const WrittenFile& file : files) storage::TryRemove(file.path);
+  storage::TryRemoveFiles(files | std::views::transform(&WrittenFile::path) |
+                          std::ranges::to<std::vector>());
 }
 
 Outcome RunUnit(const Unit& unit, const Lease& lease, const std::string& scratch,

@@ -107,7 +107,7 @@ def test_paths(shared_server, tmp_path):
     ("name", "options", "cause"),
     [
         ("none*.parquet", {}, "No files match"),
-        ("a.parquet", {"path": "s3://bucket/a", "aws.s3.region": "x"}, "scheme 's3'"),
+        ("a.parquet", {"path": "gs://bucket/a", "gcp.gcs.endpoint": "x"}, "scheme 'gs'"),
         ("a.parquet", {"format": "avro"}, "format 'avro' is not supported"),
         ("a.parquet", {"format": "orc"}, "a.parquet is damaged"),
         ("a.parquet", {"format": "csv"}, "it is a Parquet file"),

@@ -12,40 +12,13 @@
 #include "base/error.h"
 #include "base/percent.h"
 #include "base/strings.h"
+#include "scan/files/remote_listing.h"
 #include "storage/files.h"
 
 namespace freshet::scan::files {
 namespace {
 
 constexpr std::string_view kNullValue = "__HIVE_DEFAULT_PARTITION__";
-
-// A comma inside braces, or one that no further location follows, is part of a pattern.
-std::vector<std::string> SplitPatterns(std::string_view text) {
-  std::vector<std::string> patterns;
-  size_t start = 0;
-  int depth = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    depth += (text[i] == '{') - (text[i] == '}');
-    if (text[i] != ',' || depth > 0) continue;
-    const std::string_view next = Trim(text.substr(i + 1));
-    if (!next.starts_with('/') && !next.substr(0, next.find('/')).ends_with(':')) continue;
-    patterns.push_back(storage::LocalPath(Trim(text.substr(start, i - start))));
-    start = i + 1;
-  }
-  patterns.push_back(storage::LocalPath(Trim(text.substr(start))));
-  return patterns;
-}
-
-std::vector<std::string> Glob(const std::string& pattern) {
-  if (storage::Exists(pattern)) return {pattern};
-  glob_t found{};
-  const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
-  const auto stops = [](const char*, int error) { return +(error != ENOENT && error != ENOTDIR); };
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): it is unsafe only where it expands ~
-  const int status = glob(pattern.c_str(), GLOB_BRACE, stops, &found);
-  if (status != 0 && status != GLOB_NOMATCH) FailSystemCall(errno, "list " + pattern);
-  return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
-}
 
 auto Names(std::string_view path) {
   return path | std::views::split('/') |
@@ -67,28 +40,61 @@ std::string Escape(std::string_view bytes) {
   });
 }
 
+std::vector<std::string> FilesUnder(const std::string& pattern) {
+  std::vector<std::string> paths;
+  const auto add = [&](const std::string& match, bool is_folder) {
+    paths.append_range(is_folder ? storage::ListFiles(match) : std::vector{match});
+  };
+  if (storage::IsRemote(pattern)) {
+    for (const Entry& match : MatchRemote(pattern)) add(match.location, match.is_folder);
+  } else {
+    for (const std::string& match : Match(pattern)) add(match, storage::IsFolder(match));
+  }
+  return paths;
+}
+
 }  // namespace
 
-std::vector<std::string> Match(std::string_view pattern) {
-  std::set<std::string> paths;
-  for (const std::string& each : SplitPatterns(pattern)) paths.insert_range(Glob(each));
-  return {paths.begin(), paths.end()};
+// A comma inside braces, or one that no further location follows, is part of a pattern.
+std::vector<std::string> SplitPatterns(std::string_view text) {
+  std::vector<std::string> patterns;
+  size_t start = 0;
+  int depth = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    depth += (text[i] == '{') - (text[i] == '}');
+    if (text[i] != ',' || depth > 0) continue;
+    const std::string_view next = Trim(text.substr(i + 1));
+    if (!next.starts_with('/') && !next.substr(0, next.find('/')).ends_with(':')) continue;
+    patterns.push_back(storage::Canonical(Trim(text.substr(start, i - start))));
+    start = i + 1;
+  }
+  patterns.push_back(storage::Canonical(Trim(text.substr(start))));
+  return patterns;
+}
+
+std::vector<std::string> Match(const std::string& pattern) {
+  if (storage::Exists(pattern)) return {pattern};
+  glob_t found{};
+  const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
+  const auto stops = [](const char*, int error) { return +(error != ENOENT && error != ENOTDIR); };
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): it is unsafe only where it expands ~
+  const int status = glob(pattern.c_str(), GLOB_BRACE, stops, &found);
+  if (status != 0 && status != GLOB_NOMATCH) FailSystemCall(errno, "list " + pattern);
+  return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 
 std::vector<std::string> MatchFiles(std::string_view pattern) {
   std::set<std::string> paths;
   for (const std::string& each : SplitPatterns(pattern)) {
     bool has_files = false;
-    for (const std::string& match : Glob(each)) {
-      for (const auto& path :
-           storage::IsFolder(match) ? storage::ListFiles(match) : std::vector{match}) {
-        if (IsHidden(path, each)) continue;
-        if (std::error_code error; !std::filesystem::is_regular_file(path, error)) {
-          Fail(ErrorKind::kInvalid, "Cannot read {}: it is not a regular file", path);
-        }
-        has_files = true;
-        paths.insert(path);
+    for (const std::string& path : FilesUnder(each)) {
+      if (IsHidden(path, each)) continue;
+      if (std::error_code error;
+          !storage::IsRemote(path) && !std::filesystem::is_regular_file(path, error)) {
+        Fail(ErrorKind::kInvalid, "Cannot read {}: it is not a regular file", path);
       }
+      has_files = true;
+      paths.insert(path);
     }
     if (!has_files) Fail(ErrorKind::kMissingFile, "No files match the path {}", each);
   }

@@ -7,12 +7,16 @@
 
 namespace freshet::scan::files {
 
-// The local paths that a pattern names, sorted. It may have *, ?, [a-z] and {a,b}, and several may
-// be joined by commas. A path that exists is never taken for a pattern. Throws kUnsupported for any
-// scheme but file.
-std::vector<std::string> Match(std::string_view pattern);
+// The canonical patterns that `text` joins by commas. Throws kUnsupported for any scheme but those
+// of storage/files.h.
+std::vector<std::string> SplitPatterns(std::string_view text);
 
-// The same with each folder replaced by the files in it, at any depth. Names that start with . or
+// The paths that one local pattern names. It may have *, ?, [a-z] and {a,b}. A path that exists is
+// never taken for a pattern.
+std::vector<std::string> Match(const std::string& pattern);
+
+// The files that joined patterns name, on a disk or on S3, sorted. A folder stands for the files in
+// it, at any depth. Names that start with . or
 // _, as _SUCCESS does, count only if the pattern spells them out. Throws kMissingFile if none is
 // left.
 std::vector<std::string> MatchFiles(std::string_view pattern);

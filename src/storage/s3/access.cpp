@@ -149,6 +149,15 @@ std::vector<std::shared_ptr<const Grant>> GrantsFor(std::string_view location) {
   return grants;
 }
 
+std::shared_ptr<const Grant> NearestGrant(std::string_view location) {
+  const std::string folder = AsFolder(location);
+  Registry& registry = TheRegistry();
+  const std::scoped_lock lock(registry.mutex);
+  const std::vector<const Entry*> covering = Covering(registry, folder);
+  if (covering.empty() || covering.front()->grant->prefix == kAnywhere) return nullptr;
+  return covering.front()->grant;
+}
+
 std::string StoreOf(std::string_view location) {
   return StoreAt(GrantsFor(location).front()->access.endpoint);
 }

@@ -60,6 +60,9 @@ struct Grant {
 // Those to try for `location`, in order. Throws kDenied if there is none.
 std::vector<std::shared_ptr<const Grant>> GrantsFor(std::string_view location);
 
+// The first of those, or null if there is none but for kAnywhere.
+std::shared_ptr<const Grant> NearestGrant(std::string_view location);
+
 // The endpoint that `location` lies at, for the keys of caches. Throws kDenied if no grant covers
 // it.
 std::string StoreOf(std::string_view location);

@@ -48,8 +48,10 @@ bool IsElsewhere(const aws::Failure& failure, const Target& target) {
          !failure.region.empty() && failure.region != target.region;
 }
 
-bool IsForAnotherGrant(const aws::Failure& failure) {
-  return failure.IsRefusal() || MayHaveExpired(failure) || failure.code == "NoSuchBucket";
+bool IsForAnotherGrant(const aws::Failure& failure, bool is_store_unknown) {
+  // Without a body, a missing bucket looks like a missing object.
+  if (failure.status == 404) return is_store_unknown && failure.code != "NoSuchKey";
+  return failure.IsRefusal() || MayHaveExpired(failure);
 }
 
 }  // namespace
@@ -67,17 +69,22 @@ bool IsMissing(const aws::Failure& failure) {
 }
 
 Call::Call(std::string_view action, std::string_view location, Patience patience)
-    : action_(action), location_(location), name_(NameOf(location)), patience_(patience) {}
+    : action_(action),
+      location_(Canonical(location)),
+      name_(NameOf(location)),
+      patience_(patience) {}
 
 std::optional<aws::Failure> Call::Run(const Attempt& attempt) {
   // If every grant is refused, the best one's reason is the one to tell.
   std::optional<aws::Failure> refusal;
   std::exception_ptr no_credentials;
-  for (const std::shared_ptr<const Grant>& grant : GrantsFor(location_)) {
+  const std::vector<std::shared_ptr<const Grant>> grants = GrantsFor(location_);
+  const bool is_store_unknown = grants.front()->prefix == kAnywhere;
+  for (const std::shared_ptr<const Grant>& grant : grants) {
     const bool is_best = !refusal && !no_credentials;
     try {
       std::optional<aws::Failure> failure = RunWith(grant->access, attempt);
-      const bool is_refused = failure && IsForAnotherGrant(*failure);
+      const bool is_refused = failure && IsForAnotherGrant(*failure, is_store_unknown);
       // Another store that is down says nothing about this location.
       if (!is_refused && (is_best || !failure || !failure->MayPass())) {
         grant_ = grant;

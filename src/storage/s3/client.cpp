@@ -178,13 +178,14 @@ Answer<std::string> UploadPart(const Target& target, const std::string& upload, 
 }
 
 Answer<> CompleteUpload(const Target& target, const std::string& upload,
-                        std::span<const std::string> part_tags) {
+                        std::span<const std::string> part_tags, bool must_be_new) {
   auto request = About<model::CompleteMultipartUploadRequest>(target);
   model::CompletedMultipartUpload parts;
   for (int number = 0; const std::string& tag : part_tags) {
     parts.AddParts(model::CompletedPart().WithPartNumber(++number).WithETag(tag));
   }
   request.SetUploadId(upload);
+  if (must_be_new) request.SetIfNoneMatch("*");
   request.SetMultipartUpload(std::move(parts));
   return Done(ClientFor(target).CompleteMultipartUpload(request));
 }

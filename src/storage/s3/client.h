@@ -55,7 +55,7 @@ Answer<std::string> CreateUpload(const Target& target, const std::string& write_
 Answer<std::string> UploadPart(const Target& target, const std::string& upload, int part,
                                const Body& body);
 Answer<> CompleteUpload(const Target& target, const std::string& upload,
-                        std::span<const std::string> part_tags);
+                        std::span<const std::string> part_tags, bool must_be_new);
 Answer<> AbortUpload(const Target& target, const std::string& upload);
 
 Answer<> DeleteObject(const Target& target);

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "storage/fence.h"
 #include "storage/s3/call.h"
 #include "storage/s3/objects.h"
 #include "storage/waiting.h"
@@ -17,6 +18,7 @@ constexpr size_t kLargestBatch = 1000;
 constexpr size_t kParallelDeletes = 8;
 
 void DeleteOne(std::string_view location, Patience patience) {
+  CheckFence();
   Call call("remove", location, patience);
   const Answer<> answer = call.Try(DeleteObject);
   if (!answer && !IsMissing(answer.error())) call.Throw(answer.error());
@@ -29,6 +31,7 @@ void DeleteBatch(const std::string& bucket, std::span<const std::string> keys, P
   };
   std::vector<std::string> left(keys.begin(), keys.end());
   if (keys.size() > 1) {
+    CheckFence();
     Call call("remove", location_of(keys.front()), patience);
     Answer<std::vector<std::string>> answer =
         call.Try([&](const Target& target) { return DeleteObjects(target, keys); });

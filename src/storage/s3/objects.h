@@ -18,7 +18,7 @@ struct ObjectInfo {
   int64_t size = 0;  // Of the whole object.
   int64_t modified_millis = 0;
   std::string etag;
-  std::string write_id;  // From Head: which call of PutNew or Upload made it, if any.
+  std::string write_id;  // From Head: which call made it, if that marked it.
 };
 
 // One request. Nothing if there is no such object.
@@ -36,11 +36,13 @@ void GetInto(std::string_view location, int64_t offset, std::span<char> buffer);
 
 void Put(std::string_view location, std::string_view bytes);
 
-// Gives false and changes nothing if the object exists. Throws kOutcomeUnknown if it cannot tell.
-bool PutNew(std::string_view location, std::string_view bytes);
-
-// Streams a local file, in parts if it is large. A failure leaves neither an object nor parts.
+// Streams a local file, in parts if it is large. A failure never leaves part of an object.
 void Upload(const std::string& local_file, std::string_view location);
+
+// These give false and change nothing if the object exists. They throw kOutcomeUnknown if they
+// cannot tell.
+bool PutNew(std::string_view location, std::string_view bytes);
+bool UploadNew(const std::string& local_file, std::string_view location);
 
 using aws::Patience;
 

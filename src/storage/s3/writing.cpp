@@ -1,15 +1,13 @@
 // The functions of objects.h that write.
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/random.h"
-#include "storage/files.h"
+#include "storage/descriptor.h"
 #include "storage/s3/call.h"
 #include "storage/s3/objects.h"
 #include "storage/waiting.h"
@@ -37,37 +35,38 @@ Body PartOf(const Body& whole, int64_t start, int64_t most) {
           [&whole, start](int64_t at, std::span<char> buffer) { whole.read(start + at, buffer); }};
 }
 
-// Threads may read it side by side.
-class LocalFile {
- public:
-  explicit LocalFile(const std::string& path)
-      : path_(path), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-    if (descriptor_ < 0) FailSystemCall(errno, "read " + path_);
-  }
-  LocalFile(const LocalFile&) = delete;
-  LocalFile& operator=(const LocalFile&) = delete;
-  ~LocalFile() { close(descriptor_); }
-
-  void Read(int64_t at, std::span<char> buffer) const {
-    while (!buffer.empty()) {
-      const ssize_t count = pread(descriptor_, buffer.data(), buffer.size(), at);
-      if (count < 0 && errno == EINTR) continue;
-      if (count <= 0) FailSystemCall(count == 0 ? EIO : errno, "read " + path_);
-      buffer = buffer.subspan(count);
-      at += count;
-    }
-  }
-
- private:
-  const std::string& path_;
-  const int descriptor_;
-};
+Body BodyOf(const Descriptor& file) {
+  return {file.Size(), [&file](int64_t at, std::span<char> buffer) {
+            Ensure(file.Read(at, buffer) == buffer.size(),
+                   "a file stays whole while it is uploaded");
+          }};
+}
 
 // A request whose answer was lost is sent again, by libcurl even unnoticed, and may then be refused
 // for its own first effect. So a write that cannot be repeated marks its object.
 bool WasWrittenBy(std::string_view location, const std::string& write_id) {
   const std::optional<ObjectInfo> info = Head(location);
   return info && info->write_id == write_id;
+}
+
+// Makes the request that gives the object its name, and gives false if another has it.
+bool Conclude(std::string_view location, const std::string& write_id, bool must_be_new,
+              const std::function<Answer<>(const Target&)>& request) {
+  Call call("write", location);
+  bool exists = false;
+  try {
+    const Answer<> answer = call.Try(request);
+    if (answer) return true;
+    exists = answer.error().status == kPreconditionFailed;
+    const bool may_be_own = exists || answer.error().code == "NoSuchUpload";
+    if (may_be_own && WasWrittenBy(location, write_id)) return true;
+    if (exists && must_be_new) return false;
+    call.Throw(answer.error());
+  } catch (const Error& error) {
+    if (!must_be_new || (!exists && !call.is_in_doubt())) throw;
+    Fail(ErrorKind::kOutcomeUnknown, "{} may or may not have been written. {}", location,
+         error.what());
+  }
 }
 
 void Abort(std::string_view location, const std::string& upload) {
@@ -82,7 +81,7 @@ void Abort(std::string_view location, const std::string& upload) {
   }
 }
 
-void PutInParts(std::string_view location, const Body& body) {
+bool PutInParts(std::string_view location, const Body& body, bool must_be_new) {
   const int64_t part_bytes = std::max(kPartBytes, body.size / kMostParts + 1);
   const std::string write_id = RandomUuid();
   const std::string upload = Call("write", location).Require([&](const Target& target) {
@@ -96,49 +95,42 @@ void PutInParts(std::string_view location, const Body& body) {
         return UploadPart(target, upload, static_cast<int>(i + 1), part);
       });
     });
-    Call call("write", location);
-    const Answer<> answer =
-        call.Try([&](const Target& target) { return CompleteUpload(target, upload, tags); });
-    if (!answer && (answer.error().MayPass() || !WasWrittenBy(location, write_id))) {
-      call.Throw(answer.error());
-    }
+    const auto complete = [&](const Target& target) {
+      return CompleteUpload(target, upload, tags, must_be_new);
+    };
+    if (Conclude(location, write_id, must_be_new, complete)) return true;
   } catch (...) {
     Abort(location, upload);
     throw;
   }
+  Abort(location, upload);
+  return false;
 }
 
-void PutBody(std::string_view location, const Body& body) {
-  if (body.size > kLargestWhole) return PutInParts(location, body);
-  Call("write", location).Require([&](const Target& target) { return PutObject(target, body); });
+bool Write(std::string_view location, const Body& body, bool must_be_new) {
+  if (body.size > kLargestWhole) return PutInParts(location, body, must_be_new);
+  const std::string write_id = must_be_new ? RandomUuid() : "";
+  return Conclude(location, write_id, must_be_new,
+                  [&](const Target& target) { return PutObject(target, body, write_id); });
 }
 
 }  // namespace
 
-void Put(std::string_view location, std::string_view bytes) { PutBody(location, BodyOf(bytes)); }
-
-bool PutNew(std::string_view location, std::string_view bytes) {
-  const StopScope shield({});  // This is a commit, and cancelling would leave it in doubt.
-  const std::string write_id = RandomUuid();
-  Call call("write", location);
-  bool exists = false;
-  try {
-    const Answer<> answer =
-        call.Try([&](const Target& target) { return PutObject(target, BodyOf(bytes), write_id); });
-    if (answer) return true;
-    exists = answer.error().status == kPreconditionFailed;
-    if (!exists) call.Throw(answer.error());
-    return WasWrittenBy(location, write_id);
-  } catch (const Error& error) {
-    if (!exists && !call.is_in_doubt()) throw;
-    Fail(ErrorKind::kOutcomeUnknown, "{} may or may not have been written. {}", location,
-         error.what());
-  }
+void Put(std::string_view location, std::string_view bytes) {
+  Write(location, BodyOf(bytes), /*must_be_new=*/false);
 }
 
 void Upload(const std::string& local_file, std::string_view location) {
-  const LocalFile file(local_file);
-  PutBody(location, {FileSize(local_file), std::bind_front(&LocalFile::Read, &file)});
+  Write(location, BodyOf(Descriptor(local_file, O_RDONLY)), /*must_be_new=*/false);
+}
+
+bool PutNew(std::string_view location, std::string_view bytes) {
+  const StopScope shield({});  // This is a commit, and cancelling would leave it in doubt.
+  return Write(location, BodyOf(bytes), /*must_be_new=*/true);
+}
+
+bool UploadNew(const std::string& local_file, std::string_view location) {
+  return Write(location, BodyOf(Descriptor(local_file, O_RDONLY)), /*must_be_new=*/true);
 }
 
 }  // namespace freshet::storage::s3

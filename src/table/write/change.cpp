@@ -1,5 +1,7 @@
 #include "table/write/change.h"
 
+#include <ranges>
+
 #include "storage/files.h"
 
 namespace freshet::table {
@@ -21,7 +23,8 @@ const std::vector<iceberg::DataFile>& FilesOf(const Change& change) {
 }
 
 void Discard(const Change& change) {
-  for (const iceberg::DataFile& file : FilesOf(change)) storage::TryRemove(file.path);
+  storage::TryRemoveFiles(FilesOf(change) | std::views::transform(&iceberg::DataFile::path) |
+                          std::ranges::to<std::vector>());
 }
 
 }  // namespace freshet::table

@@ -8,6 +8,7 @@
 #include "base/stop.h"
 #include "catalog/builtin_catalog.h"
 #include "catalog/catalogs.h"
+#include "storage/waiting.h"
 #include "table/upkeep/expiry.h"
 #include "table/write/conflicts.h"
 #include "table/write/external_commit.h"
@@ -145,6 +146,8 @@ catalog::TablePtr Committer::CommitAppends(const TableChanges& appends, const Co
     }
     waiting_.erase(table.id);
     lock.unlock();
+    // Cancelling this statement must not fail the others.
+    const storage::StopScope scope(group.size() > 1 ? std::stop_token() : storage::CurrentStop());
     CommitGroup(std::move(group), executor);
   }
   if (own.error) std::rethrow_exception(own.error);

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <ranges>
+#include <set>
 
 #include "base/error.h"
 #include "base/random.h"
@@ -148,7 +149,9 @@ std::vector<DataFile> WriteVectors(const iceberg::TableMetadata& table,
       files = files.subspan(count);
     }
   } catch (...) {
-    for (const DataFile& vector : vectors) storage::TryRemove(vector.path);
+    std::set<std::string> paths;  // Many vectors share a file.
+    for (const DataFile& vector : vectors) paths.insert(vector.path);
+    storage::TryRemoveFiles(std::vector(paths.begin(), paths.end()));
     throw;
   }
   return vectors;

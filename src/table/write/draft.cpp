@@ -23,7 +23,7 @@ bool IsData(const iceberg::DataFile& file) { return file.content == iceberg::Fil
 
 class Draft::Leftovers {
  public:
-  ~Leftovers() { std::ranges::for_each(paths, storage::TryRemove); }
+  ~Leftovers() { storage::TryRemoveFiles(std::vector(paths.begin(), paths.end())); }
 
   void Add(const std::vector<iceberg::DataFile>& files) {
     for (const iceberg::DataFile& file : files) paths.insert(file.path);

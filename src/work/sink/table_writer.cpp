@@ -1,12 +1,9 @@
 #include "work/sink/table_writer.h"
 
 #include <algorithm>
-#include <atomic>
-#include <exception>
 #include <iterator>
 #include <map>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 #include "base/error.h"
@@ -14,6 +11,7 @@
 #include "base/stop.h"
 #include "iceberg/partition.h"
 #include "storage/files.h"
+#include "storage/waiting.h"
 #include "work/sink/sorter.h"
 
 namespace freshet::work {
@@ -25,7 +23,7 @@ constexpr int64_t kSmallestRowGroup = 64 << 10;
 // A value is copied about eight times on its way from a file to a file.
 constexpr int64_t kLeaseBytesPerRowByte = 12;
 
-// Publishing mostly waits for the disk, which can sync many files at once.
+// Publishing mostly waits for the disk or for S3, which can take many files at once.
 constexpr int kPublishingThreads = 8;
 
 int64_t BufferBytes(const Lease& lease) {
@@ -37,27 +35,6 @@ std::vector<iceberg::Field> FieldsOf(const TableOutput& output) {
   fields.reserve(output.columns.size());
   for (const OutputColumn& column : output.columns) fields.push_back(column.field);
   return fields;
-}
-
-// Calls `run` with each number below `count`, on this thread and others. Throws the first error.
-void InParallel(size_t count, int threads, const std::function<void(size_t)>& run) {
-  std::atomic<size_t> next = 0;
-  std::once_flag failed;
-  std::exception_ptr error;
-  const auto work = [&] {
-    try {
-      for (size_t i = next++; i < count; i = next++) run(i);
-    } catch (...) {
-      next = count;
-      std::call_once(failed, [&] { error = std::current_exception(); });
-    }
-  };
-  {
-    std::vector<std::jthread> others;
-    while (others.size() + 1 < std::min<size_t>(count, threads)) others.emplace_back(work);
-    work();
-  }
-  if (error) std::rethrow_exception(error);
 }
 
 }  // namespace
@@ -91,8 +68,8 @@ class TableWriter::State {
     partitions.reserve(partitions_.size());
     for (auto& [key, partition] : partitions_) partitions.push_back(&partition);
     std::vector<std::vector<WrittenFile>> lists(partitions.size());
-    InParallel(partitions.size(), lease_.threads(),
-               [&](size_t i) { lists[i] = partitions[i]->Finish([this] { Check(); }); });
+    storage::InParallel(partitions.size(), lease_.threads(),
+                        [&](size_t i) { lists[i] = partitions[i]->Finish([this] { Check(); }); });
     std::vector<WrittenFile> files;
     for (auto& list : lists) std::ranges::move(list, std::back_inserter(files));
     if (files.empty() && output_.writes_empty_file) {
@@ -143,7 +120,7 @@ class TableWriter::State {
     }
     if (files.size() > 1) storage::CreateFolder(output_.folder);
     try {
-      InParallel(files.size(), kPublishingThreads, [&](size_t i) {
+      storage::InParallel(files.size(), kPublishingThreads, [&](size_t i) {
         ThrowIfStopped(stop_);
         storage::Publish(locals[i], files[i].path);
       });
