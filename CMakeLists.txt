@@ -28,7 +28,7 @@ freshet_layer(scan PUBLIC plan catalog engine PRIVATE ${ORC_LIBRARY} ${PARQUET_L
 freshet_layer(work PUBLIC scan PRIVATE ${PARQUET_LIBRARY} ${ARROW_LIBRARY})
 freshet_layer(table PUBLIC work PRIVATE roaring::roaring)
 freshet_layer(view PUBLIC table)
-freshet_layer(task PUBLIC catalog)
+freshet_layer(task PUBLIC catalog PRIVATE sql)
 freshet_layer(statements PUBLIC view task)
 freshet_layer(server PUBLIC statements)
 

@@ -3,7 +3,12 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/secrets.h"
+
 namespace freshet {
+
+Error::Error(ErrorKind kind, const std::string& message)
+    : std::runtime_error(Redacted(message)), kind_(kind) {}
 
 void FailSystemCall(int error_number, const std::string& action) {
   ErrorKind kind = ErrorKind::kIo;

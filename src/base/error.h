@@ -33,7 +33,8 @@ enum class ErrorKind {
 // The only exception that Freshet throws. Its message is written for users and names the cause.
 class Error : public std::runtime_error {
  public:
-  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  // The message is kept as Redacted gives it.
+  Error(ErrorKind kind, const std::string& message);
 
   ErrorKind kind() const { return kind_; }
 

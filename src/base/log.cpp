@@ -3,6 +3,8 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include "base/secrets.h"
+
 namespace freshet {
 namespace {
 
@@ -18,7 +20,9 @@ spdlog::level::level_enum ToSpdlog(LogLevel level) {
 
 }  // namespace
 
-void Log(LogLevel level, const std::string& message) { Logger().log(ToSpdlog(level), message); }
+void Log(LogLevel level, const std::string& message) {
+  Logger().log(ToSpdlog(level), Redacted(message));
+}
 
 void SetLogLevel(LogLevel lowest) { Logger().set_level(ToSpdlog(lowest)); }
 

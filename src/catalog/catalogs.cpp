@@ -3,33 +3,50 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/secrets.h"
 #include "base/strings.h"
+#include "catalog/lake_view.h"
 #include "catalog/names.h"
 #include "catalog/store.h"
 
 namespace freshet::catalog {
 namespace {
 
-std::vector<CatalogDefinition> ReadDefinitions(Sqlite& sqlite) {
+std::vector<CatalogDefinition> ReadDefinitions(Connection& connection) {
   std::vector<CatalogDefinition> definitions;
-  for (auto row = sqlite.Query("SELECT name, comment FROM external_catalogs"); row.Next();) {
+  for (auto row = connection.Query("SELECT name, comment FROM external_catalogs"); row.Next();) {
     CatalogDefinition definition{.name = row.Text(0), .comment = row.Text(1)};
-    auto property = sqlite.Query("SELECT key, value FROM catalog_properties WHERE catalog = ?",
-                                 {definition.name});
+    auto property = connection.Query("SELECT key, value FROM catalog_properties WHERE catalog = ?",
+                                     {definition.name});
     while (property.Next()) definition.properties.emplace(property.Text(0), property.Text(1));
     definitions.push_back(std::move(definition));
   }
   return definitions;
 }
 
+void WriteProperties(Connection& connection, const CatalogDefinition& definition) {
+  connection.Execute("DELETE FROM catalog_properties WHERE catalog = ?", {definition.name});
+  for (const auto& [key, value] : definition.properties) {
+    connection.Execute("INSERT INTO catalog_properties VALUES (?, ?, ?)",
+                       {definition.name, key, value});
+  }
+}
+
+// Pasting what SHOW CREATE CATALOG gave would otherwise replace a password with asterisks.
+void RefuseMasks(const Properties& properties) {
+  for (const auto& [key, value] : properties) {
+    if (!value.contains(kHiddenSecret) || ShownProperty(key, value) != value) continue;
+    Fail(ErrorKind::kInvalid, "The property '{}' is masked. Give its real value", key);
+  }
+}
+
 }  // namespace
 
-Catalogs::Catalogs(const std::string& data_dir)
-    : builtin_(std::make_shared<BuiltinCatalog>(data_dir)) {
+Catalogs::Catalogs(const Home& home) : builtin_(std::make_shared<BuiltinCatalog>(home)) {
   const std::string name(kDefaultCatalog);
   catalogs_[name] = {{.name = name, .comment = "Freshet's own tables and views"}, builtin_};
-  builtin_->store().Read([&](Sqlite& sqlite) {
-    for (const CatalogDefinition& definition : ReadDefinitions(sqlite)) {
+  builtin_->store().Read([&](Connection& connection) {
+    for (const CatalogDefinition& definition : ReadDefinitions(connection)) {
       catalogs_[definition.name] = {definition, MakeCatalog(definition)};
     }
   });
@@ -45,6 +62,10 @@ Catalogs::Registered& Catalogs::Find(const std::string& name) {
 }
 
 std::shared_ptr<Catalog> Catalogs::Get(const std::string& name) {
+  return name == kDefaultCatalog ? builtin_ : WithLakeViews(GetPlain(name), name, builtin_);
+}
+
+std::shared_ptr<Catalog> Catalogs::GetPlain(const std::string& name) {
   const std::scoped_lock lock(mutex_);
   return Find(name).catalog;
 }
@@ -72,26 +93,38 @@ void Catalogs::Create(const CatalogDefinition& definition) {
   }
   std::shared_ptr<Catalog> catalog = MakeCatalog(definition);
   catalog->ReportTo(listeners_);
-  builtin_->store().Write([&](Sqlite& sqlite) {
-    sqlite.Execute("INSERT INTO external_catalogs VALUES (?, ?)",
-                   {definition.name, definition.comment});
-    for (const auto& [key, value] : definition.properties) {
-      sqlite.Execute("INSERT INTO catalog_properties VALUES (?, ?, ?)",
-                     {definition.name, key, value});
-    }
+  builtin_->store().Write([&](Connection& connection) {
+    connection.Execute("INSERT INTO external_catalogs VALUES (?, ?)",
+                       {definition.name, definition.comment});
+    WriteProperties(connection, definition);
   });
   catalogs_[definition.name] = {definition, std::move(catalog)};
+}
+
+void Catalogs::Alter(const std::string& name, const Properties& changes) {
+  if (name == kDefaultCatalog) Fail(ErrorKind::kInvalid, "{} cannot be altered", name);
+  RefuseMasks(changes);
+  const std::scoped_lock lock(mutex_);
+  Registered& registered = Find(name);
+  CatalogDefinition definition = registered.definition;
+  for (const auto& [key, value] : changes) definition.properties[key] = value;
+  std::shared_ptr<Catalog> catalog = MakeCatalog(definition);
+  catalog->ReportTo(listeners_);
+  builtin_->store().Write([&](Connection& connection) { WriteProperties(connection, definition); });
+  replaced_[name] = std::move(registered.catalog);
+  registered = {std::move(definition), std::move(catalog)};
 }
 
 void Catalogs::Drop(const std::string& name) {
   if (name == kDefaultCatalog) Fail(ErrorKind::kInvalid, "{} cannot be dropped", name);
   const std::scoped_lock lock(mutex_);
   Find(name);
-  builtin_->store().Write([&](Sqlite& sqlite) {
-    sqlite.Execute("DELETE FROM external_catalogs WHERE name = ?", {name});
-    sqlite.Execute("DELETE FROM catalog_properties WHERE catalog = ?", {name});
+  builtin_->store().Write([&](Connection& connection) {
+    connection.Execute("DELETE FROM external_catalogs WHERE name = ?", {name});
+    connection.Execute("DELETE FROM catalog_properties WHERE catalog = ?", {name});
   });
   catalogs_.erase(name);
+  replaced_.erase(name);
 }
 
 }  // namespace freshet::catalog

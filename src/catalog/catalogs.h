@@ -17,13 +17,15 @@ namespace freshet::catalog {
 // Thread-safe. An unknown name throws kUnknownDatabase.
 class Catalogs {
  public:
-  // REQUIRES: `data_dir` is absolute, and this process has locked it.
-  explicit Catalogs(const std::string& data_dir);
+  explicit Catalogs(const Home& home);
 
   BuiltinCatalog& builtin() { return *builtin_; }
 
   // The result stays usable even if the catalog is dropped.
   std::shared_ptr<Catalog> Get(const std::string& name);
+
+  // The same, but with lake views as the plain tables that other engines see. See lake_view.h.
+  std::shared_ptr<Catalog> GetPlain(const std::string& name);
 
   // The built-in catalog first, then the others by name.
   std::vector<CatalogDefinition> List();
@@ -31,6 +33,8 @@ class Catalogs {
 
   // Throws kAlreadyExists, and what MakeCatalog throws.
   void Create(const CatalogDefinition& definition);
+  // Sets these properties and keeps the others. Running statements end with the old ones.
+  void Alter(const std::string& name, const Properties& changes);
   void Drop(const std::string& name);
 
   // Tells `listener` of this process's changes to any catalog, for as long as the result lives.
@@ -49,6 +53,8 @@ class Catalogs {
   const std::shared_ptr<BuiltinCatalog> builtin_;
   std::mutex mutex_;
   std::map<std::string, Registered> catalogs_;
+  // What Alter last replaced, whose grants a running statement may still need to read its files.
+  std::map<std::string, std::shared_ptr<Catalog>> replaced_;
 };
 
 }  // namespace freshet::catalog

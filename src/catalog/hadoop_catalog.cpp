@@ -9,6 +9,8 @@
 #include "catalog/names.h"
 #include "iceberg/open_table.h"
 #include "storage/files.h"
+#include "storage/s3/objects.h"
+#include "storage/waiting.h"
 
 namespace freshet::catalog {
 namespace {
@@ -41,13 +43,41 @@ void AddNamespaces(const std::string& folder, const std::string& prefix, int dep
   }
 }
 
+// The current version goes after all others, so that a failure never brings an older one back, and
+// before the data, so that the table is never there without its rows.
+void PurgeInPlace(const std::string& folder, const std::string& current) {
+  std::vector<std::string> older = storage::ListFiles(storage::Child(folder, "metadata"));
+  std::erase_if(older, [&](const std::string& file) {
+    return file == current || !iceberg::NumberOfVersion(file);
+  });
+  storage::RemoveFiles(older);
+  storage::Remove(current);
+  storage::TryRemoveTree(folder);
+}
+
 }  // namespace
 
-HadoopCatalog::HadoopCatalog(const std::string& name, std::string warehouse)
-    : ExternalCatalog(name), warehouse_(std::move(warehouse)) {}
+std::shared_ptr<Catalog> MakeHadoopCatalog(const CatalogDefinition& definition) {
+  for (const auto& [key, value] : definition.properties) {
+    if (key == kUriProperty || key.starts_with("iceberg.catalog.jdbc.")) {
+      Fail(ErrorKind::kInvalid, "The property '{}' is not for a Hadoop catalog", key);
+    }
+  }
+  definition.CheckKeys({kWarehouseProperty});
+  const std::string warehouse = definition.Require(kWarehouseProperty, "file:///lake");
+  if (!storage::IsAbsolute(storage::Canonical(warehouse))) {
+    Fail(ErrorKind::kInvalid, "{} must be an absolute path, as in file:///lake or s3://bucket/lake",
+         kWarehouseProperty);
+  }
+  return std::make_shared<HadoopCatalog>(definition);
+}
+
+HadoopCatalog::HadoopCatalog(const CatalogDefinition& definition)
+    : ExternalCatalog(definition), warehouse_(definition.Optional(kWarehouseProperty)) {}
 
 std::vector<std::string> HadoopCatalog::ListDatabases() {
-  if (!storage::IsFolder(warehouse_)) {
+  Reach(warehouse_);
+  if (!storage::IsRemote(warehouse_) && !storage::IsFolder(warehouse_)) {
     Fail(ErrorKind::kMissingFile, "The warehouse of the catalog '{}' is not a folder: {}",
          catalog_name(), warehouse_);
   }
@@ -59,6 +89,7 @@ std::vector<std::string> HadoopCatalog::ListDatabases() {
 }
 
 std::string HadoopCatalog::DatabaseFolder(const std::string& database) {
+  Reach(warehouse_);
   if (IsPlainName(database)) {
     std::string nested = database;
     std::ranges::replace(nested, '.', '/');
@@ -92,8 +123,13 @@ void HadoopCatalog::CreateDatabase(const std::string& name) {
   // A dot is how a nested namespace is named, and those are only read.
   CheckNewFolderName("database", name);
   const std::string folder = storage::Child(warehouse_, name);
-  if (storage::Exists(folder)) FailDatabaseExists(name);
-  storage::CreateFolder(folder);
+  Reach(warehouse_);
+  if (storage::Exists(folder) || storage::IsFolder(folder)) FailDatabaseExists(name);
+  if (storage::IsRemote(folder)) {
+    storage::s3::Put(folder + '/', "");  // How Hadoop marks an empty folder.
+  } else {
+    storage::CreateFolder(folder);
+  }
 }
 
 void HadoopCatalog::DropDatabase(const std::string& name) {
@@ -105,8 +141,13 @@ void HadoopCatalog::DropDatabase(const std::string& name) {
   AddNamespaces(folder, name + '.', 2, nested);
   for (const std::string& database : nested) FailDatabaseHolds(name, database);
   // Whatever files it still has are not the catalog's to remove.
+  if (storage::IsRemote(folder)) {
+    for (const std::string& file : storage::ListFiles(folder)) FailDatabaseHolds(name, file);
+    storage::RemoveTree(folder);
+    return;
+  }
   const std::string aside = SetAside(folder, name);
-  if (storage::ListFiles(aside).empty()) storage::TryRemove(aside);
+  if (storage::ListFiles(aside).empty()) storage::TryRemoveTree(aside);
 }
 
 std::string HadoopCatalog::NewTableLocation(const std::string& database, const std::string& name) {
@@ -137,6 +178,7 @@ bool HadoopCatalog::Swap(const Table& base, iceberg::TableMetadata& next,
       LoadTable(base.database, base.name)->metadata->uuid != base.metadata->uuid) {
     return false;
   }
+  const storage::StopScope shield({});
   return iceberg::CommitVersion(folder, *iceberg::NumberOfVersion(base.metadata_location) + 1,
                                 next);
 }
@@ -144,19 +186,26 @@ bool HadoopCatalog::Swap(const Table& base, iceberg::TableMetadata& next,
 void HadoopCatalog::Register(const std::string& database, const std::string& name,
                              iceberg::TableMetadata& metadata, const std::stop_token& /*stop*/) {
   const std::string folder = NewTableLocation(database, name);
-  if (storage::Child(storage::LocalPath(metadata.location), "") !=
-      storage::Child(storage::LocalPath(folder), "")) {
+  if (storage::Child(storage::Canonical(metadata.location), "") !=
+      storage::Child(storage::Canonical(folder), "")) {
     Fail(ErrorKind::kUnsupported,
          "A table of a Hadoop catalog cannot have a location of its own: '{}' must lie in {}", name,
          folder);
   }
+  const storage::StopScope shield({});
   if (!iceberg::CommitVersion(folder, 1, metadata)) FailTableExists(database, name);
 }
 
 void HadoopCatalog::Unregister(const std::string& database, const std::string& name, bool purge) {
-  const std::string aside =
-      SetAside(storage::Child(DatabaseFolder(database), name), Format("{}.{}", database, name));
-  if (purge) storage::TryRemove(aside);
+  const std::string folder = storage::Child(DatabaseFolder(database), name);
+  if (storage::IsRemote(folder)) {
+    if (purge) return PurgeInPlace(folder, MetadataLocation(database, name));
+    Fail(ErrorKind::kUnsupported,
+         "A table of a Hadoop catalog on S3 is its folder, so it cannot go without its files. To "
+         "remove both, use DROP TABLE ... FORCE");
+  }
+  const std::string aside = SetAside(folder, Format("{}.{}", database, name));
+  if (purge) storage::TryRemoveTree(aside);
 }
 
 void HadoopCatalog::Rename(const std::string&, const std::string&, const std::string&,

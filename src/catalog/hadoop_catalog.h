@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -9,10 +10,11 @@ namespace freshet::catalog {
 
 // Iceberg's Hadoop catalog layout: WAREHOUSE/database/table/metadata/v<N>.metadata.json. A commit
 // creates the next such file. A namespace within another is the database "outer.inner". A table is
-// its folder, so one that is dropped but not purged moves to WAREHOUSE/.dropped.
+// its folder, so one that is dropped but not purged moves to WAREHOUSE/.dropped. On S3, where
+// nothing can move, it must be purged.
 class HadoopCatalog final : public ExternalCatalog {
  public:
-  HadoopCatalog(const std::string& name, std::string warehouse);
+  explicit HadoopCatalog(const CatalogDefinition& definition);
 
   std::vector<std::string> ListDatabases() override;
   std::vector<std::string> ListTables(const std::string& database) override;
@@ -37,5 +39,8 @@ class HadoopCatalog final : public ExternalCatalog {
 
   const std::string warehouse_;
 };
+
+// Throws kInvalid or kUnsupported.
+std::shared_ptr<Catalog> MakeHadoopCatalog(const CatalogDefinition& definition);
 
 }  // namespace freshet::catalog

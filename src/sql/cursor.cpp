@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/secrets.h"
 #include "base/strings.h"
 #include "sql/ast.h"
 
@@ -38,6 +39,17 @@ std::string Describe(const Token& token) {
   if (token.text.size() <= shown) return Format("'{}'", token.text);
   while ((token.text[shown] & 0xC0) == 0x80) --shown;
   return Format("'{}...'", token.text.substr(0, shown));
+}
+
+// A secret whose quotes are missing or misplaced becomes the few tokens after its property's name.
+bool MayBeSecret(std::span<const Token> tokens, size_t index) {
+  const size_t count = std::min<size_t>(index, 3);
+  const auto names_secret = [](const Token& token) {
+    return token.kind == TokenKind::kString && IsSecretProperty(Trim(token.value));
+  };
+  const TokenKind kind = tokens[index].kind;
+  return kind != TokenKind::kEnd && kind != TokenKind::kString && kind != TokenKind::kSymbol &&
+         std::ranges::any_of(tokens.subspan(index - count, count), names_secret);
 }
 
 // Stricter than DidYouMean, because most words near a keyword are only names.
@@ -197,6 +209,9 @@ void Cursor::Unexpected(std::string_view what) const {
   for (size_t i = 0; i < choices.size(); ++i) {
     if (i > 0) expected += i + 1 < choices.size() ? ", " : " or ";
     expected += choices[i];
+  }
+  if (MayBeSecret(lexed_.tokens, index_)) {
+    FailAt(location(), ErrorKind::kSyntax, "Expected {}, but found text without quotes.", expected);
   }
   FailAt(location(), ErrorKind::kSyntax, "Expected {}, but found {}.{}", expected, Describe(Peek()),
          Suggestion());

@@ -7,7 +7,6 @@ namespace {
 
 // How the statements start that StarRocks has and Freshet lacks.
 constexpr std::string_view kUnsupportedStatements[] = {"ADMIN",
-                                                       "ALTER CATALOG",
                                                        "ALTER DATABASE",
                                                        "ALTER RESOURCE",
                                                        "ALTER SYSTEM",
@@ -111,6 +110,13 @@ Statement ReadAlter(Cursor& in) {
   RefuseHintedSettings(in);
   if (in.Accept("TABLE")) return ReadAlterTable(in);
   if (in.Accept("VIEW")) return ReadAlterLogicalView(in);
+  if (in.AcceptUnlisted("CATALOG")) {
+    AlterCatalog alter{.name = in.ExpectNameOrString("a catalog name")};
+    in.Expect("SET");
+    in.AcceptUnlisted("PROPERTIES");
+    alter.properties = ReadProperties(in);
+    return alter;
+  }
   in.Expect("MATERIALIZED VIEW");
   return ReadAlterView(in);
 }

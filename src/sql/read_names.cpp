@@ -1,5 +1,6 @@
 #include <set>
 
+#include "base/secrets.h"
 #include "base/strings.h"
 #include "sql/grammar.h"
 
@@ -22,6 +23,7 @@ Property ReadProperty(Cursor& in) {
   property.key = Trim(in.ExpectString("a property's name in quotes"));
   in.Expect("=");
   property.value = ReadStringOrNumber(in, "a property's value in quotes");
+  RememberProperty(property.key, property.value);
   return property;
 }
 

@@ -34,6 +34,11 @@ struct CreateCatalog {
   Properties properties;
 };
 
+struct AlterCatalog {
+  std::string name;
+  Properties properties;
+};
+
 struct DropCatalog {
   std::string name;
   bool if_exists = false;
@@ -243,6 +248,6 @@ using Statement = std::variant<
     ShowPartitions, AlterTable, RenameTable, SwapTables, ExecuteProcedure, CreateLogicalView,
     AlterLogicalView, DropLogicalView, Insert, InsertIntoFiles, DescribeFiles, Update, Delete,
     Merge, ExplainRefresh, CheckMaterializedView, CreateTask, AlterTask, DropTask, ExecuteTask,
-    ShowTasks, ShowCreateTask, CreateStream, DropStream, ShowStreams>;
+    ShowTasks, ShowCreateTask, CreateStream, DropStream, ShowStreams, AlterCatalog>;
 
 }  // namespace freshet::sql

@@ -6,9 +6,11 @@
 #include "base/strings.h"
 #include "catalog/catalogs.h"
 #include "catalog/names.h"
+#include "iceberg/table_properties.h"
 #include "statements/describe.h"
 #include "statements/table_statements.h"
 #include "statements/view_statements.h"
+#include "storage/cache/caches.h"
 
 namespace freshet::statements {
 namespace {
@@ -21,6 +23,12 @@ void Tolerate(bool is_tolerated, ErrorKind kind, const Action& action) {
   } catch (const Error& error) {
     if (!is_tolerated || error.kind() != kind) throw;
   }
+}
+
+catalog::Properties ByKey(const sql::Properties& properties) {
+  catalog::Properties by_key;
+  for (const sql::Property& property : properties) by_key[property.key] = property.value;
+  return by_key;
 }
 
 void CheckDatabaseProperties(const sql::Properties& properties) {
@@ -43,7 +51,7 @@ void DropContents(const Context& context, const std::string& database, bool forc
     if (!force) RefuseIfPrepared(context, entry.id, "DROP DATABASE without FORCE");
   }
   for (const view::View& view : context.service.views().List()) {
-    if (view.database != database) continue;
+    if (view.IsInLake() || view.database != database) continue;
     try {
       DropView(context.service, view);
     } catch (const Error& error) {
@@ -60,12 +68,14 @@ void DropContents(const Context& context, const std::string& database, bool forc
 }  // namespace
 
 void Handle(Context& context, const sql::CreateCatalog& statement) {
-  catalog::CatalogDefinition definition{statement.name, statement.comment};
-  for (const sql::Property& property : statement.properties) {
-    definition.properties[property.key] = property.value;
-  }
+  const catalog::CatalogDefinition definition{statement.name, statement.comment,
+                                              ByKey(statement.properties)};
   Tolerate(statement.if_not_exists, ErrorKind::kAlreadyExists,
            [&] { context.service.catalogs().Create(definition); });
+}
+
+void Handle(Context& context, const sql::AlterCatalog& statement) {
+  context.service.catalogs().Alter(statement.name, ByKey(statement.properties));
 }
 
 void Handle(Context& context, const sql::DropCatalog& statement) {
@@ -115,10 +125,15 @@ void Handle(Context& context, const sql::DropDatabase& statement) {
   }
 }
 
-// Every statement asks the catalog for a table's latest version, so there is nothing to refresh.
+// Every statement asks the catalog for a table's latest version, so only a file that was replaced
+// under its own name can be stale.
 void Handle(Context& context, const sql::RefreshExternalTable& statement) {
   const FullName name = context.QualifyTable(statement.name.parts);
-  context.service.catalogs().Get(name.catalog)->LoadTable(name.database, name.name);
+  const catalog::TablePtr table =
+      context.service.catalogs().Get(name.catalog)->LoadTable(name.database, name.name);
+  storage::ForgetCachedTree(table->metadata->location);
+  storage::ForgetCachedTree(iceberg::MetadataFolder(*table->metadata));
+  storage::ForgetCachedTree(iceberg::DataFolder(*table->metadata));
 }
 
 }  // namespace freshet::statements

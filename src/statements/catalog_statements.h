@@ -7,6 +7,7 @@
 namespace freshet::statements {
 
 void Handle(Context& context, const sql::CreateCatalog& statement);
+void Handle(Context& context, const sql::AlterCatalog& statement);
 void Handle(Context& context, const sql::DropCatalog& statement);
 void Handle(Context& context, const sql::SetCatalog& statement);
 void Handle(Context& context, const sql::Use& statement);

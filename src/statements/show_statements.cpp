@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/secrets.h"
 #include "base/strings.h"
 #include "catalog/catalogs.h"
+#include "catalog/lake_view.h"
 #include "sql/quote.h"
 #include "statements/describe.h"
 #include "statements/describe_partitions.h"
@@ -39,7 +41,7 @@ void Handle(Context& context, const sql::ShowCreateCatalog& statement) {
   const auto print = [](const auto& property) {
     const auto& [key, value] = property;
     return Format("  {} = {}", sql::QuoteString(key),
-                  sql::QuoteString(catalog::IsSecretProperty(key) ? "******" : value));
+                  sql::QuoteString(ShownProperty(key, value)));
   };
   text += Format("PROPERTIES (\n{}\n)", Join(definition.properties, ",\n", print));
   context.Reply(TextColumns({"Catalog", "Create Catalog"}), {{definition.name, text}});
@@ -125,8 +127,8 @@ void Handle(Context& context, const sql::ShowMaterializedViews& statement) {
     const DatabaseName database = context.QualifyDatabase(statement.database.parts);
     DescribeTables(context, database);  // Throws if there is no such database.
     std::erase_if(listing.rows, [&](const Row& row) {
-      return database.catalog != catalog::kDefaultCatalog ||
-             std::get<std::string>(row[kDatabaseColumn]) != database.database;
+      return std::get<std::string>(row[kDatabaseColumn]) !=
+             catalog::EntryDatabase(database.catalog, database.database);
     });
   }
   ReplyFiltered(context, std::move(listing), statement.filter, kNameColumn);

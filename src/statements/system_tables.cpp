@@ -7,6 +7,7 @@
 #include "catalog/catalogs.h"
 #include "catalog/names.h"
 #include "iceberg/table_properties.h"
+#include "sql/secrets.h"
 #include "statements/describe.h"
 #include "statements/describe_partitions.h"
 #include "statements/load_tables.h"
@@ -165,8 +166,8 @@ std::vector<Row> ViewsRows(const Context& context, const std::string& catalog) {
   std::vector<Row> rows;
   if (catalog != catalog::kDefaultCatalog) return rows;
   for (const auto& view : view::ListLogicalViews(context.service.catalogs().builtin())) {
-    rows.push_back({catalog, view.database, view.name, view.definition.query, "NONE", "NO", "",
-                    "NONE", "utf8mb4", "utf8mb4_bin"});
+    rows.push_back({catalog, view.database, view.name, sql::WithoutSecrets(view.definition.query),
+                    "NONE", "NO", "", "NONE", "utf8mb4", "utf8mb4_bin"});
   }
   return rows;
 }

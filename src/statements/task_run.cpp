@@ -8,6 +8,7 @@
 #include "base/fault.h"
 #include "base/stop.h"
 #include "sql/parser.h"
+#include "sql/secrets.h"
 #include "statements/service.h"
 #include "statements/session.h"
 #include "statements/variables.h"
@@ -35,7 +36,7 @@ struct CompletionSink final : ResultSink {
 // The start of a statement, on one line.
 std::string Excerpt(std::string_view text) {
   std::string line;
-  for (const char c : task::Abridge(text, 10 * kLongestExcerpt)) {
+  for (const char c : task::Abridge(sql::WithoutSecrets(text), 10 * kLongestExcerpt)) {
     const bool is_space = c == ' ' || c == '\t' || c == '\r' || c == '\n';
     if (!is_space || !line.ends_with(' ')) line += is_space ? ' ' : c;
   }

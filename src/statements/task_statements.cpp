@@ -9,6 +9,7 @@
 #include "engine/time_zone.h"
 #include "sql/parser.h"
 #include "sql/quote.h"
+#include "sql/secrets.h"
 #include "statements/describe.h"
 #include "statements/listing.h"
 #include "statements/task_run.h"
@@ -186,7 +187,7 @@ std::string ShowCreate(const Definition& task) {
     return Format("  {} = {}", sql::QuoteString(property.first), sql::QuoteString(property.second));
   };
   return Format("{}\nPROPERTIES (\n{}\n)\nAS {}", text, Join(task.properties, ",\n", print),
-                task.body);
+                sql::WithoutSecrets(task.body));
 }
 
 }  // namespace

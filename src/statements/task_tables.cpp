@@ -6,6 +6,8 @@
 #include "base/calendar.h"
 #include "base/error.h"
 #include "base/strings.h"
+#include "catalog/lake_view.h"
+#include "sql/secrets.h"
 #include "statements/listing.h"
 #include "task/scheduler.h"
 #include "task/user_tasks.h"
@@ -45,7 +47,7 @@ Row TaskRow(const Context& context, const task::Task& task) {
           DescribeSchedule(context, task),
           task.catalog,
           task.database,
-          definition.body,
+          sql::WithoutSecrets(definition.body),
           LocalTime(context, definition.expire_time),
           stored ? Value(nlohmann::json(definition.properties).dump()) : kNull,
           is_paused ? "PAUSE" : "ACTIVE",
@@ -76,7 +78,7 @@ std::string DefinitionText(const Context& context, const view::View& view) {
     const catalog::TablePtr table = context.service.catalogs().builtin().LoadTable(view.id);
     return view::ShowCreate(view, table->metadata->CurrentSchema());
   } catch (const Error&) {
-    return view.definition.query;
+    return sql::WithoutSecrets(view.definition.query);
   }
 }
 
@@ -97,7 +99,7 @@ Row ViewRow(const Context& context, const view::View& view) {
   const view::Definition& definition = view.definition;
   const std::optional<int64_t> rows = context.service.views().CountRows(view.id);
   return {view.id,
-          view.database,
+          catalog::EntryDatabase(view.catalog, view.database),
           view.name,
           definition.schedule || definition.follows_commits ? "ASYNC" : "MANUAL",
           definition.inactive_reason.empty() ? "true" : "false",

@@ -4,6 +4,7 @@
 #include "base/strings.h"
 #include "sql/parser.h"
 #include "sql/quote.h"
+#include "sql/secrets.h"
 #include "view/show_create.h"
 #include "view/stored_json.h"
 
@@ -67,7 +68,7 @@ std::string ShowCreate(const LogicalView& view) {
   };
   return Format("CREATE VIEW {} ({}){}\nAS {};", sql::QuoteName(view.name),
                 Join(definition.columns, ", ", describe), CommentClause(definition.comment, "\n"),
-                definition.query);
+                sql::WithoutSecrets(definition.query));
 }
 
 }  // namespace freshet::view

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "base/strings.h"
 #include "sql/quote.h"
+#include "sql/secrets.h"
 #include "view/properties.h"
 
 namespace freshet::view {
@@ -55,7 +56,7 @@ std::string ShowCreate(const View& view, const iceberg::Schema& schema) {
       Format("\nPROPERTIES (\n{}\n)", Join(ShownProperties(definition), ",\n", [](const auto& p) {
                return Format("{} = {}", sql::QuoteString(p.first), sql::QuoteString(p.second));
              }));
-  return Format("{}\nAS {};", text, definition.query);
+  return Format("{}\nAS {};", text, sql::WithoutSecrets(definition.query));
 }
 
 }  // namespace freshet::view

@@ -58,7 +58,7 @@ TEST(HadoopCatalog, ChecksItsWarehouse) {
   const std::string key = "iceberg.catalog.warehouse";
   EXPECT_TRUE(Throws(kInvalid, key, [&] { Make({}); }));
   EXPECT_TRUE(Throws(kInvalid, "absolute", [&] { Make({{key, "lake"}}); }));
-  EXPECT_TRUE(Throws(kUnsupported, "'s3'", [&] { Make({{key, "s3://bucket/lake"}}); }));
+  EXPECT_TRUE(Throws(kUnsupported, "'gs'", [&] { Make({{key, "gs://bucket/lake"}}); }));
   EXPECT_TRUE(Throws(kInvalid, "uri", [&] { Make({{key, "/w"}, {"iceberg.catalog.uri", "x"}}); }));
   const ScratchFolder folder;
   const std::string missing = folder.path + "/missing";
