@@ -85,8 +85,8 @@ class FaultyProxy:
     ) -> None:
         self.add_rule(seeded(seed, rate, faults, pattern))
 
-    def add_rule(self, rule: Rule) -> None:
-        self._rules = [*self._rules, rule]
+    def add_rule(self, rule: Rule, first: bool = False) -> None:
+        self._rules = [rule, *self._rules] if first else [*self._rules, rule]
 
     def heal(self) -> None:
         """Removes all rules."""

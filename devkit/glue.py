@@ -1,5 +1,6 @@
 """moto, which stands in for AWS Glue. It also answers as STS, and checks no signature."""
 
+import json
 import os
 import subprocess
 from functools import cached_property
@@ -7,6 +8,7 @@ from http.client import HTTPConnection
 from typing import Any
 
 from devkit.daemon import Daemon
+from devkit.faults import Fault, Request, Rule
 from devkit.minio import ACCESS_KEY, REGION, SECRET_KEY, aws_client
 from devkit.server import HOST, PATIENCE_SECONDS
 
@@ -54,3 +56,18 @@ class Glue(Daemon):
     def _launch(self) -> subprocess.Popen[bytes]:
         environment = {"PATH": os.environ["PATH"], "AWS_EC2_METADATA_DISABLED": "true"}
         return self._spawn(["moto_server", "--host", HOST, "--port", self.port], env=environment)
+
+
+def checking_versions(glue: Glue) -> Rule:
+    """For a proxy. Refuses an update of any version but the latest, as Glue does and moto not."""
+
+    def rule(request: Request) -> Fault | None:
+        if not request.matches("UpdateTable"):
+            return None
+        update = json.loads(request.body)
+        name = {"DatabaseName": update["DatabaseName"], "Name": update["TableInput"]["Name"]}
+        if glue.client.get_table(**name)["Table"]["VersionId"] == update["VersionId"]:
+            return None
+        return Fault(status=400, body=b'{"__type": "ConcurrentModificationException"}')
+
+    return rule

@@ -2,12 +2,19 @@
 
 import subprocess
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from devkit.daemon import Daemon
 from devkit.server import ROOT
 
 _HOME = ROOT / ".deps/java"
 JAVA_HOME = _HOME / "env/lib/jvm"
+
+
+def install(name: str) -> Path:
+    """Gives the folder of `java/<name>`'s `jars` and `classes`."""
+    subprocess.run([ROOT / "devkit/java/install.sh", name], check=True)
+    return _HOME / name
 
 
 class JavaDaemon(Daemon):
@@ -19,12 +26,12 @@ class JavaDaemon(Daemon):
         properties: Mapping[str, object] | None = None,
     ) -> subprocess.Popen[bytes]:
         """Runs a class of `java/<name>`. The server's folder is on the class path too."""
-        subprocess.run([ROOT / "devkit/java/install.sh", name], check=True)
+        home = install(name)
         command = [
             JAVA_HOME / "bin/java",
             # These runs are too short to repay the optimizing compiler.
             *("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx512m"),
-            *("-cp", f"{self.folder}:{_HOME}/{name}/classes:{_HOME}/{name}/jars/*"),
+            *("-cp", f"{self.folder}:{home}/classes:{home}/jars/*"),
             f"-Djava.io.tmpdir={self.folder}",
             *(f"-D{key}={value}" for key, value in (properties or {}).items()),
             main_class,

@@ -9,6 +9,7 @@ from pathlib import Path
 from pyiceberg.catalog import Catalog, load_catalog
 
 from devkit.glue import Glue
+from devkit.hive import Hive
 from devkit.iceberg_rest import IcebergRest
 from devkit.lake import BaseLake
 from devkit.minio import Minio
@@ -66,6 +67,20 @@ class GlueLake(RemoteLake):
         super().__init__(minio)
         glue.reset()
         self._open(glue.iceberg_properties(), glue.properties())
+
+
+class HiveLake(RemoteLake):
+    """Empties the server, which has one catalog."""
+
+    def __init__(self, hive: Hive) -> None:
+        super().__init__(hive.minio)
+        hive.reset()
+        self._open({"type": "hive", "uri": hive.url}, hive.properties())
+
+    def _create_database_of(self, name: str) -> None:
+        database = name.partition(".")[0]
+        location = {"location": f"{self.warehouse}/{database}.db"}
+        self.catalog.create_namespace_if_not_exists(database, location)
 
 
 class RestLake(RemoteLake):

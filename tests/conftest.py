@@ -1,10 +1,11 @@
 import pytest
 
 from devkit.glue import Glue
+from devkit.hive import Hive
 from devkit.iceberg_rest import IcebergRest
 from devkit.minio import Minio
 from devkit.postgres import Postgres
-from devkit.remote_lakes import GlueLake, PostgresLake, RestLake, SqliteLake
+from devkit.remote_lakes import GlueLake, HiveLake, PostgresLake, RestLake, SqliteLake
 from devkit.server import Server
 
 pytest_plugins = ["tests.deployments"]
@@ -86,6 +87,12 @@ def iceberg_rest(minio):
     yield from _serve(IcebergRest(minio))
 
 
+@pytest.fixture(scope="session")
+def hive(minio):
+    """Needs Java too."""
+    yield from _serve(Hive(minio))
+
+
 @pytest.fixture
 def s3_lake(minio, tmp_path):
     return SqliteLake(minio, tmp_path / "lake")
@@ -101,6 +108,11 @@ def postgres_lake(minio, postgres):
 @pytest.fixture
 def glue_lake(minio, glue):
     return GlueLake(minio, glue)
+
+
+@pytest.fixture
+def hive_lake(hive):
+    return HiveLake(hive)
 
 
 @pytest.fixture
