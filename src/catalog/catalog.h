@@ -26,7 +26,7 @@ struct Table {
   std::string metadata_location;
   std::shared_ptr<const iceberg::TableMetadata> metadata;  // Never null.
 
-  // In the built-in catalog only.
+  // In the built-in catalog, and for a lake view: see lake_view.h.
   int64_t id = 0;
   std::string definition;
   TableKind kind = TableKind::kTable;

@@ -61,14 +61,15 @@ void Purge(const std::string& metadata_location) {
 
 void PurgeExpired(const TableMetadata& before, const TableMetadata& after) {
   std::vector<Snapshot> expired = before.snapshots;
-  std::erase_if(expired, [&](const Snapshot& old) { return after.FindSnapshot(old.id) != nullptr; });
+  std::erase_if(expired,
+                [&](const Snapshot& old) { return after.FindSnapshot(old.id) != nullptr; });
   try {
     std::unordered_set<std::string> needed;
     for (const std::string& file : ReachableFiles(after, after.snapshots))
       needed.insert(storage::Canonical(file));
     std::vector<std::string> files(std::from_range, ReachableFiles(before, expired));
-    std::erase_if(files,
-                  [&](const std::string& file) { return needed.contains(storage::Canonical(file)); });
+    std::erase_if(
+        files, [&](const std::string& file) { return needed.contains(storage::Canonical(file)); });
     RemoveOwn(after, std::move(files));
   } catch (const Error& error) {
     Log(LogLevel::kWarning, Format("Some files of expired snapshots stay: {}", error.what()));

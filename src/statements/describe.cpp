@@ -89,18 +89,20 @@ std::vector<TableSummary> DescribeTables(const Context& context, const DatabaseN
        is_system ? SystemTableNames() : owner->ListTables(database.database)) {
     tables.push_back({name, is_system ? "SYSTEM VIEW" : "BASE TABLE", "", !is_system});
   }
+  const auto mark = [&](const auto& view, bool is_stored) {
+    if (view.database != database.database) return;
+    const auto found = std::ranges::find(tables, view.name, &TableSummary::name);
+    if (found != tables.end()) *found = {view.name, "VIEW", view.definition.comment, is_stored};
+  };
+  for (const view::View& view : context.service.views().List()) {
+    if (view.catalog == database.catalog) mark(view, true);
+  }
   if (database.catalog != catalog::kDefaultCatalog) return tables;
   std::erase_if(tables, [&](const TableSummary& table) {
     const auto entry =
         context.service.catalogs().builtin().FindEntry(database.database, table.name);
     return entry && entry->kind == catalog::TableKind::kStream;
   });
-  const auto mark = [&](const auto& view, bool is_stored) {
-    if (view.database != database.database) return;
-    const auto found = std::ranges::find(tables, view.name, &TableSummary::name);
-    if (found != tables.end()) *found = {view.name, "VIEW", view.definition.comment, is_stored};
-  };
-  for (const view::View& view : context.service.views().List()) mark(view, true);
   for (const auto& view : view::ListLogicalViews(context.service.catalogs().builtin())) {
     mark(view, false);
   }

@@ -8,6 +8,7 @@
 #include "catalog/names.h"
 #include "statements/context.h"
 #include "view/dependencies.h"
+#include "view/lake/lake_table.h"
 #include "view/position.h"
 #include "view/views.h"
 
@@ -23,16 +24,15 @@ catalog::TablePtr LoadLatest(catalog::Catalogs& catalogs, const FullName& name) 
 }
 
 // By table: the snapshots at which the materialized views among `names` stand.
-std::map<std::string, std::vector<int64_t>> ConsumedBy(catalog::BuiltinCatalog& catalog,
+std::map<std::string, std::vector<int64_t>> ConsumedBy(catalog::Catalogs& catalogs,
                                                        const std::set<std::string>& names) {
   std::map<std::string, std::vector<int64_t>> consumed;
   for (const std::string& name : names) {
-    if (!view::IsBuiltinName(name)) continue;
-    const catalog::TableName table = view::SplitName(name).second;
-    const auto entry = catalog.FindEntry(table.database, table.name);
+    const auto entry = view::FindEntry(catalogs.builtin(), name);
     if (!entry || entry->kind != catalog::TableKind::kMaterializedView) continue;
     try {
-      const view::Positions at = view::LoadPositions(*catalog.LoadTable(entry->id)->metadata);
+      const view::Positions at =
+          view::LoadPositions(*view::LoadView(catalogs, entry->id)->metadata);
       for (const view::SourceState& source : at.head.sources) {
         if (source.snapshot_id) consumed[source.name].push_back(*source.snapshot_id);
       }
@@ -79,12 +79,12 @@ view::PinnedTables RunSnapshots::PinsFor(const view::View& view) {
   catalog::BuiltinCatalog& builtin = catalogs_.builtin();
   const std::set<std::string> own =
       view::ThroughLogicalViews(builtin, view::NamedBy(view.definition));
-  const std::set<std::string> names =
-      view::ThroughAllViews(builtin, {view::BuiltinName(view.database, view.name)});
-  auto consumed = ConsumedBy(builtin, names);
+  const std::set<std::string> names = view::ThroughAllViews(builtin, {view.QualifiedName()});
+  auto consumed = ConsumedBy(catalogs_, names);
   view::PinnedTables pins;
   for (const std::string& name : names) {
-    if (view::IsBuiltinName(name)) continue;
+    // A lake view is read as it is by then, like any other view.
+    if (view::IsBuiltinName(name) || view::FindEntry(builtin, name)) continue;
     const auto [owner, table] = view::SplitName(name);
     try {
       pins.emplace(name, NotBefore(catalogs_, Load({owner, table.database, table.name}),

@@ -115,11 +115,15 @@ class Call {
       const std::string location = storage::Canonical(file);
       return older_than ? old_files.contains(location) : location.starts_with(folder);
     };
-    const table::SweepOptions options{.selects = selects, .is_dry_run = arguments.Flag("dry_run")};
+    using Wait = table::ClientFiles::Wait;
+    const table::SweepOptions options{.selects = selects,
+                                      .is_dry_run = arguments.Flag("dry_run"),
+                                      .waits_for = older_than ? Wait::kNone : Wait::kEngines};
     Effect effect = Record([&] { return turn_->Sweep(options, context_.stop); });
     if (const int64_t suspects = turn_->suspect_files(); suspects > 0) {
-      effect.detail += Format("{}kept {} files that a running statement or load may yet commit",
-                              effect.detail.empty() ? "" : "; ", suspects);
+      effect.detail += Format(
+          "{}kept {} files that a running statement, a load or another engine may yet commit",
+          effect.detail.empty() ? "" : "; ", suspects);
     }
     return effect;
   }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/strings.h"
+#include "catalog/lake_view.h"
 #include "catalog/names.h"
 #include "sql/quote.h"
 #include "statements/deadline.h"
@@ -14,6 +15,7 @@
 #include "statements/session.h"
 #include "statements/variables.h"
 #include "statements/view_tasks.h"
+#include "table/upkeep/upkeep.h"
 #include "task/scheduler.h"
 #include "view/check.h"
 #include "view/dependencies.h"
@@ -33,21 +35,9 @@ std::mutex& DefinitionMutex() {
   return mutex;
 }
 
-FullName QualifyView(const Context& context, const sql::Name& name) {
-  FullName full = context.QualifyTable(name.parts);
-  if (full.catalog != catalog::kDefaultCatalog) {
-    sql::FailAt(name.location, ErrorKind::kUnsupported,
-                "Materialized views in an external catalog such as '{}' are not supported. Write "
-                "{}.{}.{}, or run SET CATALOG {} first.",
-                full.catalog, catalog::kDefaultCatalog, full.database, full.name,
-                catalog::kDefaultCatalog);
-  }
-  return full;
-}
-
 view::View FindView(const Context& context, const sql::Name& name) {
-  const FullName full = QualifyView(context, name);
-  return context.service.views().Get(full.database, full.name);
+  const FullName full = context.QualifyTable(name.parts);
+  return context.service.views().Get(full.catalog, full.database, full.name);
 }
 
 // Checks each property alone, so that an error can say where it is.
@@ -127,7 +117,7 @@ void Alter(const Context& context, const sql::Name& name,
 // The second name of RENAME and SWAP is in the view's own database, unless it says otherwise.
 sql::Name Beside(const view::View& view, sql::Name name) {
   if (name.parts.size() == 1) name.parts.insert(name.parts.begin(), view.database);
-  if (name.parts.size() == 2) name.parts.emplace(name.parts.begin(), catalog::kDefaultCatalog);
+  if (name.parts.size() == 2) name.parts.emplace(name.parts.begin(), view.catalog);
   return name;
 }
 
@@ -150,16 +140,17 @@ view::RefreshRequest RequestOf(const view::View& view,
 }  // namespace
 
 void Handle(Context& context, const sql::CreateMaterializedView& statement) {
-  const FullName name = QualifyView(context, statement.name);
+  const FullName name = context.QualifyTable(statement.name.parts);
   view::Definition definition = Define(context, statement);
   const std::scoped_lock lock(DefinitionMutex());
   if (statement.if_not_exists &&
-      std::ranges::contains(context.service.catalogs().builtin().ListTables(name.database),
+      std::ranges::contains(context.service.catalogs().Get(name.catalog)->ListTables(name.database),
                             name.name)) {
     return;
   }
   const view::View view = context.service.views().Create(
-      name.database, name.name, std::move(definition), *statement.query, statement.columns);
+      {0, name.database, name.name, std::move(definition), name.catalog}, *statement.query,
+      statement.columns);
   PutViewTask(context.service, view, /*is_new=*/true);
   if (!view.definition.deferred) SubmitRefresh(context.service, view, {.cascades = Cascades(view)});
 }
@@ -199,9 +190,17 @@ void Handle(Context& context, const sql::AlterViewState& statement) {
 }
 
 void Handle(Context& context, const sql::RenameView& statement) {
+  // A refresh of a lake view commits by name, so it has to end first.
+  table::Upkeep::Turn turn;
+  if (const view::View found = FindView(context, statement.name); found.IsInLake())
+    turn = context.service.upkeep().TakeTurn(found.id, context.stop);
   const std::scoped_lock lock(DefinitionMutex());
   const view::View view = FindView(context, statement.name);
-  const FullName name = QualifyView(context, Beside(view, statement.new_name));
+  const FullName name = context.QualifyTable(Beside(view, statement.new_name).parts);
+  if (name.catalog != view.catalog) {
+    Fail(ErrorKind::kUnsupported, "Moving a view from the catalog '{}' to '{}' is not supported",
+         view.catalog, name.catalog);
+  }
   Rename(context.service, {{view.id, {name.database, name.name}}});
 }
 
@@ -210,6 +209,8 @@ void Handle(Context& context, const sql::SwapViews& statement) {
   const view::View view = FindView(context, statement.name);
   const view::View other = FindView(context, Beside(view, statement.other));
   if (view.id == other.id) Fail(ErrorKind::kInvalid, "A view cannot be swapped with itself");
+  if (view.IsInLake() || other.IsInLake())
+    Fail(ErrorKind::kUnsupported, "SWAP WITH is not supported in an external catalog");
   Rename(context.service,
          {{view.id, {other.database, other.name}}, {other.id, {view.database, view.name}}});
 }
@@ -258,15 +259,15 @@ bool TryShowCreateView(Context& context, const sql::ShowCreateTable& statement) 
   const FullName name = context.QualifyTable(statement.name.parts);
   catalog::BuiltinCatalog& builtin = context.service.catalogs().builtin();
   if (!statement.materialized_view) {
-    const bool is_builtin = name.catalog == catalog::kDefaultCatalog;
-    const auto entry = is_builtin ? builtin.FindEntry(name.database, name.name) : std::nullopt;
+    const auto entry =
+        builtin.FindEntry(catalog::EntryDatabase(name.catalog, name.database), name.name);
     using enum catalog::TableKind;
     if (!entry || entry->kind == kTable || entry->kind == kStream) {
       if (!statement.view) return false;
       context.service.catalogs().Get(name.catalog)->LoadTable(name.database, name.name);
       Fail(ErrorKind::kInvalid, "{}.{} is a table, not a view", name.database, name.name);
     }
-    if (const auto logical = view::FindLogicalView(builtin, name.database, name.name)) {
+    if (const auto logical = view::FindLogicalView(builtin, entry->database, name.name)) {
       context.Reply(
           TextColumns({"View", "Create View", "character_set_client", "collation_connection"}),
           {{name.name, view::ShowCreate(*logical), "utf8mb4", "utf8mb4_bin"}});
@@ -310,7 +311,7 @@ void ResumeViewsOver(Service& service, const std::string& database, const std::s
 
 void DropView(Service& service, const view::View& view) {
   const std::scoped_lock lock(DefinitionMutex());
-  const view::View current = service.views().Get(view.database, view.name);
+  const view::View current = service.views().Get(view.catalog, view.database, view.name);
   if (current.id != view.id) {
     Fail(ErrorKind::kUnknownTable, "The view {} has been dropped already", view.FullName());
   }

@@ -7,7 +7,7 @@
 #include "sql/quote.h"
 #include "statements/task_run.h"
 #include "task/scheduler.h"
-#include "view/dependencies.h"
+#include "view/lake/lake_table.h"
 #include "view/properties.h"
 #include "view/upstream.h"
 
@@ -63,8 +63,7 @@ class UpstreamJob final : public task::Job {
     view::RefreshRequest request = request_;
     request.pins = pins_;
     Supervise(service_, view_, true, run, [&] { RunRefresh(service_, view_, request, run); });
-    pins_[view::BuiltinName(view_.database, view_.name)] =
-        service_.catalogs().builtin().LoadTable(view_.id);
+    pins_[view_.QualifiedName()] = view::LoadView(service_.catalogs(), view_.id);
   }
 
  private:
@@ -189,8 +188,9 @@ std::string DescribePartitions(const sql::PartitionChoice& choice) {
 }
 
 std::string DescribeRefresh(const view::View& view, const std::string& arguments) {
-  return Format("REFRESH MATERIALIZED VIEW {}.{}{}", sql::QuoteName(view.database),
-                sql::QuoteName(view.name), arguments);
+  return Format("REFRESH MATERIALIZED VIEW {}{}.{}{}",
+                view.IsInLake() ? sql::QuoteName(view.catalog) + "." : "",
+                sql::QuoteName(view.database), sql::QuoteName(view.name), arguments);
 }
 
 task::RunRequest MakeRun(Service& service, const view::View& view,
@@ -219,7 +219,7 @@ void PutViewTask(Service& service, const view::View& view, bool is_new) {
                   .definition = DescribeRefresh(view, ""),
                   .create_time = view.definition.create_time,
                   .job = std::make_shared<RefreshJob>(service, view, request),
-                  .catalog = std::string(catalog::kDefaultCatalog)};
+                  .catalog = view.catalog};
   if (const std::optional<view::RefreshSchedule>& schedule = view.definition.schedule) {
     task.schedule = {.interval_seconds = schedule->seconds};
     if (schedule->start) {

@@ -132,9 +132,25 @@ std::vector<Type> PartitionTypes(const iceberg::TableMetadata& table) {
   return types;
 }
 
+std::string RowHash(std::span<const Field> fields) {
+  // coalesce makes a dictionary-coded column flat without copying its strings.
+  const auto term = [](const Field& field) {
+    return Format("CAST(coalesce({0}, {0}) AS {1})", scan::FieldName(field.id),
+                  plan::PrintType(iceberg::SqlType(field).value()));
+  };
+  return Format("struct_extract(freshet_fingerprint(0::BIGINT, {}), 'lo')",
+                Join(fields, ", ", term));
+}
+
 Sink::Sink(const iceberg::TableMetadata& table, std::span<const Field> hidden, std::string codec)
     : table_(table), fields_(table.CurrentSchema().fields), codec_(std::move(codec)) {
-  fields_.insert(fields_.end(), hidden.begin(), hidden.end());
+  for (const Field& field : hidden) {
+    if (field.name == kRowHashName) {
+      row_hash_ = field;
+    } else {
+      fields_.push_back(field);
+    }
+  }
   if (codec_.empty() || EqualsIgnoreCase(codec_, "default")) codec_ = TableCodec(table);
 }
 
@@ -168,7 +184,9 @@ work::Unit Sink::WriteRows(engine::Query rows, const std::optional<Row>& partiti
     }
     terms.push_back(PartitionTerm(field.transform, SourceType(table_, field), source.value_or("")));
   }
-  return {std::move(rows), Output(fields_, partition, std::move(terms))};
+  work::TableOutput output = Output(fields_, partition, std::move(terms));
+  if (row_hash_) output.columns.push_back({*row_hash_, RowHash(fields_)});
+  return {std::move(rows), std::move(output)};
 }
 
 work::Unit Sink::WriteDeletes(engine::Query deletes, const std::optional<Row>& partition) const {

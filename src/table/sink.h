@@ -19,6 +19,12 @@ work::Term PartitionTerm(const iceberg::Transform& transform, const iceberg::Fie
 // The types of the table's partition tuples.
 std::vector<Type> PartitionTypes(const iceberg::TableMetadata& table);
 
+// A hidden field of this name holds a hash of the rest of its row, which the sink works out itself.
+inline constexpr const char* kRowHashName = "__freshet_check";
+
+// That hash, as a term over the fields.
+std::string RowHash(std::span<const iceberg::Field> fields);
+
 // The one way that rows reach a table's files. It makes the units that write them, in memory that
 // does not grow with the rows or the partitions, and describes what they wrote for a manifest.
 class Sink {
@@ -30,7 +36,8 @@ class Sink {
        std::string codec = {});
 
   const iceberg::TableMetadata& table() const { return table_; }
-  const std::vector<iceberg::Field>& fields() const { return fields_; }  // Hidden ones included.
+  // Hidden ones included, but for the row's hash.
+  const std::vector<iceberg::Field>& fields() const { return fields_; }
 
   // `rows` has every field, named by scan::FieldName, with zoned timestamps in UTC. Give their one
   // partition if it is known. Throws kUnsupported, naming a column or transform that cannot be
@@ -52,6 +59,7 @@ class Sink {
 
   const iceberg::TableMetadata& table_;
   std::vector<iceberg::Field> fields_;
+  std::optional<iceberg::Field> row_hash_;
   std::string codec_;
 };
 

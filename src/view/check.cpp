@@ -9,6 +9,7 @@
 #include "plan/dictionaries.h"
 #include "view/check_query.h"
 #include "view/check_rows.h"
+#include "view/lake/lake_table.h"
 #include "view/partitioning.h"
 #include "view/wording.h"
 
@@ -23,8 +24,8 @@ class Check {
   Check(catalog::Catalogs& catalogs, int64_t id, work::Executor& executor)
       : catalogs_(catalogs),
         executor_(executor),
-        table_(catalogs.builtin().LoadTable(id)),
-        view_{id, table_->database, table_->name, ParseDefinition(table_->definition)},
+        table_(LoadView(catalogs, id)),
+        view_(ViewOf(*table_)),
         latest_(RebindView(catalogs, view_.definition, NowMicros())) {
     // A pinned version keeps the snapshots that it has, after the view has moved on from them.
     for (const auto& source : latest_.sources) pins_[source->FullName()] = source->table;

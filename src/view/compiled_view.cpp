@@ -12,6 +12,7 @@
 #include "view/delta/stage.h"
 #include "view/dictionaries.h"
 #include "view/key_trace.h"
+#include "view/lake/state_columns.h"
 #include "view/lifetime.h"
 #include "view/meaning.h"
 
@@ -98,10 +99,10 @@ bool KeepsKeysAsMissing(const plan::Node& normal_form) {
 // A view that only recomputes has a delta plan too if its state costs next to nothing, since a
 // stage takes less memory than the query as written.
 std::expected<std::shared_ptr<const DeltaPlan>, std::string> ChooseDeltaPlan(
-    const CompiledView& view) {
+    const CompiledView& view, int first_hidden_id) {
   if (!view.bound.with_clock) return std::unexpected(view.bound.unrepeatable);
-  auto plan =
-      DeltaPlan::Make(view.bound.with_clock, *view.table, view.view.definition.fingerprint_seed);
+  auto plan = DeltaPlan::Make(view.bound.with_clock, *view.table,
+                              view.view.definition.fingerprint_seed, first_hidden_id);
   if (!plan) return plan;
   if (KeepsKeysAsMissing(*(*plan)->root))
     return std::unexpected("dict_mapping below a window, on a dictionary that it adds keys to");
@@ -125,6 +126,18 @@ std::expected<std::shared_ptr<const DeltaPlan>, std::string> ChooseDeltaPlan(
     return std::unexpected("state that spans partitions together with a limit on partitions");
   }
   return plan;
+}
+
+void PlanState(CompiledView& view, int first_hidden_id) {
+  auto plan = ChooseDeltaPlan(view, first_hidden_id);
+  std::span<const iceberg::Field> hidden;
+  if (plan) {
+    view.delta = std::move(*plan);
+    hidden = view.delta->stages.back()->hidden();
+  } else {
+    view.no_delta_because = std::move(plan.error());
+  }
+  if (view.view.IsInLake()) view.state_columns = StateColumns(hidden, first_hidden_id);
 }
 
 // Its operators, and all that its stages store.
@@ -171,12 +184,9 @@ CompiledView::CompiledView(View described, std::shared_ptr<const iceberg::TableM
     table = std::make_shared<iceberg::TableMetadata>(std::move(evolved));
   }
 
-  auto plan = ChooseDeltaPlan(*this);
-  if (plan) {
-    delta = std::move(*plan);
-  } else {
-    no_delta_because = std::move(plan.error());
-  }
+  PlanState(*this, view.IsInLake() ? FirstStateId(*table) : 0);
+  if (view.IsInLake() && !HasStateColumns(*table, state_columns))
+    PlanState(*this, table->last_column_id + 1);
 
   std::optional<ScanKeys> keys;
   if (!delta || delta->is_partitioned)
@@ -215,6 +225,7 @@ std::string CompiledView::WhyNoDeltas() const {
 }
 
 std::span<const iceberg::Field> CompiledView::HiddenFields() const {
+  if (view.IsInLake()) return state_columns;
   return delta ? std::span(delta->stages.back()->hidden()) : std::span<const iceberg::Field>();
 }
 
@@ -234,6 +245,7 @@ std::string CompiledView::Signature() const {
   std::string signature = single_position ? "whole" : "partitions";
   signature += "; stores " + Join(table->CurrentSchema().fields, " ", DescribeField);
   if (delta) signature += DescribeLayout(*delta);
+  if (view.IsInLake()) signature += "; checks " + DescribeField(state_columns.back());
   for (const ViewScan& scan : scans) {
     signature += NamesTable(options.sources.excluded_from_refresh, scan.source->FullName())
                      ? "; ignores "

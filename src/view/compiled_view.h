@@ -75,6 +75,9 @@ struct CompiledView {
 
   std::shared_ptr<const DeltaPlan> delta;  // Null if there is none.
   std::string no_delta_because;            // What in the query or its properties rules one out.
+
+  // Of a lake view only: the last stage's hidden fields, then the row's hash.
+  std::vector<iceberg::Field> state_columns;
 };
 
 }  // namespace freshet::view

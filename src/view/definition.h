@@ -50,7 +50,7 @@ struct SourceBinding {
 struct SourceState {
   std::string name;  // "catalog.database.table"
   std::string uuid;
-  int64_t table_id = 0;                // In the built-in catalog only.
+  int64_t table_id = 0;                // In the built-in catalog, or a lake view's.
   std::optional<int64_t> snapshot_id;  // None for a table without snapshots.
   std::string manifest_list;
 

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/format.h"
+#include "catalog/lake_view.h"
 #include "view/logical_view.h"
 
 namespace freshet::view {
@@ -10,13 +11,12 @@ namespace {
 
 std::vector<std::string> InputsOf(catalog::BuiltinCatalog& catalog, const std::string& full_name,
                                   bool of_materialized) {
-  if (!IsBuiltinName(full_name)) return {};
-  const auto [database, name] = SplitName(full_name).second;
-  if (const std::optional<LogicalView> view = FindLogicalView(catalog, database, name)) {
+  const std::optional<catalog::TableEntry> entry = FindEntry(catalog, full_name);
+  if (!entry) return {};
+  if (const auto view = FindLogicalView(catalog, entry->database, entry->name)) {
     return {std::from_range, std::views::keys(view->definition.visible_columns)};
   }
-  const std::optional<catalog::TableEntry> entry = catalog.FindEntry(database, name);
-  if (!of_materialized || !entry || entry->kind != catalog::TableKind::kMaterializedView) return {};
+  if (!of_materialized || entry->kind != catalog::TableKind::kMaterializedView) return {};
   return NamedBy(ParseDefinition(entry->definition));
 }
 
@@ -44,6 +44,12 @@ bool IsBuiltinName(const std::string& name) {
 std::pair<std::string, catalog::TableName> SplitName(const std::string& name) {
   const size_t first = name.find('.'), last = name.rfind('.');
   return {name.substr(0, first), {name.substr(first + 1, last - first - 1), name.substr(last + 1)}};
+}
+
+std::optional<catalog::TableEntry> FindEntry(catalog::BuiltinCatalog& catalog,
+                                             const std::string& name) {
+  const auto [owner, table] = SplitName(name);
+  return catalog.FindEntry(catalog::EntryDatabase(owner, table.database), table.name);
 }
 
 std::vector<std::string> NamedBy(const Definition& definition) {

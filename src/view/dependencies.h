@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -17,6 +18,10 @@ bool IsBuiltinName(const std::string& name);
 
 // The catalog, and the table in it. Only a database's name may hold dots.
 std::pair<std::string, catalog::TableName> SplitName(const std::string& name);
+
+// The built-in catalog's entry of that name, which for a lake view is its anchor.
+std::optional<catalog::TableEntry> FindEntry(catalog::BuiltinCatalog& catalog,
+                                             const std::string& name);
 
 // What the view's query itself names.
 std::vector<std::string> NamedBy(const Definition& definition);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "view/explain_operators.h"
 #include "view/explain_sources.h"
+#include "view/lake/lake_table.h"
 #include "view/plan_report.h"
 #include "view/remade_sources.h"
 #include "view/upstream.h"
@@ -64,6 +65,7 @@ Lines ExplainChoices(const CompiledView& view, const RefreshPlan& plan) {
   Report report;
   DescribePlan(view, plan, report);
   Lines lines;
+  if (!plan.audit.empty()) lines.push_back("note: " + plan.audit);
   if (!plan.note.empty()) lines.push_back((plan.work.empty() ? "skip: " : "note: ") + plan.note);
   for (const Report::Choice& choice : report.choices)
     lines.append_range(ExplainChoice(view, plan, choice));
@@ -95,7 +97,7 @@ Lines ExplainPlan(const CompiledView& view, const RefreshPlan& plan,
 
 Lines ExplainRefresh(catalog::Catalogs& catalogs, const View& described,
                      const RefreshRequest& request, work::Executor& executor) {
-  const catalog::TablePtr table = catalogs.builtin().LoadTable(described.id);
+  const catalog::TablePtr table = LoadView(catalogs, described.id);
   BoundView bound = RebindView(catalogs, described.definition, NowMicros());
   if (!ForcesAll(request)) RequirePublishedSources(bound, *table->metadata);
   const CompiledView view(described, table->metadata, std::move(bound));

@@ -8,6 +8,7 @@
 #include "iceberg/history.h"
 #include "view/compiled_view.h"
 #include "view/dictionaries.h"
+#include "view/lake/lake_table.h"
 
 namespace freshet::view {
 namespace {
@@ -19,7 +20,9 @@ bool IsLabelled(const iceberg::Snapshot& snapshot, const char* label) {
 
 // Freshet's own summaries need no check against a parent, which may have expired already.
 bool KeepsRows(const catalog::Table& table, const iceberg::Snapshot& snapshot) {
-  if (table.catalog != catalog::kDefaultCatalog) {
+  const bool is_lake_views_own = table.kind == catalog::TableKind::kMaterializedView &&
+                                 snapshot.summary.contains(kPositionKey);
+  if (table.catalog != catalog::kDefaultCatalog && !is_lake_views_own) {
     return iceberg::IsTrustedCompaction(*table.metadata, snapshot);
   }
   if (IsLabelled(snapshot, "replace")) return true;
@@ -78,12 +81,12 @@ bool Lookout::Look(catalog::Catalogs& catalogs, const View& view) {
     const bool has_moved = Compare(catalogs, view);
     return std::exchange(is_blind_, false) || has_moved;
   } catch (const std::exception&) {
-    return !std::exchange(is_blind_, true);
+    return Miss();
   }
 }
 
 bool Lookout::Compare(catalog::Catalogs& catalogs, const View& view) {
-  const catalog::TablePtr table = catalogs.builtin().LoadTable(view.id);
+  const catalog::TablePtr table = LoadView(catalogs, view.id);
   const CompiledView compiled(view, table->metadata,
                               RebindView(catalogs, view.definition, NowMicros()));
   bool is_unfinished = false;
@@ -93,6 +96,12 @@ bool Lookout::Compare(catalog::Catalogs& catalogs, const View& view) {
         stored.head.rebuild_reason == kFirstBuild && (is_new_ || view.definition.deferred);
     is_unfinished = !may_wait && (!stored.head.rebuild_reason.empty() || !stored.lagging.empty());
     seen_ = may_wait ? Position{.sources = view.definition.created_at} : std::move(stored.head);
+  }
+  if (view.IsInLake() && !IsAsCommitted(*table->metadata)) {
+    const int64_t snapshot = table->metadata->current_snapshot_id.value_or(-1);
+    is_unfinished |= std::exchange(foreign_snapshot_, snapshot) != snapshot;
+  } else {
+    foreign_snapshot_.reset();
   }
   const Position now = compiled.CurrentPosition();
   return HasMoved(compiled, std::exchange(*seen_, now), now) || is_unfinished;

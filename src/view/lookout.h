@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "catalog/catalogs.h"
 #include "view/position.h"
@@ -25,11 +26,18 @@ class Lookout {
   // the sources is one, once, so that a run reports why, and so is seeing them again.
   bool Look(catalog::Catalogs& catalogs, const View& view);
 
+  // Stands for a look that is known to fail.
+  bool Miss() { return !std::exchange(is_blind_, true); }
+
+  // Whether the last look failed to see the sources.
+  bool is_blind() const { return is_blind_; }
+
  private:
   bool Compare(catalog::Catalogs& catalogs, const View& view);
 
   const bool is_new_;
   std::optional<Position> seen_;
+  std::optional<int64_t> foreign_snapshot_;  // The last that another left in a lake view.
   bool is_blind_ = false;
 };
 

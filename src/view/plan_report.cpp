@@ -20,7 +20,7 @@ void DescribePlan(const CompiledView& view, const RefreshPlan& plan, Report& rep
     report.versions[source.name] = {SnapshotText(plan.start.FindSource(source.name)),
                                     SnapshotText(&source)};
   }
-  report.note = plan.note;
+  report.note = plan.audit + (plan.audit.empty() || plan.note.empty() ? "" : "; ") + plan.note;
   report.skipped_compactions = plan.skipped_compactions;
   for (const PartitionPlan& work : plan.work) {
     const std::string name = NameOf(view, work);

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "view/drift.h"
+#include "view/lake/audit.h"
 #include "view/lifetime.h"
 
 namespace freshet::view {
@@ -27,13 +28,15 @@ class Planner {
 
   RefreshPlan Run(SourceReads& reads) {
     Positions before = PositionsToStartFrom();
+    plan_.audit = Audit(view_, before, executor_);
+    plan_.positions.ledger = before.ledger;
     plan_.start = before.head;
     plan_.side_tables = OpenSideTables(view_, before, request_.setbacks.has_lost_state);
     plan_.files = std::make_shared<SourceFiles>(view_, plan_.side_tables, executor_, reads);
     const Position& head = plan_.positions.head = view_.CurrentPosition();
     plan_.positions_moved = head.sources != before.head.sources ||
                             head.signature != before.head.signature ||
-                            head.indirect != before.head.indirect;
+                            head.indirect != before.head.indirect || !plan_.audit.empty();
     ExamineAll(before);
     for (const Row& partition : request_.refresh.force ? AllPartitions() : PartitionSet()) {
       if (chosen_(partition)) work_[partition] = {.partition = partition, .reason = "FORCE"};

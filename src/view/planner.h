@@ -36,6 +36,8 @@ struct RefreshPlan {
   bool is_first_build = false;      // Some of the work has never been built.
   std::string note;                 // Why there is no work, or more than was asked for.
 
+  std::string audit;  // What others have done to a lake view's table, if anything.
+
   int64_t skipped_compactions = 0;
 
   std::vector<SourceChanges> changes;             // Since each position that deltas start from.
@@ -49,7 +51,8 @@ struct RefreshPlan {
 struct Setbacks {
   std::set<std::string> unreadable;  // Old source files.
   bool has_lost_state = false;
-  std::string delta_error;  // If not empty, everything is recomputed.
+  bool was_overtaken = false;  // By another writer of a lake view.
+  std::string delta_error;     // If not empty, everything is recomputed.
 
   bool operator==(const Setbacks&) const = default;
 };

@@ -1,13 +1,16 @@
 #include "view/position.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "base/error.h"
 #include "base/random.h"
 #include "base/strings.h"
+#include "catalog/lake_view.h"
 #include "storage/files.h"
 #include "table/sink.h"
+#include "view/saved_manifests.h"
 #include "view/stored_json.h"
 
 namespace freshet::view {
@@ -20,42 +23,75 @@ namespace {
 
 using nlohmann::json;
 
-// In both the snapshot's summary and the table's properties. A rollback moves only the first.
-constexpr const char* kPositionKey = "freshet.position";
-
 std::string Find(const iceberg::Properties& properties, const char* key) {
   const auto entry = properties.find(key);
   return entry == properties.end() ? "" : entry->second;
 }
 
+json PartitionToJson(const Row& partition, const std::vector<Type>& types) {
+  json values = json::array();
+  for (size_t i = 0; i < partition.size(); ++i) {
+    values.push_back(IsNull(partition[i]) ? json() : json(FormatValue(partition[i], types[i])));
+  }
+  return values;
+}
+
+Row PartitionFromJson(const json& values, const std::vector<Type>& types) {
+  Row partition;
+  for (const json& text : values) {
+    const std::optional<Value> value =
+        text.is_null() ? Value() : ParseValue(text.get<std::string>(), types.at(partition.size()));
+    if (!value) Fail(ErrorKind::kCorrupt, "{} is not a partition value", text.dump());
+    partition.push_back(*value);
+  }
+  return partition;
+}
+
 json PartitionsToJson(const table::PartitionSet& partitions, const std::vector<Type>& types) {
   json rows = json::array();
-  for (const Row& partition : partitions) {
-    json& values = rows.emplace_back(json::array());
-    for (size_t i = 0; i < partition.size(); ++i) {
-      values.push_back(IsNull(partition[i]) ? json() : json(FormatValue(partition[i], types[i])));
-    }
-  }
+  for (const Row& partition : partitions) rows.push_back(PartitionToJson(partition, types));
   return rows;
 }
 
 table::PartitionSet PartitionsFromJson(const json& rows, const std::vector<Type>& types) {
   table::PartitionSet partitions;
-  for (const json& values : rows) {
-    Row partition;
-    for (const json& text : values) {
-      const std::optional<Value> value =
-          text.is_null() ? Value()
-                         : ParseValue(text.get<std::string>(), types.at(partition.size()));
-      if (!value) Fail(ErrorKind::kCorrupt, "{} is not a partition value", text.dump());
-      partition.push_back(*value);
-    }
-    partitions.insert(std::move(partition));
-  }
+  for (const json& values : rows) partitions.insert(PartitionFromJson(values, types));
   return partitions;
 }
 
+json LedgerToJson(const Ledger& ledger, const std::vector<Type>& types) {
+  json checksums = json::array();
+  for (const auto& [partition, checksum] : ledger.checksums) {
+    checksums.push_back(
+        json::array({PartitionToJson(partition, types), checksum.rows, checksum.sum}));
+  }
+  return {{"files", ledger.files}, {"checksums", std::move(checksums)}};
+}
+
+Ledger LedgerFromJson(const json& stored, const std::vector<Type>& types) {
+  Ledger ledger{.files = stored.at("files")};
+  for (const json& entry : stored.at("checksums"))
+    ledger.checksums[PartitionFromJson(entry.at(0), types)] = {entry.at(1), entry.at(2)};
+  return ledger;
+}
+
 Positions Unknown(std::string reason) { return {.head = {.rebuild_reason = std::move(reason)}}; }
+
+Positions ReadPositions(const std::string& file,
+                        const std::function<Positions(const json&)>& parse) {
+  try {
+    return parse(json::parse(storage::ReadFile(file)));
+  } catch (const json::exception& error) {
+    return Unknown(Format("the position file {} is damaged: {}", file, error.what()));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kMissingFile && error.kind() != ErrorKind::kCorrupt) throw;
+    return Unknown(Format("the position file {} cannot be read: {}", file, error.what()));
+  }
+}
+
+std::string PositionsFolder(const iceberg::TableMetadata& view) {
+  return OwnFolder(view) + "/positions/";
+}
 
 // What differs between two of Position::indirect: best what both have, else what only one has.
 std::string NameDifferences(const std::map<std::string, std::string>& old,
@@ -113,19 +149,37 @@ std::vector<catalog::SnapshotHold> HoldsOf(const Positions& positions) {
   return {holds.begin(), holds.end()};
 }
 
+bool IsInLake(const iceberg::TableMetadata& view) {
+  return view.properties.contains(catalog::kAnchorFolderKey);
+}
+
+std::string OwnFolder(const iceberg::TableMetadata& view) {
+  return IsInLake(view) ? Find(view.properties, catalog::kAnchorFolderKey) : view.location;
+}
+
 std::string PositionFile(const iceberg::TableMetadata& view) {
-  return Find(view.properties, kPositionKey);
+  std::string file = Find(view.properties, kPositionKey);
+  // Whoever can write to the lake must not choose what Freshet reads.
+  const bool is_own = file.starts_with(PositionsFolder(view)) && !file.contains("/../");
+  return is_own || !IsInLake(view) ? file : "";
+}
+
+bool IsAsCommitted(const iceberg::TableMetadata& view) {
+  const iceberg::Snapshot* snapshot = view.CurrentSnapshot();
+  const std::string file = PositionFile(view);
+  return snapshot ? !file.empty() && file == Find(snapshot->summary, kPositionKey) : file.empty();
 }
 
 Positions LoadPositions(const iceberg::TableMetadata& view) {
   const iceberg::Snapshot* snapshot = view.CurrentSnapshot();
-  if (!snapshot) return Unknown(kFirstBuild);
   const std::string file = PositionFile(view);
+  const bool is_in_lake = IsInLake(view);
+  if (!snapshot && (!is_in_lake || file.empty())) return Unknown(kFirstBuild);
   const char* const altered = "the view's files were rolled back or changed by another writer";
-  if (file.empty() || file != Find(snapshot->summary, kPositionKey)) return Unknown(altered);
-  try {
-    const json stored = json::parse(storage::ReadFile(file));
-    if (stored.at("view_manifest_list") != snapshot->manifest_list) return Unknown(altered);
+  if (file.empty() || (!is_in_lake && !IsAsCommitted(view))) return Unknown(altered);
+  return ReadPositions(file, [&](const json& stored) {
+    if (!is_in_lake && stored.at("view_manifest_list") != snapshot->manifest_list)
+      return Unknown(altered);
     const std::vector<Type> types = table::PartitionTypes(view);
     Positions positions{.head = stored.at("head"),
                         .retired = PartitionsFromJson(stored.at("retired"), types),
@@ -134,34 +188,59 @@ Positions LoadPositions(const iceberg::TableMetadata& view) {
       positions.lagging.push_back(
           {group.at("position"), PartitionsFromJson(group.at("partitions"), types)});
     }
+    if (is_in_lake) positions.ledger = LedgerFromJson(stored.at("ledger"), types);
     return positions;
-  } catch (const json::exception& error) {
-    return Unknown(Format("the position file {} is damaged: {}", file, error.what()));
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::kIo) throw;
-    return Unknown(Format("the position file {} cannot be read: {}", file, error.what()));
-  }
+  });
 }
 
-iceberg::TableMetadata WithPositions(const iceberg::TableMetadata& view,
-                                     iceberg::SnapshotChange change, const Positions& positions) {
-  const std::string file = Format("{}/positions/{}.json", view.location, RandomUuid());
-  change.summary[kPositionKey] = change.properties[kPositionKey] = file;
-  iceberg::TableMetadata next = iceberg::BuildSnapshot(view, change).table;
+Positions OutlinePositions(const std::string& file) {
+  return ReadPositions(file, [](const json& stored) {
+    Positions positions{.head = stored.at("head"),
+                        .side_tables = stored.at("side_tables"),
+                        .ledger = {.files = stored.at("ledger").at("files")}};
+    for (const json& group : stored.at("lagging"))
+      positions.lagging.push_back({group.at("position"), {Row()}});
+    return positions;
+  });
+}
 
-  const std::vector<Type> types = table::PartitionTypes(view);
+iceberg::TableMetadata WithSnapshot(const iceberg::TableMetadata& view,
+                                    iceberg::SnapshotChange change) {
+  change.summary[kPositionKey] = change.properties[kPositionKey] =
+      Format("{}{}.json", PositionsFolder(view), RandomUuid());
+  return iceberg::BuildSnapshot(view, change).table;
+}
+
+void WritePositions(const iceberg::TableMetadata& next, Positions& positions) {
+  const iceberg::Snapshot& snapshot = *next.CurrentSnapshot();
+  const std::vector<Type> types = table::PartitionTypes(next);
   json groups = json::array();
   for (const Lagging& lagging : positions.lagging) {
     if (lagging.partitions.empty()) continue;
     groups.push_back({{"position", lagging.position},
                       {"partitions", PartitionsToJson(lagging.partitions, types)}});
   }
-  const json stored = {{"view_manifest_list", next.CurrentSnapshot()->manifest_list},
-                       {"head", positions.head},
-                       {"lagging", std::move(groups)},
-                       {"retired", PartitionsToJson(positions.retired, types)},
-                       {"side_tables", positions.side_tables}};
-  storage::WriteFile(file, stored.dump(-1, ' ', false, json::error_handler_t::replace));
+  json stored = {{"view_manifest_list", snapshot.manifest_list},
+                 {"head", positions.head},
+                 {"lagging", std::move(groups)},
+                 {"retired", PartitionsToJson(positions.retired, types)},
+                 {"side_tables", positions.side_tables}};
+  if (IsInLake(next)) {
+    const SourceState files{
+        .uuid = next.uuid, .snapshot_id = snapshot.id, .manifest_list = snapshot.manifest_list};
+    SavedManifests(next).Save(files, iceberg::LoadManifests(next, &snapshot),
+                              {.ledger = {positions.ledger.files}});
+    positions.ledger.files = files;
+    stored["ledger"] = LedgerToJson(positions.ledger, types);
+  }
+  storage::WriteFile(PositionFile(next),
+                     stored.dump(-1, ' ', false, json::error_handler_t::replace));
+}
+
+iceberg::TableMetadata WithPositions(const iceberg::TableMetadata& view,
+                                     iceberg::SnapshotChange change, Positions& positions) {
+  iceberg::TableMetadata next = WithSnapshot(view, std::move(change));
+  WritePositions(next, positions);
   return next;
 }
 

@@ -11,12 +11,16 @@
 #include "iceberg/snapshot_builder.h"
 #include "table/partitions.h"
 #include "view/definition.h"
+#include "view/lake/ledger.h"
 
 // What a view has consumed. Each partition has a position, and holds exactly the rows that the
 // query gives for it over the snapshots of that position.
 namespace freshet::view {
 
 inline constexpr const char* kFirstBuild = "first build";
+
+// In both the snapshot's summary and the table's properties. A rollback moves only the first.
+inline constexpr const char* kPositionKey = "freshet.position";
 
 struct Position {
   // If not empty, nothing is known of the partition's rows, and this says why.
@@ -55,20 +59,40 @@ struct Positions {
   table::PartitionSet retired;
   // Their metadata files. Each holds the state of every partition at that partition's position.
   std::vector<std::string> side_tables;
+  Ledger ledger;  // Of a lake view only.
 };
 
 // The snapshots of built-in tables that the positions name.
 std::vector<catalog::SnapshotHold> HoldsOf(const Positions& positions);
 
+// Whether this is a lake view's metadata, as catalog::ShowAsView gives it.
+bool IsInLake(const iceberg::TableMetadata& view);
+
+// The view's folder in Freshet's warehouse.
+std::string OwnFolder(const iceberg::TableMetadata& view);
+
 // The file that holds the positions of the view's current snapshot, or "".
 std::string PositionFile(const iceberg::TableMetadata& view);
 
 // If the view has never been built, or its positions are lost or no longer describe its files,
-// the result says so in `head.rebuild_reason`.
+// the result says so in `head.rebuild_reason`. Whether they still describe a lake view's rows is
+// for lake/audit.h to find out.
 Positions LoadPositions(const iceberg::TableMetadata& view);
+
+// What a lake view's position file says apart from partitions: enough to tell what it needs kept.
+Positions OutlinePositions(const std::string& file);
+
+// Whether the current snapshot is the one that was committed with the view's positions.
+bool IsAsCommitted(const iceberg::TableMetadata& view);
 
 // The view's next version, in which the change and the positions take effect together.
 iceberg::TableMetadata WithPositions(const iceberg::TableMetadata& view,
-                                     iceberg::SnapshotChange change, const Positions& positions);
+                                     iceberg::SnapshotChange change, Positions& positions);
+
+// Its two halves, for a caller whose positions depend on the new snapshot. The second notes a lake
+// view's files in the ledger.
+iceberg::TableMetadata WithSnapshot(const iceberg::TableMetadata& view,
+                                    iceberg::SnapshotChange change);
+void WritePositions(const iceberg::TableMetadata& next, Positions& positions);
 
 }  // namespace freshet::view

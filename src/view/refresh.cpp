@@ -13,6 +13,8 @@
 #include "storage/files.h"
 #include "view/dictionaries.h"
 #include "view/key_encoder.h"
+#include "view/lake/audit.h"
+#include "view/lake/lake_table.h"
 #include "view/plan_report.h"
 #include "view/remade_sources.h"
 #include "view/step.h"
@@ -24,7 +26,7 @@ namespace {
 
 CompiledView Compile(catalog::Catalogs& catalogs, const catalog::Table& table, int64_t now,
                      const RefreshRequest& request, std::set<std::string>& uneven) {
-  View view{table.id, table.database, table.name, ParseDefinition(table.definition)};
+  View view = ViewOf(table);
   BoundView bound = RebindView(catalogs, view.definition, now, request.pins);
   if (!ForcesAll(request)) RequirePublishedSources(bound, *table.metadata);
   uneven = RequireOneState(catalogs, view, bound, request.pins);
@@ -32,7 +34,15 @@ CompiledView Compile(catalog::Catalogs& catalogs, const catalog::Table& table, i
 }
 
 bool Mentions(const Error& error, const std::string& location) {
-  return std::string_view(error.what()).contains(storage::LocalPath(location));
+  return std::string_view(error.what()).contains(storage::Canonical(location));
+}
+
+table::PartitionSet Replaced(const Step& step) {
+  table::PartitionSet partitions;
+  for (const PartitionPlan* work : step) {
+    if (!work->delta) partitions.insert(work->partition);
+  }
+  return partitions;
 }
 
 class Refresh {
@@ -41,10 +51,9 @@ class Refresh {
           const RefreshRequest& request, RefreshObserver& observer)
       : tables_(tables),
         catalogs_(tables.catalogs()),
-        catalog_(catalogs_.builtin()),
         observer_(observer),
         now_(NowMicros()),
-        table_(catalog_.LoadTable(id)),
+        table_(LoadView(catalogs_, id)),
         view_(Compile(catalogs_, *table_, now_, request, uneven_)),
         sink_(*view_.table, view_.HiddenFields()),
         executor_(budget, spill_folder,
@@ -59,7 +68,7 @@ class Refresh {
 
   // Gives false if another attempt would do better: one that works around what this adds to
   // `setbacks`, or one that reads a newer snapshot than the one that has expired, or the dictionary
-  // that has changed, under this refresh.
+  // or lake view that has changed, under this refresh.
   bool TryRun(Setbacks& setbacks, bool may_restart) {
     try {
       Run(setbacks);
@@ -67,12 +76,17 @@ class Refresh {
     } catch (const DictionaryChanged&) {
       if (!may_restart) throw;
       return false;
+    } catch (const ViewChanged&) {
+      if (!may_restart) throw;
+      setbacks.was_overtaken = true;
+      return false;
     } catch (const Error& error) {
       const Setbacks known = setbacks;
       Learn(error, setbacks);
-      if (setbacks == known &&
-          !(may_restart && error.kind() == ErrorKind::kMissingFile && SourceMoved()))
+      if (setbacks == known && !(may_restart && error.kind() == ErrorKind::kMissingFile &&
+                                 (SourceMoved() || ViewMoved()))) {
         throw;
+      }
       return false;
     }
   }
@@ -124,12 +138,21 @@ class Refresh {
     });
   }
 
+  bool ViewMoved() const {
+    return view_.view.IsInLake() &&
+           LoadView(catalogs_, table_->id)->metadata_location != table_->metadata_location;
+  }
+
   void Run(const Setbacks& setbacks) {
     view_.CheckOptions();
     plan_ = PlanRefresh(view_, {report_.request, setbacks}, executor_, report_.reads);
     plan_.positions.head.uneven = uneven_;
     plan_.positions_moved |= uneven_ != plan_.start.uneven;
     DescribePlan(view_, plan_, report_);
+    if (setbacks.was_overtaken) {
+      report_.note = "started again, as another writer committed to the view first" +
+                     (report_.note.empty() ? "" : "; " + report_.note);
+    }
     Publish();
     FaultPoint("refresh.planned", executor_.stop());
     if (plan_.work.empty()) {
@@ -143,13 +166,16 @@ class Refresh {
         *view_.table, view_.single_position ? nullptr : &touched, executor_.stop());
     const std::vector<Step> steps = MakeSteps(view_, plan_);
     for (const Step& step : steps) {
+      // Settling a lost answer may have shown a commit that came after the last step's.
+      if (report_.commits > 0 && !IsAudited(*table_->metadata, plan_.positions))
+        throw ViewChanged(view_.view.FullName());
       Commit(step, RunStep(view_, plan_, step, stored, sink_, tables_, executor_, report_),
              &step == &steps.back());
     }
   }
 
   // The step's rows, the new positions and the run's record take effect together.
-  void Commit(const Step& step, iceberg::SnapshotChange change, bool is_last) {
+  void Commit(const Step& step, const iceberg::SnapshotChange& change, bool is_last) {
     Report after = report_;
     after.usage = executor_.usage();
     ++after.commits;
@@ -165,24 +191,40 @@ class Refresh {
     plan_.positions.side_tables = SaveSideTables(plan_.side_tables);
     // Only the first commit can change the schema.
     const iceberg::TableMetadata& base = report_.commits == 0 ? *view_.table : *table_->metadata;
-    iceberg::TableMetadata next = WithPositions(base, std::move(change), plan_.positions);
-    next.last_column_id = std::max(next.last_column_id, iceberg::HighestFieldId(sink_.fields()));
-    NoteStateFields(next, sink_.fields());
-    catalog::Transaction transaction;
-    transaction.SwapTable(*table_, std::move(next));
-    transaction.SetHolds(table_->id, HoldsOf(plan_.positions));
+    iceberg::TableMetadata next = WithSnapshot(base, change);
+    if (view_.view.IsInLake())
+      Tally(view_, base, next, Replaced(step), plan_.positions.ledger, executor_);
+    WritePositions(next, plan_.positions);
+    const std::vector<iceberg::Field> hidden(std::from_range, view_.HiddenFields());
+    next.last_column_id = std::max(next.last_column_id, iceberg::HighestFieldId(hidden));
+    NoteStateFields(next, hidden);
 
     FaultPoint("refresh.before_commit", executor_.stop());
     observer_.OnReport(after.ToJson());
+    catalog::Transaction transaction;
     observer_.BeforeCommit(transaction, is_last);
-    table_ = catalog_.Commit(std::move(transaction), executor_.stop()).front();
+    try {
+      table_ = Store(std::move(next), std::move(transaction));
+    } catch (const ViewChanged&) {
+      for (const iceberg::DataFile& file : change.added) storage::TryRemove(file.path);
+      throw;
+    }
     report_ = std::move(after);
     FaultPoint("refresh.after_commit", executor_.stop());
   }
 
+  catalog::TablePtr Store(iceberg::TableMetadata next, catalog::Transaction transaction) {
+    if (view_.view.IsInLake()) {
+      return CommitToLake(catalogs_, *table_, std::move(next), plan_.positions,
+                          std::move(transaction), executor_.stop());
+    }
+    transaction.SwapTable(*table_, std::move(next));
+    transaction.SetHolds(table_->id, HoldsOf(plan_.positions));
+    return catalogs_.builtin().Commit(std::move(transaction), executor_.stop()).front();
+  }
+
   table::Tables& tables_;
   catalog::Catalogs& catalogs_;
-  catalog::BuiltinCatalog& catalog_;
   RefreshObserver& observer_;
   const int64_t now_;
   catalog::TablePtr table_;       // The view's latest version.
@@ -200,7 +242,7 @@ std::vector<SourceBinding> RunRefresh(table::Tables& tables, Budget& budget,
                                       const std::string& spill_folder, int64_t view_id,
                                       const RefreshRequest& request, RefreshObserver& observer,
                                       table::Keeper& keeper) {
-  if (ForcesAll(request)) ResetIfUnreadable(tables.catalogs().builtin(), view_id, observer.stop());
+  if (ForcesAll(request)) ResetIfUnreadable(tables.catalogs(), view_id, observer.stop());
   constexpr int kMostRestarts = 3;
   Setbacks setbacks;
   for (int attempt = 0;; ++attempt) {

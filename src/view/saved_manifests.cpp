@@ -21,7 +21,7 @@ std::string ListOf(const std::string& folder, const SourceState& source) {
 }  // namespace
 
 SavedManifests::SavedManifests(const iceberg::TableMetadata& view)
-    : folder_(storage::Child(view.location, "positions")) {}
+    : folder_(storage::Child(OwnFolder(view), "positions")) {}
 
 void SavedManifests::Save(const SourceState& source, const iceberg::ManifestSet& state,
                           const Positions& committed) const {
@@ -48,6 +48,7 @@ iceberg::ManifestSet SavedManifests::Load(const SourceState& source) const {
 
 std::unordered_set<std::string> SavedManifests::FilesOf(const Positions& positions) const {
   std::vector<SourceState> sources = positions.head.sources;
+  sources.push_back(positions.ledger.files);
   for (const Lagging& lagging : positions.lagging) {
     sources.insert(sources.end(), lagging.position.sources.begin(), lagging.position.sources.end());
   }

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "base/strings.h"
+#include "catalog/lake_view.h"
 #include "scan/declared_types.h"
 #include "view/binding.h"
-#include "view/delta/stage.h"
 
 namespace freshet::view {
 namespace {
@@ -35,7 +35,7 @@ iceberg::Schema MakeSchema(const plan::Node& root, const std::vector<sql::ViewCo
     if (!names.insert(ToLower(name)).second) {
       Fail(ErrorKind::kInvalid, "The view has two columns named '{}'. Give one an alias.", name);
     }
-    if (name.empty() || name.contains('\0') || ToLower(name).starts_with(kHiddenPrefix)) {
+    if (name.empty() || name.contains('\0') || ToLower(name).starts_with(catalog::kStatePrefix)) {
       Fail(ErrorKind::kInvalid, "A column of a view cannot be named '{}'. Give it an alias.", name);
     }
     schema.fields.push_back({.id = static_cast<int>(i) + 1,

@@ -102,7 +102,7 @@ std::unordered_set<std::string> SideTableFiles(std::span<const std::string> meta
 }
 
 std::string SideTablesFolder(const iceberg::TableMetadata& view) {
-  return storage::Child(view.location, "state");
+  return storage::Child(OwnFolder(view), "state");
 }
 
 }  // namespace freshet::view

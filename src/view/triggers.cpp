@@ -11,8 +11,10 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "storage/waiting.h"
 #include "view/dependencies.h"
 #include "view/lookout.h"
+#include "view/source_poller.h"
 
 namespace freshet::view {
 namespace {
@@ -21,9 +23,10 @@ using Clock = std::chrono::steady_clock;
 using Lock = std::unique_lock<std::mutex>;
 using namespace std::chrono_literals;
 
-// The pause between two rounds of polling is so many times as long as a round takes.
-constexpr int kPollPauseFactor = 50;
-constexpr Clock::duration kShortestPollPause = 1s, kLongestPollPause = 60s;
+// A look that failed, though every source can be polled, is repeated after so many times as long as
+// it took.
+constexpr int kLookPauseFactor = 50;
+constexpr Clock::duration kTick = 1s, kLongestLookPause = 60s;
 constexpr Clock::duration kShortestRetryPause = 2s, kLongestRetryPause = 10min;
 
 struct Watch {
@@ -31,10 +34,11 @@ struct Watch {
 
   const int64_t id;
   Lookout lookout;              // Belongs to the thread that has set `is_busy`.
-  std::set<std::string> names;  // Of all that the view reads.
+  std::set<std::string> names;  // Of all that the view reads, and of a lake view itself.
   bool is_external = false;
   bool is_due = true;
   bool is_busy = false;
+  Clock::time_point look_time = Clock::time_point::max();
   Clock::time_point retry_time = Clock::time_point::max();
   Clock::duration retry_pause = kShortestRetryPause;
 };
@@ -49,6 +53,10 @@ class Triggers::State {
   void Start(std::function<void(const View&)> refresh) {
     refresh_ = std::move(refresh);
     subscription_ = catalogs_.Listen([this](const catalog::CommitEvent& event) { Note(event); });
+    {
+      const Lock lock(mutex_);
+      poller_ = std::make_unique<SourcePoller>(catalogs_, std::bind_front(&State::Prompt, this));
+    }
     for (const bool external : {false, true}) {
       threads_.emplace_back(
           [this, external](const std::stop_token& stop) { Work(external, stop); });
@@ -58,6 +66,9 @@ class Triggers::State {
   void Stop() {
     subscription_.reset();
     threads_.clear();
+    Lock lock(mutex_);
+    const std::unique_ptr<SourcePoller> ending = std::move(poller_);
+    lock.unlock();  // Its threads may be waiting for it.
   }
 
   void Put(int64_t id, bool is_new) {
@@ -69,7 +80,7 @@ class Triggers::State {
 
   void Remove(int64_t id) {
     const Lock lock(mutex_);
-    watches_.erase(id);
+    if (watches_.erase(id) > 0) FollowSources();
   }
 
   void NoteOutcome(int64_t id, bool failed) {
@@ -85,40 +96,48 @@ class Triggers::State {
   void Note(const catalog::CommitEvent& event) {
     // Any other event may change what a name stands for.
     const bool is_data = event.type == catalog::CommitEvent::Type::kNewVersion;
-    const std::string name = Format("{}.{}.{}", event.catalog, event.database, event.name);
+    Prompt(is_data ? Format("{}.{}.{}", event.catalog, event.database, event.name) : "");
+  }
+
+  // Asks for a look at the views that read this table, or at all of them if the name is empty.
+  void Prompt(const std::string& name) {
     const Lock lock(mutex_);
     for (const auto& [id, watch] : watches_) {
-      if (is_data && !watch->names.contains(name)) continue;
+      if (!name.empty() && !watch->names.contains(name)) continue;
       watch->is_due = true;
       changed_.notify_all();
     }
   }
 
   // REQUIRES: the mutex is held.
-  std::vector<std::shared_ptr<Watch>> Due(bool external, bool all) const {
+  void FollowSources() {
+    if (!poller_) return;
+    std::set<std::string> names;
+    for (const auto& [id, watch] : watches_) names.insert_range(watch->names);
+    std::erase_if(names, IsBuiltinName);
+    poller_->Follow(names);
+  }
+
+  // REQUIRES: the mutex is held.
+  std::vector<std::shared_ptr<Watch>> Due(bool external) const {
     std::vector<std::shared_ptr<Watch>> due;
     for (const auto& [id, watch] : watches_) {
       if (watch->is_external != external || watch->is_busy) continue;
-      if (all || watch->is_due || watch->retry_time <= Clock::now()) due.push_back(watch);
+      if (watch->is_due || std::min(watch->look_time, watch->retry_time) <= Clock::now()) {
+        due.push_back(watch);
+      }
     }
     return due;
   }
 
   void Work(bool external, const std::stop_token& stop) {
+    const storage::StopScope scope(stop);
     Lock lock(mutex_);
-    Clock::time_point next_poll;
     while (!stop.stop_requested()) {
-      const Clock::time_point start = Clock::now();
-      const bool polls = external && start >= next_poll;
-      for (const std::shared_ptr<Watch>& watch : Due(external, polls)) {
+      for (const std::shared_ptr<Watch>& watch : Due(external)) {
         if (!stop.stop_requested()) Visit(*watch, external, lock);
       }
-      if (polls) {
-        next_poll = Clock::now() + std::clamp(kPollPauseFactor * (Clock::now() - start),
-                                              kShortestPollPause, kLongestPollPause);
-      }
-      changed_.wait_for(lock, stop, kShortestPollPause,
-                        [&] { return !Due(external, false).empty(); });
+      changed_.wait_for(lock, stop, kTick, [&] { return !Due(external).empty(); });
     }
   }
 
@@ -128,35 +147,45 @@ class Triggers::State {
     const bool retries = watch.retry_time <= Clock::now();
     if (retries) watch.retry_time = Clock::time_point::max();
     lock.unlock();
+    const Clock::time_point start = Clock::now();
+    bool is_settled = false;
     try {
-      Examine(watch, external, retries);
+      is_settled = Examine(watch, external, retries);
     } catch (const std::exception& error) {
       Log(LogLevel::kWarning, Format("Cannot watch the sources of a view: {}", error.what()));
     }
     lock.lock();
+    const Clock::time_point now = Clock::now();
+    const auto pause = std::clamp(kLookPauseFactor * (now - start), kTick, kLongestLookPause);
+    watch.look_time = is_settled ? Clock::time_point::max() : now + pause;
     watch.is_busy = false;
     changed_.notify_all();
   }
 
-  // The names are noted before the look, so any later commit to them prompts another.
-  void Examine(Watch& watch, bool external, bool retries) {
+  // The names are noted before the look, so any later commit to them prompts another. Gives
+  // whether the view needs no other look until then.
+  bool Examine(Watch& watch, bool external, bool retries) {
     const std::optional<catalog::TableEntry> entry = catalogs_.builtin().FindEntry(watch.id);
-    if (!entry) return;
-    const View view{entry->id, entry->database, entry->name, ParseDefinition(entry->definition)};
-    if (!view.definition.inactive_reason.empty()) return;
+    if (!entry) return true;
+    const View view = ViewOf(*entry);
+    if (!view.definition.inactive_reason.empty()) return true;
     if (retries) refresh_(view);
     std::set<std::string> names =
         ThroughLogicalViews(catalogs_.builtin(), NamedBy(view.definition));
+    if (view.IsInLake()) names.insert(view.QualifiedName());
     {
       const Lock lock(mutex_);
       watch.is_external = !std::ranges::all_of(names, IsBuiltinName);
-      watch.names = std::move(names);
+      if (std::exchange(watch.names, names) != names) FollowSources();
       if (watch.is_external != external) {
         watch.is_due = true;
-        return;
+        return true;
       }
     }
-    if (watch.lookout.Look(catalogs_, view)) refresh_(view);
+    // Waiting for a catalog that is down would hold up the views of the others.
+    const bool is_missing = poller_->MissesAny(names);
+    if (is_missing ? watch.lookout.Miss() : watch.lookout.Look(catalogs_, view)) refresh_(view);
+    return is_missing || !external || !watch.lookout.is_blind();
   }
 
   catalog::Catalogs& catalogs_;
@@ -165,7 +194,8 @@ class Triggers::State {
   std::condition_variable_any changed_;
   std::map<int64_t, std::shared_ptr<Watch>> watches_;
   catalog::Subscription subscription_;
-  std::vector<std::jthread> threads_;  // Last, so that they end first.
+  std::unique_ptr<SourcePoller> poller_;  // Null unless started.
+  std::vector<std::jthread> threads_;     // Last, so that they end first.
 };
 
 Triggers::Triggers(catalog::Catalogs& catalogs) : state_(std::make_unique<State>(catalogs)) {}

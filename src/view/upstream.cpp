@@ -146,10 +146,7 @@ std::set<std::string> RequireOneState(catalog::Catalogs& catalogs, const View& v
 UpstreamPlan PlanUpstream(catalog::Catalogs& catalogs, const View& view, bool cascades) {
   catalog::BuiltinCatalog& catalog = catalogs.builtin();
   // The view's own refresh reports a loop.
-  if (ThroughAllViews(catalog, NamedBy(view.definition))
-          .contains(BuiltinName(view.database, view.name))) {
-    return {};
-  }
+  if (ThroughAllViews(catalog, NamedBy(view.definition)).contains(view.QualifiedName())) return {};
   const UpstreamGraph graph(catalogs, view, SourcesOf(catalog, view.definition), {},
                             UpstreamGraph::Inputs::kPastAndFuture);
   // A view that is refreshed needs its own inputs to agree.

@@ -14,13 +14,6 @@
 namespace freshet::view {
 namespace {
 
-std::optional<catalog::TableEntry> FindEntry(catalog::BuiltinCatalog& catalog,
-                                             const std::string& name) {
-  if (!IsBuiltinName(name)) return std::nullopt;
-  const catalog::TableName table = SplitName(name).second;
-  return catalog.FindEntry(table.database, table.name);
-}
-
 bool HaveSameState(const Position& a, const Position& b, const std::string& source) {
   const SourceState* first = a.FindSource(source);
   const SourceState* second = b.FindSource(source);
@@ -36,7 +29,7 @@ UpstreamGraph::UpstreamGraph(catalog::Catalogs& catalogs, const View& root,
       catalog_(catalogs.builtin()),
       pins_(pins),
       inputs_(inputs),
-      root_(BuiltinName(root.database, root.name)) {
+      root_(root.QualifiedName()) {
   Add(root_, {.view = root, .inputs = std::move(sources)});
 }
 
@@ -56,13 +49,13 @@ void UpstreamGraph::Visit(const std::string& name) {
     table = pins_.at(name);
   } else if (const auto entry = FindEntry(catalog_, name);
              entry && entry->kind == catalog::TableKind::kMaterializedView) {
-    table = catalog_.LoadTable(entry->id);
+    const View view = ViewOf(*entry);
+    table = view.IsInLake() ? catalogs_.Get(view.catalog)->LoadTable(view.database, view.name)
+                            : catalog_.LoadTable(view.id);
   }
   if (!table || table->kind != catalog::TableKind::kMaterializedView) return;
 
-  Node node{{table->id, table->database, table->name, ParseDefinition(table->definition)},
-            table,
-            LoadPositions(*table->metadata)};
+  Node node{ViewOf(*table), table, LoadPositions(*table->metadata)};
   for (const SourceState& source : node.positions.head.sources) node.inputs.insert(source.name);
   if (inputs_ == Inputs::kPastAndFuture || !node.positions.head.rebuild_reason.empty())
     node.inputs.merge(SourcesOf(catalog_, node.view.definition));

@@ -3,26 +3,22 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/random.h"
+#include "catalog/lake_view.h"
 #include "table/upkeep/upkeep.h"
 #include "view/check.h"
 #include "view/compiled_view.h"
 #include "view/delta/stage.h"
 #include "view/dependencies.h"
 #include "view/explain.h"
+#include "view/lake/anchor.h"
+#include "view/lake/lake_table.h"
 #include "view/partitioning.h"
+#include "view/planner.h"
 #include "view/refresh.h"
 #include "view/schema.h"
 
 namespace freshet::view {
 namespace {
-
-View ViewOf(const catalog::TableEntry& entry) {
-  if (entry.kind != catalog::TableKind::kMaterializedView) {
-    Fail(ErrorKind::kInvalid, "{}.{} is a {}, not a materialized view", entry.database, entry.name,
-         catalog::TableKindName(entry.kind));
-  }
-  return {entry.id, entry.database, entry.name, ParseDefinition(entry.definition)};
-}
 
 [[noreturn]] void FailInactive(const View& view) {
   Fail(ErrorKind::kInvalid,
@@ -33,8 +29,7 @@ View ViewOf(const catalog::TableEntry& entry) {
 
 // Names are resolved at each refresh, so a swap, a rename or a view made anew can close a loop.
 void CheckForCycle(catalog::BuiltinCatalog& catalog, const View& view) {
-  if (ThroughAllViews(catalog, NamedBy(view.definition))
-          .contains(BuiltinName(view.database, view.name))) {
+  if (ThroughAllViews(catalog, NamedBy(view.definition)).contains(view.QualifiedName())) {
     throw BrokenView("it reads itself, directly or through other views");
   }
 }
@@ -46,7 +41,35 @@ bool DependsOnQuery(const Properties& before, const Properties& after) {
          options.sources != old.sources || options.partitions != old.partitions;
 }
 
+std::string EntryDatabaseOf(catalog::Catalogs& catalogs, const std::string& catalog,
+                            const std::string& database) {
+  if (catalog == catalog::kDefaultCatalog && catalog::IsAnchorDatabase(database))
+    catalog::FailUnknownDatabase(catalog, database, catalogs.builtin().ListDatabases());
+  catalogs.Get(catalog);  // Throws if there is none.
+  return catalog::EntryDatabase(catalog, database);
+}
+
+void DropEntry(catalog::BuiltinCatalog& catalog, int64_t id) {
+  catalog::Transaction transaction;
+  transaction.DropTable(id);
+  catalog.Commit(std::move(transaction));
+}
+
 }  // namespace
+
+View ViewOf(const catalog::TableEntry& entry) {
+  if (entry.kind != catalog::TableKind::kMaterializedView) {
+    Fail(ErrorKind::kInvalid, "{}.{} is a {}, not a materialized view", entry.database, entry.name,
+         catalog::TableKindName(entry.kind));
+  }
+  const auto [owner, database] = catalog::PlaceOf(entry.database);
+  return {entry.id, database, entry.name, ParseDefinition(entry.definition), owner};
+}
+
+View ViewOf(const catalog::Table& table) {
+  return ViewOf(catalog::TableEntry{table.id, catalog::EntryDatabase(table.catalog, table.database),
+                                    table.name, "", table.definition, table.kind});
+}
 
 Views::Views(table::Tables& tables, Budget& budget, std::string spill_folder, table::Upkeep& upkeep)
     : tables_(tables),
@@ -64,8 +87,11 @@ std::vector<View> Views::List() {
   return views;
 }
 
-View Views::Get(const std::string& database, const std::string& name) {
-  return ViewOf(catalogs_.builtin().Entry(database, name));
+View Views::Get(const std::string& catalog, const std::string& database, const std::string& name) {
+  catalog::BuiltinCatalog& builtin = catalogs_.builtin();
+  if (catalog == catalog::kDefaultCatalog) return ViewOf(builtin.Entry(database, name));
+  const auto anchor = builtin.FindEntry(catalog::EntryDatabase(catalog, database), name);
+  return anchor ? ViewOf(*anchor) : ViewOf(*catalogs_.Get(catalog)->LoadTable(database, name));
 }
 
 View Views::Get(int64_t id) {
@@ -77,6 +103,7 @@ View Views::Get(int64_t id) {
 std::optional<int64_t> Views::CountRows(int64_t id) {
   try {
     const catalog::TablePtr table = catalogs_.builtin().LoadTable(id);
+    if (catalog::IsAnchorDatabase(table->database)) return RowsCommitted(*table->metadata);
     const iceberg::Snapshot* snapshot = table->metadata->CurrentSnapshot();
     if (!snapshot) return 0;
     // Exact for our own tables: no row is deleted twice, and no delete outlives its data file.
@@ -87,8 +114,9 @@ std::optional<int64_t> Views::CountRows(int64_t id) {
   }
 }
 
-View Views::Create(const std::string& database, const std::string& name, Definition definition,
-                   const sql::Query& query, const std::vector<sql::ViewColumn>& columns) {
+View Views::Create(View view, const sql::Query& query,
+                   const std::vector<sql::ViewColumn>& columns) {
+  Definition& definition = view.definition;
   BoundView bound = BindView(catalogs_, definition, query, NowMicros());
   definition.sources = bound.bindings;
   definition.query =
@@ -106,18 +134,27 @@ View Views::Create(const std::string& database, const std::string& name, Definit
                                                    iceberg::HighestFieldId(schema.fields));
   table.properties = WithSketchTypes(*bound.query.root, table);
 
-  const CompiledView compiled({slot.id, database, name, std::move(definition)},
-                              std::make_shared<iceberg::TableMetadata>(table), std::move(bound));
+  view.id = slot.id;
+  const CompiledView compiled(view, std::make_shared<iceberg::TableMetadata>(table),
+                              std::move(bound));
   compiled.CheckOptions();
   if (compiled.delta)
     table.last_column_id = iceberg::HighestFieldId(compiled.delta->stages.back()->hidden());
 
   catalog::Transaction transaction;
-  transaction.CreateTable(slot, database, name, std::move(table),
-                          SerializeDefinition(compiled.view.definition),
+  transaction.CreateTable(slot, EntryDatabaseOf(catalogs_, view.catalog, view.database), view.name,
+                          std::move(table), SerializeDefinition(definition),
                           catalog::TableKind::kMaterializedView);
   catalogs_.builtin().Commit(std::move(transaction));
-  return compiled.view;
+  try {
+    if (view.IsInLake()) CreateLakeTable(catalogs_, view);
+  } catch (const Error& error) {
+    // Then the first refresh finds the table, or makes it.
+    if (error.kind() == ErrorKind::kOutcomeUnknown) return view;
+    DropEntry(catalogs_.builtin(), view.id);
+    throw;
+  }
+  return view;
 }
 
 View Views::Alter(int64_t id, const std::function<void(Definition&)>& change) {
@@ -129,7 +166,7 @@ View Views::Alter(int64_t id, const std::function<void(Definition&)>& change) {
   // These need the sources, which may be out of reach, so other changes do without.
   if (definition.inactive_reason.empty() &&
       (!old.inactive_reason.empty() || DependsOnQuery(old.properties, definition.properties))) {
-    CompiledView(view, catalogs_.builtin().LoadTable(view.id)->metadata,
+    CompiledView(view, LoadView(catalogs_, view.id)->metadata,
                  RebindView(catalogs_, definition, NowMicros()))
         .CheckOptions();
   }
@@ -142,21 +179,24 @@ View Views::Alter(int64_t id, const std::function<void(Definition&)>& change) {
 void Views::Rename(const std::vector<std::pair<int64_t, catalog::TableName>>& names) {
   const std::scoped_lock lock(alter_mutex_);
   catalog::Transaction transaction;
-  for (const auto& [id, name] : names) transaction.RenameTable(id, name.database, name.name);
+  for (const auto& [id, name] : names) {
+    const View view = Get(id);
+    transaction.RenameTable(id, EntryDatabaseOf(catalogs_, view.catalog, name.database), name.name);
+    if (view.IsInLake()) RenameLakeTable(catalogs_, view, name);
+  }
   catalogs_.builtin().Commit(std::move(transaction));
 }
 
 void Views::Drop(int64_t id) {
-  catalog::Transaction transaction;
-  transaction.DropTable(id);
-  catalogs_.builtin().Commit(std::move(transaction));
+  if (const View view = Get(id); view.IsInLake()) DropLakeTable(catalogs_, view);
+  DropEntry(catalogs_.builtin(), id);
 }
 
 void Views::CheckRequest(const View& view, const RefreshRequest& request) {
   if (!view.definition.inactive_reason.empty()) FailInactive(view);
   if (std::holds_alternative<std::monostate>(request.partitions)) return;
   ReadPartitionChoice(request.partitions, view.definition.partition_by,
-                      *catalogs_.builtin().LoadTable(view.id)->metadata);
+                      *LoadView(catalogs_, view.id)->metadata);
 }
 
 void Views::Refresh(int64_t id, const RefreshRequest& request, RefreshObserver& observer) {
@@ -165,6 +205,7 @@ void Views::Refresh(int64_t id, const RefreshRequest& request, RefreshObserver& 
   const table::Upkeep::Turn turn = upkeep_.TakeTurn(id, observer.stop());
   try {
     CheckForCycle(catalogs_.builtin(), before);
+    if (before.IsInLake()) RestoreLakeTable(catalogs_, Get(id), ForcesAll(request));
     const std::vector<SourceBinding> bindings =
         RunRefresh(tables_, budget_, spill_folder_, id, request, observer, *turn);
     if (bindings != before.definition.sources)

@@ -24,15 +24,23 @@ namespace freshet::view {
 
 struct Finding;
 
-// A materialized view: a table of the built-in catalog, whose id it shares, with a definition.
+// A materialized view: a table of the built-in catalog, whose id it shares, with a definition. For
+// a lake view that table is only its anchor: see catalog/lake_view.h.
 struct View {
   int64_t id = 0;
   std::string database, name;
   Definition definition;
+  std::string catalog{catalog::kDefaultCatalog};
 
-  std::string FullName() const { return database + "." + name; }
+  bool IsInLake() const { return catalog != catalog::kDefaultCatalog; }
+  std::string QualifiedName() const { return catalog + "." + database + "." + name; }
+  std::string FullName() const { return IsInLake() ? QualifiedName() : database + "." + name; }
   std::string TaskName() const { return "mv-" + std::to_string(id); }
 };
+
+// Both throw kInvalid for a table or a logical view.
+View ViewOf(const catalog::TableEntry& entry);
+View ViewOf(const catalog::Table& table);
 
 // All materialized views. Thread-safe. It runs a refresh only when asked.
 class Views {
@@ -42,20 +50,20 @@ class Views {
   // By database and name. These read no file, so they work on a damaged view too. Get throws
   // kInvalid for a table or a logical view.
   std::vector<View> List();
-  View Get(const std::string& database, const std::string& name);
+  View Get(const std::string& catalog, const std::string& database, const std::string& name);
   View Get(int64_t id);
 
   // Nothing if the view's metadata cannot be read.
   std::optional<int64_t> CountRows(int64_t id);
 
-  // Makes an empty view, and fills in the definition's `sources` and seed. `columns` may be empty.
-  View Create(const std::string& database, const std::string& name, Definition definition,
-              const sql::Query& query, const std::vector<sql::ViewColumn>& columns);
+  // Makes an empty view, and fills in its id, `sources` and seed. `columns` may be empty.
+  View Create(View view, const sql::Query& query, const std::vector<sql::ViewColumn>& columns);
 
   // Applies `change` to the definition, then checks and stores it.
   View Alter(int64_t id, const std::function<void(Definition&)>& change);
 
-  // Gives views new names, all at once, so that two can swap theirs.
+  // Gives views new names, all at once, so that two can swap theirs. Each stays in its catalog.
+  // REQUIRES: a lake view comes alone, and the caller has its turn.
   void Rename(const std::vector<std::pair<int64_t, catalog::TableName>>& names);
 
   // REQUIRES: no refresh of the view is running.

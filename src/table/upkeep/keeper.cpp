@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "catalog/catalogs.h"
+#include "catalog/lake_view.h"
 #include "table/definition/retention.h"
 #include "table/upkeep/chores.h"
 
@@ -80,9 +81,15 @@ std::string Keeper::Tend(work::Executor& executor, bool is_last) {
   return Join(done_, "; ");
 }
 
+std::unique_ptr<Subject> Keeper::SubjectToSweep() const {
+  std::unique_ptr<Subject> subject = NewSubject();
+  std::unique_ptr<Subject> anchor = subject->Anchor();
+  return anchor ? std::move(anchor) : std::move(subject);
+}
+
 // Frequent commits push snapshots out of the history long before their age would.
 std::chrono::milliseconds Keeper::Grace() const {
-  const std::unique_ptr<Subject> subject = NewSubject();
+  const std::unique_ptr<Subject> subject = SubjectToSweep();
   const catalog::TablePtr table = subject->Load();
   const Retention retention = subject->RetentionOf(*table);
   if (std::ssize(table->metadata->snapshots) < OwnRule(retention, 0).most_snapshots) return {};
@@ -98,8 +105,8 @@ void Keeper::Attempt(const char* action, const std::function<Effect()>& chore) {
   const std::optional<catalog::TableEntry> entry = tables_.catalogs().builtin().FindEntry(id_);
   if (!entry) return;
   try {
-    const Effect effect = journal_.Record(
-        {std::string(catalog::kDefaultCatalog), entry->database, entry->name, action}, chore);
+    const auto [owner, database] = catalog::PlaceOf(entry->database);
+    const Effect effect = journal_.Record({owner, database, entry->name, action}, chore);
     if (!effect.detail.empty()) done_.push_back(effect.detail);
   } catch (const std::exception& error) {
     has_failed_ = true;
@@ -157,7 +164,7 @@ Effect Keeper::Expire(bool in_batches, const std::stop_token& stop) {
 
 Effect Keeper::Sweep(SweepOptions options, const std::stop_token& stop) {
   options.has_no_writer = is_view_;
-  return sweeper_.Sweep(*NewSubject(), options, stop);
+  return sweeper_.Sweep(*SubjectToSweep(), options, stop);
 }
 
 void Keeper::SweepLeftovers(bool is_outcome_known) {

@@ -46,6 +46,7 @@ class Keeper {
   std::unique_ptr<Subject> NewSubject() const { return make_subject_(); }
 
  private:
+  std::unique_ptr<Subject> SubjectToSweep() const;
   std::chrono::milliseconds Grace() const;
   Effect Retire(work::Executor& executor);
   Effect CompactFiles(const Backlog::Due& due, work::Executor& executor);

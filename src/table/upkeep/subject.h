@@ -33,6 +33,9 @@ class Subject {
   // The files in its folder that it needs and no snapshot names.
   virtual std::unordered_set<std::string> OtherFiles(const catalog::Table& table) = 0;
 
+  // What to sweep in its place, if its folder in the warehouse is another table's.
+  virtual std::unique_ptr<Subject> Anchor() { return nullptr; }
+
   // Tables of its own, in its folder, whose files are compacted with it.
   virtual std::vector<std::unique_ptr<Subject>> Parts() { return {}; }
 

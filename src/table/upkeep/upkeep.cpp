@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "catalog/catalogs.h"
+#include "storage/waiting.h"
 
 namespace freshet::table {
 namespace {
@@ -76,7 +77,8 @@ class Upkeep::State {
     if (slot) return slot;
     const bool is_view = kind == TableKind::kMaterializedView;
     const auto make_subject = [this, id, is_view] {
-      return is_view ? view_subject_(catalog_, id) : TableSubject(tables_, *catalog_.LoadTable(id));
+      return is_view ? view_subject_(tables_.catalogs(), id)
+                     : TableSubject(tables_, *catalog_.LoadTable(id));
     };
     slot = std::make_shared<Slot>(
         id, std::make_unique<Keeper>(tables_, journal_, id, is_view, make_subject));
@@ -165,6 +167,7 @@ class Upkeep::State {
       return false;
     }
     try {
+      const storage::StopScope scope(stop);
       const auto executor =
           tables_.NewExecutor(Format("the upkeep of {}.{}", entry->database, entry->name), stop);
       return !turn->Tend(*executor, is_last).empty();

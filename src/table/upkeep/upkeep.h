@@ -17,7 +17,7 @@ namespace freshet::table {
 class Upkeep {
  public:
   using ViewSubject =
-      std::function<std::unique_ptr<Subject>(catalog::BuiltinCatalog& catalog, int64_t id)>;
+      std::function<std::unique_ptr<Subject>(catalog::Catalogs& catalogs, int64_t id)>;
 
   // The sole right to keep up one table. A view's refresh holds it too, so that the view has one
   // writer. Released with its last copy.

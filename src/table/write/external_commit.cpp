@@ -101,9 +101,10 @@ catalog::TablePtr Settle(catalog::Catalog& catalog, const catalog::Table& base,
        base.database, base.name, id, base.name, cause);
 }
 
-catalog::TablePtr TryDraft(catalog::Catalog& catalog, const catalog::Table& base, Draft& draft,
-                           const std::stop_token& stop) {
-  const iceberg::TableMetadata& next = *draft.Version();
+// Calls `keep_files` before it throws with the outcome unknown.
+catalog::TablePtr SwapAndSettle(catalog::Catalog& catalog, const catalog::Table& base,
+                                const iceberg::TableMetadata& next, const std::stop_token& stop,
+                                const std::function<void()>& keep_files) {
   std::string cause;
   try {
     return TrySwap(catalog, base, next, stop);
@@ -114,12 +115,23 @@ catalog::TablePtr TryDraft(catalog::Catalog& catalog, const catalog::Table& base
   try {
     return Settle(catalog, base, next, cause);
   } catch (...) {
-    draft.Keep(/*was_committed=*/false);
+    keep_files();
     throw;
   }
 }
 
+catalog::TablePtr TryDraft(catalog::Catalog& catalog, const catalog::Table& base, Draft& draft,
+                           const std::stop_token& stop) {
+  return SwapAndSettle(catalog, base, *draft.Version(), stop,
+                       [&] { draft.Keep(/*was_committed=*/false); });
+}
+
 }  // namespace
+
+catalog::TablePtr SwapExternal(catalog::Catalog& catalog, const catalog::Table& base,
+                               const iceberg::TableMetadata& next, const std::stop_token& stop) {
+  return SwapAndSettle(catalog, base, next, stop, [] {});
+}
 
 catalog::TablePtr CommitExternal(catalog::Catalog& catalog, const catalog::Table& table,
                                  const std::function<Draft(const MetadataPtr& latest)>& make_draft,

@@ -17,6 +17,10 @@ catalog::TablePtr CommitExternal(catalog::Catalog& catalog, const catalog::Table
                                  const std::function<Draft(const MetadataPtr& latest)>& make_draft,
                                  const std::stop_token& stop);
 
+// One attempt at a version with a new snapshot, settled likewise. Null if another came first.
+catalog::TablePtr SwapExternal(catalog::Catalog& catalog, const catalog::Table& base,
+                               const iceberg::TableMetadata& next, const std::stop_token& stop);
+
 catalog::TablePtr AlterExternal(catalog::Catalog& catalog, const catalog::Table& table,
                                 const Tables::Alteration& alter, const std::stop_token& stop);
 

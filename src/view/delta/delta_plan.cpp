@@ -72,14 +72,15 @@ class Cutter {
          plan::ColumnMaker& maker)
       : plan_(plan), view_(view), seed_(seed), maker_(maker), own_(OperatorOfView(*plan.root)) {}
 
-  void Run() {
+  void Run(int first_hidden_id) {
     keys_ = TracePartitionKey(*plan_.root, view_);
     plan::VisitNodes(*plan_.root, [&](const plan::Node& node) {
       if (keys_ && KeepsState(node) && !keys_->contains(&node)) keys_.reset();
     });
     plan_.is_partitioned = keys_.has_value();
     NodePtr top = Cut(plan_.root);
-    plan_.stages.push_back(MakeStage(own_, {std::move(top), view_.CurrentSchema(), seed_}));
+    plan_.stages.push_back(
+        MakeStage(own_, {std::move(top), view_.CurrentSchema(), seed_, first_hidden_id}));
   }
 
  private:
@@ -112,11 +113,12 @@ class Cutter {
 }  // namespace
 
 std::expected<std::shared_ptr<const DeltaPlan>, std::string> DeltaPlan::Make(
-    const NodePtr& query, const iceberg::TableMetadata& view, int64_t fingerprint_seed) {
+    const NodePtr& query, const iceberg::TableMetadata& view, int64_t fingerprint_seed,
+    int first_hidden_id) {
   try {
     plan::ColumnMaker maker(plan::FirstUnusedId(*query));
     auto plan = std::make_shared<DeltaPlan>(ToNormalForm(query, maker));
-    Cutter(*plan, view, fingerprint_seed, maker).Run();
+    Cutter(*plan, view, fingerprint_seed, maker).Run(first_hidden_id);
     plan->first_unused_id = maker.Make(kBigInt).id;
     return plan;
   } catch (const Error& error) {

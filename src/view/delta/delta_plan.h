@@ -20,9 +20,11 @@ struct StageSource : plan::Source {
 // A query in normal form, cut above each operator that keeps state. Building from nothing runs the
 // same stages as a delta does, with all rows as the change.
 struct DeltaPlan {
-  // The plan, or else a phrase for what in the query has none. `view` is the view's table.
+  // The plan, or else a phrase for what in the query has none. `view` is the view's table, and
+  // `first_hidden_id` is the last stage's: see Stage::Shape.
   static std::expected<std::shared_ptr<const DeltaPlan>, std::string> Make(
-      const plan::NodePtr& query, const iceberg::TableMetadata& view, int64_t fingerprint_seed);
+      const plan::NodePtr& query, const iceberg::TableMetadata& view, int64_t fingerprint_seed,
+      int first_hidden_id = 0);
 
   plan::NodePtr root;  // The whole query, whose Scans of sources the stages share.
 

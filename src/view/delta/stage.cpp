@@ -1,7 +1,10 @@
 #include "view/delta/stage.h"
 
+#include <algorithm>
+
 #include "base/format.h"
 #include "base/strings.h"
+#include "catalog/lake_view.h"
 #include "plan/printer.h"
 #include "view/delta/linear.h"
 
@@ -10,15 +13,17 @@ namespace freshet::view {
 Stage::Stage(Shape shape)
     : top_(std::move(shape.top)),
       schema_(std::move(shape.schema)),
-      fingerprint_seed_(shape.fingerprint_seed) {
+      fingerprint_seed_(shape.fingerprint_seed),
+      first_hidden_id_(
+          std::max(shape.first_hidden_id, iceberg::HighestFieldId(schema_.fields) + 1)) {
   AddHidden("hi", kBigInt);
   AddHidden("lo", kBigInt);
 }
 
 iceberg::Field Stage::AddHidden(const std::string& name, Type type, bool required) {
-  const int id = iceberg::HighestFieldId(hidden_.empty() ? schema_.fields : hidden_) + 1;
+  const int id = hidden_.empty() ? first_hidden_id_ : iceberg::HighestFieldId(hidden_) + 1;
   std::vector<iceberg::Field> alone = {
-      {id, std::string(kHiddenPrefix) + name, iceberg::StoredType(type), required}};
+      {id, std::string(catalog::kStatePrefix) + name, iceberg::StoredType(type), required}};
   iceberg::NumberNestedFields(alone, id);
   return hidden_.emplace_back(alone.front());
 }

@@ -9,9 +9,6 @@
 
 namespace freshet::view {
 
-// No column of a view may start with this.
-inline constexpr std::string_view kHiddenPrefix = "__freshet_";
-
 // An operator that keeps state, with the Iceberg table that holds its result: the view's own, or a
 // side table that later stages read like any source.
 class Stage {
@@ -22,6 +19,7 @@ class Stage {
     plan::NodePtr top;
     iceberg::Schema schema;
     int64_t fingerprint_seed = 0;
+    int first_hidden_id = 0;  // If the ids right after the schema's will not do.
   };
 
   struct Run {
@@ -77,6 +75,7 @@ class Stage {
 
  private:
   const int64_t fingerprint_seed_;
+  const int first_hidden_id_;
   std::vector<iceberg::Field> hidden_;
 };
 
