@@ -17,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LogicalDefinition, query, column
 
 namespace {
 
-LogicalView ViewOf(const catalog::TableEntry& entry) {
+LogicalView Parsed(const catalog::TableEntry& entry) {
   try {
     return {entry.id, entry.database, entry.name,
             nlohmann::json::parse(entry.definition).get<LogicalDefinition>()};
@@ -36,7 +36,7 @@ std::string SerializeDefinition(const LogicalDefinition& definition) {
 std::vector<LogicalView> ListLogicalViews(catalog::BuiltinCatalog& catalog) {
   std::vector<LogicalView> views;
   for (const catalog::TableEntry& entry : catalog.Entries()) {
-    if (entry.kind == catalog::TableKind::kLogicalView) views.push_back(ViewOf(entry));
+    if (entry.kind == catalog::TableKind::kLogicalView) views.push_back(Parsed(entry));
   }
   return views;
 }
@@ -45,7 +45,7 @@ std::optional<LogicalView> FindLogicalView(catalog::BuiltinCatalog& catalog,
                                            const std::string& database, const std::string& name) {
   const std::optional<catalog::TableEntry> entry = catalog.FindEntry(database, name);
   if (!entry || entry->kind != catalog::TableKind::kLogicalView) return std::nullopt;
-  return ViewOf(*entry);
+  return Parsed(*entry);
 }
 
 std::shared_ptr<const plan::ViewSource> ToSource(const LogicalView& view) {
