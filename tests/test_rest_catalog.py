@@ -116,12 +116,20 @@ def test_a_damaged_metadata_file_is_named(server, tmp_path):
     assert path.name in json.loads(body)["error"]["message"]
 
 
-def test_config_lists_reads_only(shop):
+def test_config_lists_what_is_served(shop):
     config = json.loads(call(shop, "GET", "/iceberg/v1/config?warehouse=any")[1])
     assert config["defaults"] == config["overrides"] == {}
     assert "GET /v1/{prefix}/namespaces/{namespace}/tables/{table}" in config["endpoints"]
     others = [line for line in config["endpoints"] if not line.startswith(("GET ", "HEAD "))]
-    assert others == ["POST /v1/{prefix}/namespaces/{namespace}/tables/{table}/metrics"]
+    assert [line.replace("/v1/{prefix}/", "") for line in others] == [
+        "POST namespaces",
+        "DELETE namespaces/{namespace}",
+        "POST namespaces/{namespace}/tables",
+        "POST namespaces/{namespace}/tables/{table}",
+        "DELETE namespaces/{namespace}/tables/{table}",
+        "POST namespaces/{namespace}/tables/{table}/metrics",
+        "POST tables/rename",
+    ]
 
 
 def test_some_answers_have_no_body(shop):
@@ -139,9 +147,11 @@ def test_some_answers_have_no_body(shop):
         ("GET", "namespaces/shop/views/totals", 404, "NoSuchViewException", "as tables"),
         ("GET", "namespaces/shop/tables/totals/more", 404, "NotFoundException", "No such route"),
         ("GET", "", 404, "NotFoundException", "No such route"),
-        ("POST", "namespaces", 406, "UnsupportedOperationException", "createNamespace"),
-        ("POST", "namespaces/shop/tables/totals", 406, "UnsupportedOperationException", "update"),
-        ("DELETE", "namespaces/shop/tables/totals", 406, "UnsupportedOperationException", "drop"),
+        ("POST", "namespaces", 400, "BadRequestException", "'namespace' is missing"),
+        ("POST", "namespaces/shop/tables/totals", 400, "BadRequestException", "'updates'"),
+        ("DELETE", "namespaces/shop/tables/totals", 400, "BadRequestException", "only Freshet"),
+        ("DELETE", "namespaces/shop", 409, "NamespaceNotEmptyException", "totals"),
+        ("POST", "namespaces/shop/register", 406, "UnsupportedOperationException", "register"),
     ],
 )
 def test_errors_have_the_protocols_shape(shop, method, path, status, kind, phrase):

@@ -2,11 +2,26 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cerrno>
 
 #include "base/error.h"
 
 namespace freshet {
+namespace {
+
+constexpr std::string_view kUuidShape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+constexpr size_t kChecksumDigits = 8;
+
+// FNV-1a. It is in the names of stored files, so it must not change.
+std::string WithChecksum(std::string_view start) {
+  uint32_t sum = 0x811c9dc5;
+  for (const unsigned char byte : start) sum = (sum ^ byte) * 0x01000193;
+  return Format("{}{:08x}", start, sum);
+}
+
+}  // namespace
 
 uint64_t RandomBits() {
   uint64_t bits = 0;
@@ -17,8 +32,19 @@ uint64_t RandomBits() {
 std::string RandomUuid() {
   const uint64_t high = RandomBits();
   const uint64_t low = RandomBits();
-  return Format("{:08x}-{:04x}-4{:03x}-{:04x}-{:012x}", high >> 32, (high >> 16) & 0xffff,
-                high & 0xfff, 0x8000 | (low >> 50), low & 0xffff'ffff'ffff);
+  return WithChecksum(Format("{:08x}-{:04x}-4{:03x}-{:04x}-{:04x}", high >> 32,
+                             (high >> 16) & 0xffff, high & 0xfff, 0x8000 | (low >> 50),
+                             low & 0xffff));
+}
+
+UuidMaker MakerOfUuid(std::string_view text) {
+  const auto fits = [](unsigned char given, char wanted) {
+    return wanted == '-' ? given == '-' : std::isxdigit(given) != 0;
+  };
+  const std::string_view uuid(std::ranges::search(text, kUuidShape, fits));
+  if (uuid.empty()) return UuidMaker::kNone;
+  return uuid == WithChecksum(uuid.substr(0, uuid.size() - kChecksumDigits)) ? UuidMaker::kFreshet
+                                                                             : UuidMaker::kOther;
 }
 
 }  // namespace freshet

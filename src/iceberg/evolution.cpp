@@ -11,6 +11,7 @@
 #include "iceberg/carried_members.h"
 #include "iceberg/manifest_list.h"
 #include "iceberg/metadata.h"
+#include "iceberg/updates.h"
 
 namespace freshet::iceberg {
 namespace {
@@ -88,6 +89,25 @@ void CheckKeepsNeededFields(const TableMetadata& base, const Schema& schema) {
     for (const PartitionField& field : spec->fields) {
       require(field.source_id, "older files are still partitioned by it. Rewrite them first");
     }
+  }
+}
+
+// `old` are the siblings that the fields had in the table's current schema.
+void CheckIds(const TableMetadata& base, const std::vector<Field>& old,
+              const std::vector<Field>& fields, std::set<int>& seen) {
+  constexpr int kHighestId = 1'000'000'000;  // Higher ones are reserved.
+  for (const Field& field : fields) {
+    const auto was = std::ranges::find(old, field.id, &Field::id);
+    const bool is_new = was == old.end();
+    if (!seen.insert(field.id).second ||
+        (is_new && (field.id <= base.last_column_id || field.id > kHighestId))) {
+      Fail(ErrorKind::kInvalid, "The field '{}' cannot have the id {}, which is or was another's",
+           field.name, field.id);
+    }
+    if (!is_new && was->initial_default != field.initial_default) {
+      Fail(ErrorKind::kInvalid, "The initial default of '{}' cannot change", field.name);
+    }
+    CheckIds(base, is_new ? std::vector<Field>() : was->type.children, field.type.children, seen);
   }
 }
 
@@ -188,6 +208,33 @@ bool CanPromote(const FieldType& from, const FieldType& to) {
     return (from.kind == kInt && to.kind == kLong) || (from.kind == kFloat && to.kind == kDouble);
   }
   return from.precision <= to.precision && from.scale == to.scale && from.length == to.length;
+}
+
+void CheckEvolution(const TableMetadata& base, const TableMetadata& next) {
+  for (const Schema& schema : next.schemas) {
+    const bool is_chosen =
+        schema.id == next.current_schema_id && schema.id != base.current_schema_id;
+    if (!is_chosen && base.FindSchema(schema.id) != nullptr) continue;
+    std::set<int> seen;
+    CheckIds(base, base.CurrentSchema().fields, schema.fields, seen);
+    CheckPromotions(base, schema.fields);
+    CheckFitsVersion(schema.fields, next.format_version, &base);
+  }
+  const Schema& schema = next.CurrentSchema();
+  CheckSpec(schema, next.DefaultSpec());
+  const auto require = [&](int id, const char* use) {
+    if (schema.FindField(id) != nullptr) return;
+    Fail(ErrorKind::kInvalid, "The table's {} needs the field {}, which its schema lacks", use, id);
+  };
+  for (const int id : schema.identifier_field_ids) require(id, "identifier");
+  for (const int id : SortedFieldIds(next)) require(id, "sort order");
+  for (const PartitionSpec& spec : next.specs) {
+    const bool is_new = base.FindSpec(spec.id) == nullptr;
+    for (const PartitionField& field : spec.fields) {
+      if (!is_new && base.CurrentSchema().FindField(field.source_id) == nullptr) continue;
+      require(field.source_id, "present or past partitioning");
+    }
+  }
 }
 
 TableMetadata EvolveSchema(const TableMetadata& base, Schema schema) {

@@ -26,8 +26,12 @@ std::optional<std::vector<const Snapshot*>> SnapshotsBetween(const TableMetadata
 // deletes it rewrote, whatever compactions they have been through since.
 inline constexpr const char* kOriginKey = "freshet.origin-sequence-number";
 
-// Freshet's trusted compactions with sequence numbers in (after, last], oldest first. Its histories
-// do not branch, so these lie between the two however many snapshots have expired around them.
+// In the summary of each snapshot that another engine has committed to a native table.
+inline constexpr const char* kClientKey = "freshet.from-client";
+
+// Freshet's trusted compactions with sequence numbers in (after, last], oldest first. Unless
+// another engine has rolled back, these lie between the two however many snapshots have expired
+// around them.
 std::vector<const Snapshot*> OwnCompactionsBetween(const TableMetadata& table, int64_t after,
                                                    int64_t last);
 

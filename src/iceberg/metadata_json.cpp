@@ -30,33 +30,6 @@ Properties ParseProperties(const Json& json, const char* name) {
   return properties;
 }
 
-Snapshot ParseSnapshot(const Json& json) {
-  Snapshot snapshot{.id = LongMember(json, "snapshot-id"),
-                    .parent_id = OptionalLong(json, "parent-snapshot-id"),
-                    .sequence_number = OptionalLong(json, "sequence-number").value_or(0),
-                    .timestamp_ms = LongMember(json, "timestamp-ms"),
-                    .manifest_list = OptionalString(json, "manifest-list"),
-                    .summary = ParseProperties(json, "summary"),
-                    .schema_id = OptionalInt(json, "schema-id"),
-                    .first_row_id = OptionalLong(json, "first-row-id"),
-                    .added_rows = OptionalLong(json, "added-rows")};
-  snapshot.other_members = MembersBeside(
-      json, {"snapshot-id", "parent-snapshot-id", "sequence-number", "timestamp-ms",
-             "manifest-list", "manifests", "summary", "schema-id", "first-row-id", "added-rows"});
-  if (FindMember(json, "key-id") != nullptr) {
-    Fail(ErrorKind::kUnsupported, "encrypted tables are not supported");
-  }
-  if (snapshot.parent_id == -1) snapshot.parent_id.reset();
-  if (!snapshot.manifest_list.empty()) return snapshot;
-  if (FindMember(json, "manifests") == nullptr) {
-    Fail(ErrorKind::kCorrupt, "snapshot {} has no manifest list", snapshot.id);
-  }
-  for (const Json& path : OptionalArray(json, "manifests")) {
-    snapshot.inline_manifests.push_back(AsString(path, "manifests"));
-  }
-  return snapshot;
-}
-
 void ParseSchemas(const Json& json, TableMetadata& table) {
   if (table.format_version == 1 && FindMember(json, "schemas") == nullptr) {
     table.schemas.push_back(ParseSchema(Member(json, "schema")));
@@ -94,14 +67,7 @@ void ParseSpecs(const Json& json, TableMetadata& table) {
 }
 
 void ParseRefs(const Json& json, TableMetadata& table) {
-  for (const auto& [name, item] : OptionalObject(json, "refs")) {
-    SnapshotRef& ref = table.refs[name];
-    ref.snapshot_id = LongMember(item, "snapshot-id");
-    ref.is_tag = StringMember(item, "type") == "tag";
-    for (const char* key : kRetentionMembers) {
-      if (const auto limit = OptionalLong(item, key)) ref.retention[key] = *limit;
-    }
-  }
+  for (const auto& [name, item] : OptionalObject(json, "refs")) table.refs[name] = ParseRef(item);
   table.current_snapshot_id = OptionalLong(json, "current-snapshot-id");
   if (table.current_snapshot_id == -1) table.current_snapshot_id.reset();
   if (const auto main = table.refs.find("main"); main != table.refs.end()) {
@@ -221,6 +187,41 @@ Json SnapshotJson(const Snapshot& snapshot, int format_version) {
   if (snapshot.added_rows) json["added-rows"] = *snapshot.added_rows;
   AddMembers(json, snapshot.other_members);
   return json;
+}
+
+Snapshot ParseSnapshot(const Json& json) {
+  Snapshot snapshot{.id = LongMember(json, "snapshot-id"),
+                    .parent_id = OptionalLong(json, "parent-snapshot-id"),
+                    .sequence_number = OptionalLong(json, "sequence-number").value_or(0),
+                    .timestamp_ms = LongMember(json, "timestamp-ms"),
+                    .manifest_list = OptionalString(json, "manifest-list"),
+                    .summary = ParseProperties(json, "summary"),
+                    .schema_id = OptionalInt(json, "schema-id"),
+                    .first_row_id = OptionalLong(json, "first-row-id"),
+                    .added_rows = OptionalLong(json, "added-rows")};
+  snapshot.other_members = MembersBeside(
+      json, {"snapshot-id", "parent-snapshot-id", "sequence-number", "timestamp-ms",
+             "manifest-list", "manifests", "summary", "schema-id", "first-row-id", "added-rows"});
+  if (FindMember(json, "key-id") != nullptr) {
+    Fail(ErrorKind::kUnsupported, "encrypted tables are not supported");
+  }
+  if (snapshot.parent_id == -1) snapshot.parent_id.reset();
+  if (!snapshot.manifest_list.empty()) return snapshot;
+  if (FindMember(json, "manifests") == nullptr) {
+    Fail(ErrorKind::kCorrupt, "snapshot {} has no manifest list", snapshot.id);
+  }
+  for (const Json& path : OptionalArray(json, "manifests")) {
+    snapshot.inline_manifests.push_back(AsString(path, "manifests"));
+  }
+  return snapshot;
+}
+
+SnapshotRef ParseRef(const Json& json) {
+  SnapshotRef ref{LongMember(json, "snapshot-id"), StringMember(json, "type") == "tag"};
+  for (const char* key : kRetentionMembers) {
+    if (const auto limit = OptionalLong(json, key)) ref.retention[key] = *limit;
+  }
+  return ref;
 }
 
 TableMetadata ParseMetadata(std::string_view bytes, const std::string& file_location) {

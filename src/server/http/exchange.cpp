@@ -94,7 +94,10 @@ class RequestReader {
 std::string FormatHead(const Response& response, bool keeps_alive) {
   const std::string_view reason = beast::obsolete_reason(beast::int_to_status(response.status));
   std::string head = Format("HTTP/1.1 {} {}\r\n", response.status, reason);
-  if (response.status != 204) head += Format("Content-Length: {}\r\n", response.content.size());
+  if (response.status != 204 && response.status != 304) {
+    head += Format("Content-Length: {}\r\n", response.content.size());
+  }
+  if (!response.etag.empty()) head += Format("ETag: {}\r\n", response.etag);
   if (!response.content.empty()) head += Format("Content-Type: {}\r\n", response.content_type);
   if (response.status == 401) head += "WWW-Authenticate: Basic realm=\"Freshet\"\r\n";
   if (!keeps_alive) head += "Connection: close\r\n";

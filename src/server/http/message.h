@@ -33,6 +33,7 @@ struct Response {
   int status = 200;
   std::string content;
   std::string_view content_type = "application/json";
+  std::string etag;  // With its quotes. Empty for none.
 };
 
 // A response that gives the cause as JSON.

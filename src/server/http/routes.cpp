@@ -4,8 +4,8 @@
 
 #include "base/strings.h"
 #include "catalog/catalogs.h"
+#include "server/http/iceberg/routes.h"
 #include "server/http/load_routes.h"
-#include "server/http/rest_catalog.h"
 #include "server/http/transaction_routes.h"
 #include "statements/service.h"
 #include "storage/fence.h"
@@ -57,7 +57,7 @@ bool IsRoot(const Request& request) {
 
 Response Answer(statements::Service& service, const Request& request) {
   if (!request.path.empty() && request.path.front() == "iceberg") {
-    return AnswerRestCatalog(service.catalogs().builtin(), request);
+    return AnswerRestCatalog(service, request);
   }
   const Route* route = FindRoute(request.path);
   if (route == nullptr) {

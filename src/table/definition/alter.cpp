@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "scan/sources.h"
 #include "scan/stamps.h"
+#include "scan/terms.h"
 #include "table/definition/columns.h"
 #include "table/definition/conditions.h"
 #include "table/definition/declare.h"
@@ -194,7 +195,9 @@ class Alteration {
     iceberg::TableMetadata next = iceberg::NextVersion(*table_->metadata);
     next.properties = StoredProperties(definition_);
     const iceberg::Schema schema = definition_.Schema();
-    if (definition_.is_native) RenameSpecFields(schema.fields, next.specs.front());
+    if (definition_.is_native && !definition_.partitioning.is_of_spec && next.specs.size() == 1) {
+      RenameSpecFields(schema.fields, next.specs.front());
+    }
     if (definition_.format_version != next.format_version) {
       next = iceberg::UpgradeFormat(next, definition_.format_version);
     }
@@ -245,7 +248,11 @@ class Alteration {
       columns.push_back({next_id++, fields.back().name, kBigInt});
       targets.push_back(fields.back().id);
     }
-    return FeedOf(plan::MakeNode(std::move(scan), {}, std::move(columns)), next_id, targets);
+    Feed feed = FeedOf(plan::MakeNode(std::move(scan), {}, std::move(columns)), next_id, targets);
+    for (const iceberg::Field& field : fields) {
+      if (scan::HasZonedTimestamp(field)) feed.stored_values.insert(feed.values.extract(field.id));
+    }
+    return feed;
   }
 
   // The rows keep their stamps, as in a compaction, so that the later commit still wins a key.

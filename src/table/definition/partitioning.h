@@ -10,8 +10,8 @@
 #include "plan/expr.h"
 
 // A table's partitions as its users see them. Each is a condition on rows, and so is right however
-// the files are laid out. A native table keeps them in a property; any other table has those of
-// its Iceberg partition spec.
+// the files are laid out. A native table that SQL partitioned keeps them in a property; any other
+// table has those of its Iceberg partition spec.
 namespace freshet::table {
 
 // One part of the partition key.
@@ -82,6 +82,7 @@ struct Partitioning {
   // Whether two rows share a partition exactly when they share the tuple of the default Iceberg
   // spec, so that Key is not needed. Always so for an external table, and for kNone.
   bool key_is_tuple = true;
+  bool is_of_spec = false;             // Its terms are the Iceberg spec's, and so are not stored.
   std::vector<iceberg::Field> fields;  // Of the current schema.
 };
 

@@ -134,6 +134,16 @@ void SetProperties(const sql::Properties& given, TableDefinition& definition) {
   }
 }
 
+void SetClientProperty(Key key, Text text, TableDefinition& definition) {
+  RefuseReserved(key, text);
+  const auto* found = std::ranges::find(kEffective, key, &Effective::key);
+  if (found != kEffective.end() && found->set != RequireParquet) {
+    found->set(definition, key, text);
+  } else {
+    definition.properties[key] = text;  // Also the format of its own files, which may be any.
+  }
+}
+
 void CheckClusterProperties(const sql::Properties& given) {
   for (const sql::Property& property : given) {
     if (!std::ranges::contains(ClusterProperties(), ToLower(property.key))) {

@@ -20,6 +20,10 @@ inline constexpr const char* kRetentionConditionProperty = "partition_retention_
 // property that would change results but is not implemented.
 void SetProperties(const sql::Properties& given, TableDefinition& definition);
 
+// For one that an Iceberg client sets, which may have any name. Throws as SetProperties does.
+void SetClientProperty(const std::string& key, const std::string& text,
+                       TableDefinition& definition);
+
 // For those of one partition or database, none of which has an effect.
 void CheckClusterProperties(const sql::Properties& given);
 

@@ -26,21 +26,6 @@ Columns::iterator PlaceOf(const sql::ColumnPosition& position, TableDefinition& 
   Fail(ErrorKind::kInvalid, "Cannot {} the column '{}': {}", action, column.field.name, cause);
 }
 
-// Expressions are kept as they were written, and rows were stored by what they gave.
-void RefuseIfInExpression(const char* action, const ColumnRules& column,
-                          const TableDefinition& table) {
-  for (const ColumnRules& other : table.rules.columns) {
-    if (!std::ranges::contains(SourcesOf(other, table.rules), column.field.id)) continue;
-    Refuse(action, column, Format("the column '{}' is generated from it", other.field.name));
-  }
-  for (const PartitionExpr& term : table.partitioning.terms) {
-    if (term.kind == PartitionExpr::Kind::kExpression &&
-        std::ranges::contains(term.fields, column.field.id)) {
-      Refuse(action, column, Format("the table is partitioned by {}", term.text));
-    }
-  }
-}
-
 // Takes the column's field out of the table, with another in its place if that is not 0.
 void ReplaceField(const char* action, const ColumnRules& column, int successor,
                   Revision& revision) {
@@ -156,6 +141,21 @@ ColumnRules Modified(ColumnRules column, const sql::ColumnDefinition& declared, 
 }
 
 }  // namespace
+
+// Expressions are kept as they were written, and rows were stored by what they gave.
+void RefuseIfInExpression(const char* action, const ColumnRules& column,
+                          const TableDefinition& table) {
+  for (const ColumnRules& other : table.rules.columns) {
+    if (!std::ranges::contains(SourcesOf(other, table.rules), column.field.id)) continue;
+    Refuse(action, column, Format("the column '{}' is generated from it", other.field.name));
+  }
+  for (const PartitionExpr& term : table.partitioning.terms) {
+    if (term.kind == PartitionExpr::Kind::kExpression &&
+        std::ranges::contains(term.fields, column.field.id)) {
+      Refuse(action, column, Format("the table is partitioned by {}", term.text));
+    }
+  }
+}
 
 Revision::Revision(const catalog::Table& table)
     : base(*table.metadata), definition(ReadDefinition(table)) {

@@ -25,6 +25,10 @@ struct Revision {
   bool bars_staged_rows = false;
 };
 
+// Throws kInvalid if a generated column or a partition expression names the column.
+void RefuseIfInExpression(const char* action, const ColumnRules& column,
+                          const TableDefinition& table);
+
 void Revise(const sql::AddColumn& clause, Revision& revision);
 void Revise(const sql::DropColumn& clause, Revision& revision);
 void Revise(const sql::ModifyColumn& clause, Revision& revision);

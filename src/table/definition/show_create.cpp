@@ -67,7 +67,7 @@ std::string IndexText(const Index& index, const TableDefinition& table) {
 std::string PartitionText(const TableDefinition& table) {
   const Partitioning& partitioning = table.partitioning;
   if (partitioning.kind == Partitioning::Kind::kNone) return "";
-  if (!table.is_native) {
+  if (!table.is_native || partitioning.is_of_spec) {
     const iceberg::Schema schema = table.Schema();
     return "\nPARTITION BY " + Join(table.spec.fields, ", ", [&](const auto& field) {
              return TransformText(field, schema);

@@ -79,7 +79,8 @@ Partitioning ReadPartitioning(const iceberg::TableMetadata& table) {
   Partitioning partitioning{.fields = table.CurrentSchema().fields};
   if (!table.properties.contains(kProperty)) {
     partitioning.terms = TermsOf(table.DefaultSpec(), table.CurrentSchema());
-    if (!partitioning.terms.empty()) partitioning.kind = Partitioning::Kind::kAutomatic;
+    partitioning.is_of_spec = !partitioning.terms.empty();
+    if (partitioning.is_of_spec) partitioning.kind = Partitioning::Kind::kAutomatic;
   }
   ReadStored(table, kProperty, [&](const json& stored) {
     const Rules rules = ReadRules(table);
@@ -104,7 +105,7 @@ Partitioning ReadPartitioning(const iceberg::TableMetadata& table) {
 
 void WritePartitioning(const Partitioning& partitioning, iceberg::Properties& properties) {
   properties.erase(kProperty);
-  if (partitioning.kind == Partitioning::Kind::kNone) return;
+  if (partitioning.kind == Partitioning::Kind::kNone || partitioning.is_of_spec) return;
   json terms = json::array(), named = json::array();
   for (const PartitionExpr& term : partitioning.terms) {
     terms.push_back({{"kind", term.kind},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "base/error.h"
@@ -9,8 +10,10 @@
 #include "base/stop.h"
 #include "catalog/builtin_catalog.h"
 #include "catalog/store.h"
+#include "iceberg/carried_members.h"
 #include "iceberg/reachable.h"
 #include "iceberg/table_properties.h"
+#include "storage/fence.h"
 #include "storage/files.h"
 
 namespace freshet::table {
@@ -19,17 +22,28 @@ namespace {
 // Forgetting a commit only makes its files wait for the pins.
 constexpr size_t kMostRemembered = 20'000;
 
+constexpr size_t kFilesPerRequest = 1000;
+
 bool IsGone(const std::weak_ptr<const catalog::Table>& pin) { return pin.expired(); }
+
+// Other engines spell a local location in their own ways.
+std::unordered_set<std::string> Canonical(const std::unordered_set<std::string>& files) {
+  std::unordered_set<std::string> canonical(files.size());
+  for (const std::string& file : files) canonical.insert(storage::Canonical(file));
+  return canonical;
+}
 
 Effect Remove(std::vector<std::string> files, const SweepOptions& options,
               const std::stop_token& stop) {
   if (options.selects) std::erase_if(files, std::not_fn(options.selects));
   if (files.empty()) return {};
   if (!options.is_dry_run) {
-    for (const std::string& file : files) {
+    const size_t together = storage::IsRemote(files.front()) ? kFilesPerRequest : 1;
+    for (const auto batch : files | std::views::chunk(together)) {
       ThrowIfStopped(stop);
       FaultPoint("upkeep.sweep", stop);
-      storage::Remove(file);
+      storage::CheckFence();
+      storage::RemoveFiles(batch);
     }
   }
   return {.detail = Format("{} {} files that no snapshot, reader or writer needs",
@@ -37,11 +51,36 @@ Effect Remove(std::vector<std::string> files, const SweepOptions& options,
           .files_removed = std::ssize(files)};
 }
 
+// A client's commit checks under the table's commit lock that its files are there. So under that
+// lock a file of its is either committed already, or will be missed.
+Effect RemoveBesideClients(std::vector<std::string> files, Subject& subject,
+                           const iceberg::TableMetadata& swept, const SweepOptions& options,
+                           const std::stop_token& stop) {
+  if (options.has_no_writer || std::ranges::all_of(files, IsOwnFile)) {
+    return Remove(std::move(files), options, stop);
+  }
+  FaultPoint("upkeep.chosen", stop);
+  Effect effect;
+  const auto remove = [&](const catalog::Table& latest) {
+    std::vector<iceberg::Snapshot> since = latest.metadata->snapshots;
+    std::erase_if(since, [&](const auto& snapshot) { return swept.FindSnapshot(snapshot.id); });
+    auto needed = iceberg::ReachableFiles(*latest.metadata, since, stop);
+    needed.insert_range(iceberg::StatisticsFiles(*latest.metadata));
+    needed = Canonical(needed);
+    std::erase_if(files, [&](const std::string& file) { return needed.contains(file); });
+    effect = Remove(std::move(files), options, stop);
+    return std::nullopt;
+  };
+  subject.Alter(remove, stop);
+  return effect;
+}
+
 }  // namespace
 
 void Sweeper::NoteCommit(const catalog::Table& table) {
   const iceberg::Snapshot* snapshot = table.metadata->CurrentSnapshot();
-  Remember({{table.metadata_location, {.manifest_list = snapshot ? snapshot->manifest_list : ""}}});
+  Remember({{storage::Canonical(table.metadata_location),
+             {.manifest_list = snapshot ? storage::Canonical(snapshot->manifest_list) : ""}}});
 }
 
 void Sweeper::Remember(std::vector<Committed> versions) {
@@ -54,8 +93,8 @@ void Sweeper::Remember(std::vector<Committed> versions) {
 // `writers`, or has committed or given up before `current` is loaded.
 Effect Sweeper::Sweep(Subject& subject, const SweepOptions& options, const std::stop_token& stop) {
   const Files abandoned = TakeAbandoned();
-  const std::string folder = subject.Load()->metadata->location;
-  std::vector<std::string> files = storage::ListFiles(folder);
+  const std::string folder = storage::Canonical(subject.Load()->metadata->location);
+  std::vector<storage::FileStatus> listed = storage::ListStatuses(folder);
   Pins writers;
   if (!options.has_no_writer) writers.append_range(catalog_.PinnedTables(table_id_));
   std::unique_lock lock(committed_mutex_);
@@ -63,15 +102,12 @@ Effect Sweeper::Sweep(Subject& subject, const SweepOptions& options, const std::
   lock.unlock();
   FaultPoint("upkeep.listed", stop);
   const bool has_writers = !std::ranges::all_of(writers, IsGone);
-  if (catalog_.store().IsInDoubt()) {
-    Fail(ErrorKind::kIo, "No file can be removed while the outcome of the last commit is unknown");
-  }
+  catalog_.store().RequireCertainty();
   const catalog::TablePtr current = subject.Load();
 
-  const Files needed = Needed(subject, *current, stop);
+  const Files needed = Canonical(Needed(subject, *current, stop));
   needed_files_ = std::ssize(needed);
-  std::erase_if(files, [&](const std::string& file) { return needed.contains(file); });
-  SpareForOthers(files, iceberg::DataFolder(*current->metadata), options);
+  std::erase_if(listed, [&](const auto& file) { return needed.contains(file.location); });
 
   std::vector<Committed> in_use;
   for (Committed& version : past) {
@@ -81,15 +117,24 @@ Effect Sweeper::Sweep(Subject& subject, const SweepOptions& options, const std::
     if (kept.metadata_file.empty() && kept.snapshot.manifest_list.empty()) in_use.pop_back();
   }
   Remember(std::move(in_use));
-  if (!has_writers) return Remove(std::move(files), options, stop);
 
-  const Files expired = FilesOf(past, *current->metadata, stop);
-  Files unknown;
-  std::erase_if(files, [&](const std::string& file) {
-    return !expired.contains(file) && !abandoned.contains(file) && unknown.insert(file).second;
-  });
-  Suspect(std::move(unknown), std::move(writers));
-  return Remove(std::move(files), options, stop);
+  const bool has_clients = !options.has_no_writer &&
+                           !std::ranges::all_of(listed, IsOwnFile, &storage::FileStatus::location);
+  const Files expired =
+      has_writers || has_clients ? Canonical(FilesOf(past, *current->metadata, stop)) : Files();
+  if (!options.has_no_writer) client_files_.Spare(listed, expired, options.waits_for);
+  std::vector<std::string> files;
+  files.reserve(listed.size());
+  for (storage::FileStatus& file : listed) files.push_back(std::move(file.location));
+  SpareForOthers(files, storage::Canonical(iceberg::DataFolder(*current->metadata)), options);
+  if (has_writers) {
+    Files unknown;
+    std::erase_if(files, [&](const std::string& file) {
+      return !expired.contains(file) && !abandoned.contains(file) && unknown.insert(file).second;
+    });
+    Suspect(std::move(unknown), std::move(writers));
+  }
+  return RemoveBesideClients(std::move(files), subject, *current->metadata, options, stop);
 }
 
 Sweeper::Files Sweeper::TakeAbandoned() {
@@ -140,6 +185,7 @@ Sweeper::Files Sweeper::Needed(Subject& subject, const catalog::Table& current,
   // These include `current`. Time travel may be reading any snapshot of any of them.
   for (const catalog::TablePtr& held : catalog_.PinnedTables(table_id_)) {
     needed.insert(held->metadata_location);
+    needed.insert_range(iceberg::StatisticsFiles(*held->metadata));
     for (const iceberg::Snapshot& snapshot : held->metadata->snapshots) {
       by_list.try_emplace(snapshot.manifest_list, snapshot);
     }
@@ -182,7 +228,7 @@ bool Sweeper::HasNews() const {
 }
 
 int64_t Sweeper::suspect_files() const {
-  int64_t count = 0;
+  int64_t count = client_files_.spared();
   for (const Suspects& suspects : suspects_) count += std::ssize(suspects.files);
   return count;
 }

@@ -12,6 +12,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "table/upkeep/client_files.h"
 #include "table/upkeep/journal.h"
 #include "table/upkeep/subject.h"
 
@@ -23,6 +24,7 @@ struct SweepOptions {
   // Which of the files that could go are to go. Empty for all.
   std::function<bool(const std::string& file)> selects;
   bool is_dry_run = false;
+  ClientFiles::Wait waits_for = ClientFiles::Wait::kAny;
   // If set, data and delete files stay so long after they are first found unneeded, for the sake of
   // other engines, which hold no pins. If not, none stays, whatever an earlier sweep allowed.
   std::optional<std::chrono::milliseconds> grace;
@@ -34,6 +36,7 @@ struct SweepOptions {
 // - It is known to have been committed. Then its snapshots have expired, and it goes at once.
 // - It may belong to a commit that is yet to come. A writer pins the table from before its first
 //   file, so the file goes only when all the pins that there were when it was seen are gone.
+//   Other engines pin nothing: see ClientFiles.
 class Sweeper {
  public:
   Sweeper(catalog::BuiltinCatalog& catalog, int64_t table_id)
@@ -77,6 +80,7 @@ class Sweeper {
 
   catalog::BuiltinCatalog& catalog_;
   const int64_t table_id_;
+  ClientFiles client_files_;
   std::vector<Suspects> suspects_;
   Pins old_readers_;
   std::unordered_map<std::string, Clock::time_point> spared_until_;

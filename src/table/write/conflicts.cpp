@@ -130,6 +130,15 @@ void CheckUnchanged(const iceberg::TableMetadata& table, const Rewrite& rewrite,
   }
 }
 
+bool IsOnlyCompactedSince(const iceberg::TableMetadata& table, std::optional<int64_t> snapshot_id) {
+  if (!snapshot_id || !table.current_snapshot_id) return false;
+  const auto between = iceberg::SnapshotsBetween(table, *snapshot_id, *table.current_snapshot_id);
+  return between && !between->empty() &&
+         std::ranges::all_of(*between, [](const iceberg::Snapshot* snapshot) {
+           return snapshot->summary.at("operation") == "replace";
+         });
+}
+
 void CheckNoRivalRows(const iceberg::TableMetadata& table, std::optional<int64_t> since) {
   const iceberg::Snapshot* snapshot = table.CurrentSnapshot();
   // The count guards against damaged parent links.

@@ -19,6 +19,9 @@ Removal Rebase(const iceberg::TableMetadata& table, Removal removal, work::Execu
 void CheckUnchanged(const iceberg::TableMetadata& table, const Rewrite& rewrite,
                     const std::stop_token& stop);
 
+// Whether a native table's present rows are those of the earlier snapshot, moved to other files.
+bool IsOnlyCompactedSince(const iceberg::TableMetadata& table, std::optional<int64_t> snapshot_id);
+
 // That only plain appends and compactions have added data files since the snapshot.
 void CheckNoRivalRows(const iceberg::TableMetadata& table, std::optional<int64_t> since);
 

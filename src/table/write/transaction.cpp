@@ -8,9 +8,9 @@
 #include "base/error.h"
 #include "catalog/builtin_catalog.h"
 #include "catalog/catalogs.h"
-#include "iceberg/history.h"
 #include "table/definition/rules.h"
 #include "table/write/committer.h"
+#include "table/write/conflicts.h"
 
 namespace freshet::table {
 namespace {
@@ -35,16 +35,8 @@ bool IsOnlyCompacted(const iceberg::TableMetadata& earlier, const iceberg::Table
     properties.erase(kNextIdProperty);
     return std::tuple(table.format_version, table.current_schema_id, std::move(properties));
   };
-  if (!earlier.current_snapshot_id || !later.current_snapshot_id ||
-      definition(earlier) != definition(later)) {
-    return false;
-  }
-  const auto between =
-      iceberg::SnapshotsBetween(later, *earlier.current_snapshot_id, *later.current_snapshot_id);
-  return between && !between->empty() &&
-         std::ranges::all_of(*between, [](const iceberg::Snapshot* snapshot) {
-           return snapshot->summary.at("operation") == "replace";
-         });
+  return definition(earlier) == definition(later) &&
+         IsOnlyCompactedSince(later, earlier.current_snapshot_id);
 }
 
 }  // namespace

@@ -17,26 +17,6 @@ namespace {
 using iceberg::Filter;
 using iceberg::FilterOp;
 
-// Rules out the stored files that cannot share a key with a staged one.
-Filter KeyFilter(const iceberg::TableMetadata& table, const Rules& rules, const Upsert& upsert) {
-  std::vector<Filter> files;
-  for (const iceberg::DataFile& file : upsert.files) {
-    std::vector<Filter> columns;
-    for (const int id : rules.key) {
-      const iceberg::ColumnRange range = iceberg::StatisticsRange(file, *table.FindField(id));
-      std::vector<Filter> limits;
-      if (range.all_null) limits.push_back(Filter::False());
-      if (range.lower) limits.push_back(Filter::Leaf(id, FilterOp::kGe, {*range.lower}));
-      if (range.upper) limits.push_back(Filter::Leaf(id, FilterOp::kLe, {*range.upper}));
-      columns.push_back(Filter::Or(
-          {Filter::And(std::move(limits)),
-           range.may_have_null ? Filter::Leaf(id, FilterOp::kIsNull) : Filter::False()}));
-    }
-    files.push_back(Filter::And(std::move(columns)));
-  }
-  return Filter::Or(std::move(files));
-}
-
 class Merge {
  public:
   Merge(const iceberg::TableMetadata& table, const Upsert& upsert, work::Executor& executor)
@@ -50,8 +30,8 @@ class Merge {
         decisions_(executor) {
     Ensure(rules_.MergesAtCommit(), "only rows for a table that merges are staged");
     if (!rules_.IsKeyed()) return;
-    stored_ = scan::AsInputs(
-        LiveTasks(table, {.filter = KeyFilter(table, rules_, upsert), .stop = executor.stop()}));
+    stored_ = scan::AsInputs(LiveTasks(
+        table, {.filter = KeyFilter(table, rules_, upsert.files), .stop = executor.stop()}));
     std::ranges::stable_sort(stored_, {}, [](const scan::Input& input) {
       return std::tie(input.file().spec_id, input.file().partition);
     });
@@ -214,6 +194,26 @@ class Merge {
 };
 
 }  // namespace
+
+Filter KeyFilter(const iceberg::TableMetadata& table, const Rules& rules,
+                 std::span<const iceberg::DataFile> added) {
+  std::vector<Filter> files;
+  for (const iceberg::DataFile& file : added) {
+    std::vector<Filter> columns;
+    for (const int id : rules.key) {
+      const iceberg::ColumnRange range = iceberg::StatisticsRange(file, *table.FindField(id));
+      std::vector<Filter> limits;
+      if (range.all_null) limits.push_back(Filter::False());
+      if (range.lower) limits.push_back(Filter::Leaf(id, FilterOp::kGe, {*range.lower}));
+      if (range.upper) limits.push_back(Filter::Leaf(id, FilterOp::kLe, {*range.upper}));
+      columns.push_back(Filter::Or(
+          {Filter::And(std::move(limits)),
+           range.may_have_null ? Filter::Leaf(id, FilterOp::kIsNull) : Filter::False()}));
+    }
+    files.push_back(Filter::And(std::move(columns)));
+  }
+  return Filter::Or(std::move(files));
+}
 
 MergedUpsert MergeUpsert(const iceberg::TableMetadata& table, const Upsert& upsert, IdCounters& ids,
                          work::Executor& executor) {

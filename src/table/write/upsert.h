@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "table/definition/rules.h"
 #include "table/write/change.h"
 #include "table/write/ids.h"
 #include "work/executor.h"
@@ -18,6 +19,10 @@ struct MergedUpsert {
   Removal removal;
   Append append;
 };
+
+// Rules out the stored files that cannot share a key with one of `added`.
+iceberg::Filter KeyFilter(const iceberg::TableMetadata& table, const Rules& rules,
+                          std::span<const iceberg::DataFile> added);
 
 // What the upsert comes to on the table's current snapshot. Its staged files are left as they are.
 MergedUpsert MergeUpsert(const iceberg::TableMetadata& table, const Upsert& upsert, IdCounters& ids,
