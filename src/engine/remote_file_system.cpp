@@ -43,7 +43,7 @@ class RemoteFileSystem : public duckdb::FileSystem {
     auto handle = duckdb::make_uniq<RemoteHandle>(*this, path, flags);
     Reporting([&] {
       Ensure(!flags.OpenForWriting(), "DuckDB writes only local files");
-      handle->file = storage::InputFile::Open(path);
+      handle->file = state_.read_ahead.Open(path);
     });
     return handle;
   }

@@ -6,6 +6,7 @@
 
 #include "storage/cache/cached_objects.h"
 #include "storage/cache/disk_cache.h"
+#include "storage/cache/remote_input.h"
 #include "storage/waiting.h"
 
 namespace freshet::storage {
@@ -59,6 +60,10 @@ void ReadAhead::Expect(const ReadPlan& plan, int64_t memory_bytes) {
   }
 }
 
+std::unique_ptr<InputFile> ReadAhead::Open(const std::string& location) {
+  return cache::OpenInput(VersionOf(location));
+}
+
 void ReadAhead::Reach(const std::string& location, int64_t offset) {
   std::vector<ByteRange> reached;  // Several if the plan passes through the file more than once.
   {
@@ -75,7 +80,18 @@ void ReadAhead::Reach(const std::string& location, int64_t offset) {
       QueueAfter(place->second);
     }
   }
-  for (const ByteRange& range : reached) cache::FetchPlanned(location, range);
+  for (const ByteRange& range : reached) {
+    if (cache::Lacks(location, range)) cache::FetchToDisk(*VersionOf(location), range);
+  }
+}
+
+cache::VersionPtr ReadAhead::VersionOf(const std::string& location) {
+  std::unique_lock lock(mutex_);
+  if (const auto found = versions_.find(location); found != versions_.end()) return found->second;
+  lock.unlock();
+  const cache::VersionPtr version = cache::OpenVersion(location);
+  lock.lock();
+  return versions_.try_emplace(location, version).first->second;
 }
 
 void ReadAhead::QueueAfter(size_t reached) {
@@ -108,7 +124,7 @@ void ReadAhead::Work(const std::stop_token& stop) {
     lock.unlock();
     bool has_failed = false;
     try {
-      cache::FetchPlanned(*piece.location, piece.range);
+      cache::FetchToDisk(*VersionOf(*piece.location), piece.range);
     } catch (const std::exception&) {
       has_failed = true;
     }

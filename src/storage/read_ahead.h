@@ -4,14 +4,18 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "storage/cache/versions.h"
 #include "storage/read_plan.h"
 
 namespace freshet::storage {
+
+class InputFile;
 
 // Follows readers through a plan, and brings what lies just ahead of them into the disk cache, so
 // that they seldom wait for S3. It starts threads only if something has to be fetched, and leaves
@@ -27,6 +31,10 @@ class ReadAhead {
   // Adds to the plan. Requests in flight take about a twentieth of `memory_bytes`.
   void Expect(const ReadPlan& plan, int64_t memory_bytes);
 
+  // A remote file, always as the version that it had when first opened or fetched here. So a reader
+  // may open it twice, and use one's footer for the other.
+  std::unique_ptr<InputFile> Open(const std::string& location);
+
   // Call before each read. Fetches the piece of the plan around `offset`, if nobody has yet.
   void Reach(const std::string& location, int64_t offset);
 
@@ -39,6 +47,7 @@ class ReadAhead {
     bool is_considered = false;
   };
 
+  cache::VersionPtr VersionOf(const std::string& location);
   void QueueAfter(size_t reached);  // REQUIRES: the lock.
   void Work(const std::stop_token& stop);
 
@@ -46,6 +55,7 @@ class ReadAhead {
   std::condition_variable_any queued_;
   std::vector<Piece> pieces_;                                     // In the order of reading.
   std::map<std::string, std::multimap<int64_t, size_t>> places_;  // By location and offset.
+  std::map<std::string, cache::VersionPtr> versions_;
   std::deque<Piece> queue_;
   size_t most_threads_ = 0, idle_threads_ = 0;
   int64_t reached_bytes_ = 0;

@@ -109,10 +109,6 @@ bool Lacks(std::string_view location, ByteRange range) {
          !DiskCache::Get().Holds(*version, range);
 }
 
-void FetchPlanned(std::string_view location, ByteRange range) {
-  if (Lacks(location, range)) FetchToDisk(*OpenVersion(location), range);
-}
-
 size_t ReadCached(const Version& version, int64_t offset, std::span<char> buffer) {
   if (MemoryCache::Get().Read(version, offset, buffer)) return buffer.size();
   return DiskCache::Get().Read(version, offset, buffer);

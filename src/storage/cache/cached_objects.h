@@ -23,9 +23,8 @@ std::string Fetch(const Version& version, ByteRange range);
 // Brings `range` into the disk cache, if there is room.
 void FetchToDisk(const Version& version, ByteRange range);
 
-// For a range of a ReadPlan: whether it has to be fetched, and doing so if it has.
+// Whether neither cache has all of the range.
 bool Lacks(std::string_view location, ByteRange range);
-void FetchPlanned(std::string_view location, ByteRange range);
 
 // From either cache, up to the first gap. REQUIRES: the file is long enough.
 size_t ReadCached(const Version& version, int64_t offset, std::span<char> buffer);
