@@ -5,11 +5,12 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import bitmaps, commits, copy, deletes, files, gold, load, rollup, skew, tpch
+from bench import bitmaps, commits, copy, deletes, files, gold, load, remote, rollup, skew, tpch
 from bench.report import Options, Report
 
 WORKLOADS: dict[str, Callable[[Options], Report]] = {
     "rollup": rollup.run,
+    "remote": remote.run,
     "bitmaps": bitmaps.run,
     "gold": gold.run,
     "tpch": tpch.run,

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,13 +77,16 @@ def measure_baseline(statement: str, spill_folder: Path, setup: str = "") -> Mea
     return Measurement(**json.loads(output), sampled_spill_bytes=spill.peak_bytes)
 
 
-def limited_server(scratch: Path) -> Server:
+def limited_server(
+    scratch: Path, extra_args: Sequence[str] = (), environment: Mapping[str, str] | None = None
+) -> Server:
     """A server under the benchmarks' limits, which spills to `scratch`/spill."""
     return Server(
         scratch / "data",
         memory_limit=MEMORY_LIMIT,
         threads=THREADS,
-        extra_args=("--spill-dir", str(scratch / "spill")),
+        extra_args=("--spill-dir", str(scratch / "spill"), *extra_args),
+        environment=environment,
     )
 
 

@@ -35,6 +35,7 @@ class Report:
     targets: list[Target]
     wrong_results: list[str]
     full_size: bool  # Targets mean nothing at other sizes.
+    tables: tuple[str, ...] = ()  # Of figures that have no target.
 
     def failures(self) -> list[str]:
         missed = [t for t in self.targets if self.full_size and not t.met]
@@ -63,7 +64,7 @@ class Report:
             "<><<",
         )
         rows = "The results are WRONG." if self.wrong_results else "The rows equal the baseline's."
-        return "\n\n".join([self.title, measurements, targets, rows])
+        return "\n\n".join([self.title, measurements, *self.tables, targets, rows])
 
     def _verdict(self, target: Target) -> str:
         if not self.full_size:

@@ -16,7 +16,7 @@ from bench import measure
 from bench.measure import Measurement
 from bench.report import Options, Report, Target, mebibytes, median_spill, speedup
 from devkit import ad_events
-from devkit.lake import Lake, data_paths
+from devkit.lake import BaseLake, Lake, data_paths
 from devkit.oracle import Checksum, checksum_query, checksum_table
 from devkit.runs import timed_refresh
 from devkit.server import Server
@@ -41,12 +41,10 @@ class Outcome:
 
 
 def run(options: Options) -> Report:
-    rows, commits = options.rows or FULL_ROWS, options.commits or FULL_COMMITS
-    if commits < 2:
-        raise SystemExit("The rollup needs at least 2 commits: one to build on and one to apply.")
-    versions = _source_versions(options.folder / f"rollup-{commits}x{rows}", rows, commits)
+    rows, commits = size_of(options)
+    versions = source_versions(options)
 
-    ways = {BASELINE: _baseline, FIRST_BUILD: _first_build, REFRESH: _refresh}
+    ways = {BASELINE: recompute, FIRST_BUILD: _first_build, REFRESH: refresh_last_commit}
     measurements: dict[str, list[Measurement]] = {name: [] for name in ways}
     wrong = []
     for number in range(1, options.runs + 1):
@@ -93,8 +91,18 @@ def _targets(measurements: dict[str, list[Measurement]]) -> list[Target]:
     ]
 
 
-def _source_versions(folder: Path, rows: int, commits: int) -> list[str]:
+def size_of(options: Options) -> tuple[int, int]:
+    """The rows of each commit, and the commits."""
+    rows, commits = options.rows or FULL_ROWS, options.commits or FULL_COMMITS
+    if commits < 2:
+        raise SystemExit("The rollup needs at least 2 commits: one to build on and one to apply.")
+    return rows, commits
+
+
+def source_versions(options: Options) -> list[str]:
     """The source's metadata file after each commit. The table is written once, and kept."""
+    rows, commits = size_of(options)
+    folder = options.folder / f"rollup-{commits}x{rows}"
     index = folder / "versions.json"
     if index.exists():
         versions: list[str] = json.loads(index.read_text())
@@ -111,7 +119,7 @@ def _source_versions(folder: Path, rows: int, commits: int) -> list[str]:
     return versions
 
 
-def _baseline(versions: list[str], scratch: Path) -> Outcome:
+def recompute(versions: list[str], scratch: Path) -> Outcome:
     files = sorted(map(str, data_paths(StaticTable.from_metadata(versions[-1]))))
     query = ad_events.duckdb_query(f"read_parquet({files}, hive_partitioning = false)")
     result = scratch / "rollup.parquet"
@@ -124,14 +132,14 @@ def _baseline(versions: list[str], scratch: Path) -> Outcome:
 
 def _first_build(versions: list[str], scratch: Path) -> Outcome:
     with _empty_view(versions[-1], scratch) as (server, _):
-        return _measured_refresh(server, scratch)
+        return measured_refresh(server, scratch)
 
 
-def _refresh(versions: list[str], scratch: Path) -> Outcome:
+def refresh_last_commit(versions: list[str], scratch: Path) -> Outcome:
     with _empty_view(versions[-2], scratch) as (server, lake):
         timed_refresh(server, ad_events.VIEW)
         lake.point_at(ad_events.TABLE, versions[-1])
-        return _measured_refresh(server, scratch)
+        return measured_refresh(server, scratch)
 
 
 @contextmanager
@@ -140,13 +148,17 @@ def _empty_view(version: str, scratch: Path) -> Iterator[tuple[Server, Lake]]:
     lake = Lake(scratch / "lake")
     lake.point_at(ad_events.TABLE, version)
     with measure.limited_server(scratch) as server:
-        server.sql(lake.create_catalog_sql)
-        server.sql("CREATE DATABASE ads")
-        server.sql(ad_events.CREATE_VIEW)
+        create_view(server, lake)
         yield server, lake
 
 
-def _measured_refresh(server: Server, scratch: Path) -> Outcome:
+def create_view(server: Server, lake: BaseLake) -> None:
+    server.sql(lake.create_catalog_sql)
+    server.sql("CREATE DATABASE ads")
+    server.sql(ad_events.CREATE_VIEW)
+
+
+def measured_refresh(server: Server, scratch: Path) -> Outcome:
     run, measurement = measure.measure_refresh(server, ad_events.VIEW, scratch / "spill")
     checksum = checksum_table(server.rest_catalog().load_table(ad_events.VIEW))
     return Outcome(measurement, checksum, run.strategies)

@@ -4,7 +4,7 @@ import duckdb
 import pyarrow as pa
 from pyiceberg.table import Table
 
-from devkit.lake import Lake
+from devkit.lake import BaseLake
 
 TABLE = "ads.events"
 VIEW = "ads.rollup"
@@ -92,7 +92,7 @@ def events(batch: int, rows: int, hour: str = "01") -> pa.Table:
         return connection.execute(script).to_arrow_table()
 
 
-def create_table(lake: Lake) -> Table:
+def create_table(lake: BaseLake) -> Table:
     return lake.create_table(TABLE, events(0, 1).schema, ["event_date", "event_hour"])
 
 

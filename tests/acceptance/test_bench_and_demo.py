@@ -27,6 +27,15 @@ def test_rollup_benchmark(tmp_path):
     assert output.count("not judged at this size") == 4
 
 
+@pytest.mark.long
+def test_remote_benchmark(tmp_path):
+    output = run_module(
+        "bench", "remote", "--rows=3000", "--commits=3", "--runs=1", "--dir", tmp_path
+    )
+    assert "The rows equal the baseline's." in output
+    assert re.search(r"On S3, last commit +[1-9]\d* +[1-9]", output), output
+
+
 def test_bitmaps_benchmark(tmp_path):
     output = run_module(
         "bench", "bitmaps", "--rows=500", "--commits=2", "--runs=1", "--dir", tmp_path
