@@ -46,12 +46,13 @@ int64_t FirstLease(const plan::Node& root, int64_t input_bytes, const Budget& bu
   return holds_rows ? half : std::min(half, 2 * kLeasePerThread);
 }
 
-// A query that runs out of memory before its first row is run again with all that there is.
+// A query that runs out of memory before its first row is run again with all that there is, and
+// one that runs out of disk with the disk cache's space.
 void Stream(const Context& context, const plan::Node& root, const std::stop_token& stop,
             const std::function<void(const Row&)>& consume) {
   Budget& budget = context.service.budget();
   scan::SnapshotQuery planned = scan::PlanSnapshotQuery(root, stop);
-  bool has_rows = false;
+  bool has_rows = false, has_had_full_disk = false;
   int64_t bytes = FirstLease(root, planned.input_bytes, budget);
   for (auto threads = static_cast<int>(bytes / kLeasePerThread);; threads = 1) {
     const auto start = std::chrono::steady_clock::now();
@@ -70,7 +71,8 @@ void Stream(const Context& context, const plan::Node& root, const std::stop_toke
       });
       return;
     } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kDiskFull && storage::YieldDiskCache(start) && !has_rows) {
+      if (error.kind() == ErrorKind::kDiskFull && !std::exchange(has_had_full_disk, true) &&
+          storage::YieldDiskCache(start) && !has_rows) {
         continue;
       }
       if (error.kind() != ErrorKind::kOutOfMemory) throw;

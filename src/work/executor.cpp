@@ -83,6 +83,7 @@ class Executor::Round {
     double share = 0;
     int splits = 0;
     bool has_small_chunks = false;
+    bool has_had_full_disk = false;
   };
 
   bool IsOver() const { return running_ == 0 && (queue_.empty() || error_); }
@@ -129,9 +130,11 @@ class Executor::Round {
     try {
       RunOnce(attempt);
     } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kDiskFull && storage::YieldDiskCache(start)) {
+      if (error.kind() == ErrorKind::kDiskFull && !attempt.has_had_full_disk &&
+          storage::YieldDiskCache(start)) {
         const std::scoped_lock lock(mutex_);
         queue_.push_front(attempt);
+        queue_.front().has_had_full_disk = true;
         return;
       }
       if (error.kind() != ErrorKind::kOutOfMemory) throw;

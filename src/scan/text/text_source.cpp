@@ -1,11 +1,16 @@
 #include "scan/text/text_source.h"
 
+#include <algorithm>
+#include <atomic>
+
 #include "base/format.h"
 #include "base/strings.h"
 #include "plan/printer.h"
 #include "scan/text/byte_stream.h"
 #include "scan/text/description.h"
+#include "storage/files.h"
 #include "storage/input_file.h"
+#include "storage/waiting.h"
 
 namespace freshet::scan::text {
 namespace {
@@ -45,11 +50,13 @@ std::string TextSource::Read(Reader& reader, const plan::Node& scan, int64_t& by
 }
 
 int64_t TextBytes(const std::vector<std::string>& paths) {
-  int64_t bytes = 0;
-  for (const std::string& path : paths) {
-    const bool is_compressed = DetectCompression(path) != Compression::kNone;
-    bytes += storage::InputFile::Open(path)->size() * (is_compressed ? kUsualCompression : 1);
-  }
+  constexpr size_t kRemoteFilesAtOnce = 16;
+  const size_t width = std::ranges::any_of(paths, storage::IsRemote) ? kRemoteFilesAtOnce : 1;
+  std::atomic<int64_t> bytes = 0;
+  storage::InParallel(paths.size(), width, [&](size_t i) {
+    const bool is_compressed = DetectCompression(paths[i]) != Compression::kNone;
+    bytes += storage::InputFile::Open(paths[i])->size() * (is_compressed ? kUsualCompression : 1);
+  });
   return bytes;
 }
 
