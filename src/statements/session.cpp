@@ -9,6 +9,7 @@
 #include "catalog/catalogs.h"
 #include "sql/parser.h"
 #include "statements/catalog_statements.h"
+#include "statements/deadline.h"
 #include "statements/describe.h"
 #include "statements/dml_statements.h"
 #include "statements/files_statements.h"
@@ -36,7 +37,12 @@ void Handle(Context& context, const sql::QueryStatement& statement) {
   // JDBC drivers set this for Statement.setMaxRows.
   const int64_t limit = std::get<int64_t>(context.settings.Get("sql_select_limit"));
   if (!query.limit && limit < INT64_MAX) query.limit = limit;
-  RunQuery(context, context.Bind(query));
+  // Binding counts too, as it may wait for a remote catalog.
+  RunInTime(context, "query_timeout", "query", [&](const std::stop_token& stop) {
+    Context timed = context;
+    timed.stop = stop;
+    RunQuery(timed, timed.Bind(query));
+  });
 }
 
 }  // namespace
