@@ -146,7 +146,7 @@ Outcome Connection::Change(const Call& call, const std::function<Effect()>& look
       const bool may_repeat =
           effect == Effect::kPossible && (LeavesDoubt(response) || IsLostRace(response));
       if (may_repeat && retries.Pause(response)) continue;
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       if (doubt.empty()) throw;
       fail_unknown(error.what());
     }

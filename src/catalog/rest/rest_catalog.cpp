@@ -227,10 +227,10 @@ class RestCatalog final : public ExternalCatalog {
       if (!IsAt(nullptr, new_database, new_name)) {
         return is_unmoved ? Effect::kPossible : Effect::kHidden;
       }
-      return IsAt(table, new_database, new_name) ? Effect::kAlike : Effect::kImpossible;
+      const bool has_moved = table ? IsAt(table, new_database, new_name) : !is_unmoved;
+      return has_moved ? Effect::kAlike : Effect::kImpossible;
     });
     if (outcome.effect == Effect::kMade) return;
-    if (IsNotFound(outcome.response)) namespaces_.PropertiesOf(new_database);
     if (IsAt(nullptr, new_database, new_name)) FailTableExists(new_database, new_name);
     connection_->FailRefused(call, outcome.response);
   }
