@@ -11,6 +11,7 @@
 #include "catalog/store.h"
 #include "storage/files.h"
 #include "storage/s3/access.h"
+#include "storage/waiting.h"
 
 namespace freshet::catalog {
 namespace {
@@ -79,6 +80,9 @@ Warehouse::Warehouse(const Home& home) : is_in_data_dir_(home.warehouse.empty())
   if (!is_remote) return;
   grants_ = std::make_unique<storage::s3::Grants>("Freshet's warehouse");
   grants_->Add(location_, ReadAccess(text.substr(std::min(query + 1, text.size()))));
+  // A standby must not find out only at a takeover that S3 refuses it.
+  const storage::StopScope scope(home.stop);
+  storage::Exists(storage::Child(location_, kMarker));
 }
 
 Warehouse::~Warehouse() = default;

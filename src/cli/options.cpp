@@ -116,6 +116,15 @@ std::string_view BareValue(std::string_view text) {
   return text.substr(1, end - 1);
 }
 
+// The settings that StarRocks has too may be spelt as they are there.
+std::string FlagName(std::string_view key) {
+  std::string name(key);
+  if (key.starts_with("datacache_") || key == "storage_root_path") {
+    std::ranges::replace(name, '_', '-');
+  }
+  return name;
+}
+
 void ApplyConfigFile(const std::string& path, Options& options) {
   const std::string content = ReadTextFile(path);
   std::set<std::string> seen;
@@ -128,8 +137,7 @@ void ApplyConfigFile(const std::string& path, Options& options) {
     try {
       const size_t equals = line.find('=');
       if (equals == std::string_view::npos) Fail(ErrorKind::kInvalid, "Expected 'name = value'.");
-      std::string name(Trim(line.substr(0, equals)));
-      std::ranges::replace(name, '_', '-');  // As StarRocks spells its settings.
+      const std::string name = FlagName(Trim(line.substr(0, equals)));
       if (!seen.insert(name).second) Fail(ErrorKind::kInvalid, "'{}' is set twice.", name);
       Apply(name, BareValue(line.substr(equals + 1)), options);
     } catch (const Error& error) {

@@ -12,6 +12,7 @@
 #include "base/calendar.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/random.h"
 #include "base/stop.h"
 #include "base/strings.h"
@@ -37,6 +38,7 @@ constexpr size_t kRecentRuns = 1000;
 
 // The timer sleeps no longer than this, so that it notices when the wall clock is set.
 constexpr int64_t kMaxSleepMicros = 10 * kMicrosPerSecond;
+constexpr int64_t kRetryMicros = 1'000'000;
 
 std::optional<Error> RunJob(Job& job, RunContext& context) {
   try {
@@ -78,8 +80,7 @@ class Scheduler::State {
   void Put(Task task) {
     const Lock lock(mutex_);
     const std::string name = task.name;
-    const std::optional<RunRecord> last = history_.Latest(name, RunFilter::kStartedOnSchedule);
-    tasks_.Put(std::move(task), last ? last->create_time : 0);
+    tasks_.Put(std::move(task), LastScheduledTime(name));
     if (tasks_.runs_schedules()) FollowIfDue(*tasks_.Find(name), RunRecord{});
     WakeTimer();
   }
@@ -227,9 +228,36 @@ class Scheduler::State {
     return run->query_id();
   }
 
+  // The task is stored by now, so it must get its schedule even if the history is out of reach.
+  int64_t LastScheduledTime(const std::string& name) {
+    try {
+      return history_.Latest(name, RunFilter::kStartedOnSchedule).value_or(RunRecord{}).create_time;
+    } catch (const Error& error) {
+      Log(LogLevel::kWarning,
+          Format("The schedule of '{}' counts from now. {}", name, error.what()));
+      return NowMicros();
+    }
+  }
+
   void FollowIfDue(const Task& task, const RunRecord& just_succeeded) {
-    if (IsDueToFollow(task, just_succeeded, history_, roster_))
-      EnqueueUnasked(task, /*is_scheduled=*/false);
+    try {
+      const bool is_due = IsDueToFollow(task, just_succeeded, history_, roster_);
+      undecided_followers_.erase(task.name);
+      if (is_due) EnqueueUnasked(task, /*is_scheduled=*/false);
+    } catch (const Error& error) {
+      if (!undecided_followers_.insert(task.name).second) return;
+      Log(LogLevel::kWarning,
+          Format("Cannot tell yet whether '{}' is due. {}", task.name, error.what()));
+      WakeTimer();
+    }
+  }
+
+  void DecideFollowers() {
+    std::erase_if(undecided_followers_,
+                  [&](const std::string& name) { return !tasks_.Find(name); });
+    for (const std::string& name : std::set(undecided_followers_)) {
+      FollowIfDue(*tasks_.Find(name), RunRecord{});
+    }
   }
 
   RunRecord NewRecord(const Task& task, const RunRequest& request, bool is_scheduled) {
@@ -341,8 +369,10 @@ class Scheduler::State {
     Lock lock(mutex_);
     while (!stop.stop_requested()) {
       is_timer_stale_ = false;
+      DecideFollowers();
       const int64_t now = NowMicros();
-      int64_t wake = tasks_.Tick(now, now + kMaxSleepMicros, [&](const Task& task) {
+      const int64_t longest = undecided_followers_.empty() ? kMaxSleepMicros : kRetryMicros;
+      int64_t wake = tasks_.Tick(now, now + longest, [&](const Task& task) {
         EnqueueUnasked(task, /*is_scheduled=*/true);
       });
       std::vector<std::stop_source> overdue;
@@ -369,6 +399,7 @@ class Scheduler::State {
   Roster roster_;
   std::map<std::string, RunPtr> waitable_;  // By query id. A merged id leads to the survivor.
   std::deque<std::string> retired_ids_;
+  std::set<std::string> undecided_followers_;  // The history could not be read for them.
   bool is_timer_stale_ = false;
   bool is_shut_down_ = false;
   std::vector<std::jthread> threads_;  // Last, so that they end first.

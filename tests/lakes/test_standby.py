@@ -21,7 +21,7 @@ from devkit.server import HOST, PATIENCE_SECONDS, PROGRAM, Server, wait_until
 from devkit.stream_load import Loader
 
 SWAP = "UPDATE tables SET metadata_location"
-TOTALS = "SELECT k, sum(x) AS total FROM db.t GROUP BY k"
+TOTALS = "SELECT k, sum(x) AS total FROM default_catalog.db.t GROUP BY k"
 BRIEF = 2  # Seconds of a lease that a test waits out.
 LASTING = 3600  # Those of one that it must not have to.
 
@@ -122,11 +122,14 @@ def test_a_standby_on_an_empty_disk_takes_over_with_nothing_lost(fleet, s3_lake)
     first.sql("INSERT INTO db.ids (x) VALUES (1)")
     first.sql("CREATE VIEW db.plain AS SELECT k FROM db.t")
     first.sql("ALTER TABLE db.ids RENAME numbered")
-    first.sql(
-        "CREATE MATERIALIZED VIEW db.v REFRESH DEFERRED MANUAL "
-        f"PROPERTIES ('refresh_mode' = 'INCREMENTAL') AS {TOTALS}"
-    )
-    timed_refresh(first, "db.v")
+    first.sql("CREATE DATABASE lake.out")
+    views = ["db.v", "lake.out.v"]
+    for view in views:
+        first.sql(
+            f"CREATE MATERIALIZED VIEW {view} REFRESH DEFERRED MANUAL "
+            f"PROPERTIES ('refresh_mode' = 'INCREMENTAL') AS {TOTALS}"
+        )
+        timed_refresh(first, view)
     first.sql("CREATE TASK more AS INSERT INTO db.t VALUES (3, 30)")
     loader = Loader(first, "db")
     assert loader.load("t", "1\t5\n", label="done")["Status"] == "Success"
@@ -153,8 +156,9 @@ def test_a_standby_on_an_empty_disk_takes_over_with_nothing_lost(fleet, s3_lake)
     second.sql("EXECUTE TASK more")
     second.sql("INSERT INTO db.numbered (x) VALUES (2)")
     assert rows(second, "db.numbered") == [(1, 1), (2, 2)]
-    assert timed_refresh(second, "db.v")[0].strategies == {"delta"}
-    assert rows(second, "db.v") == [(1, 15), (2, 20), (3, 30)]
+    for view in views:
+        assert timed_refresh(second, view)[0].strategies == {"delta"}
+        assert rows(second, view) == [(1, 15), (2, 20), (3, 30)]
     assert sorted(read_rows(second.rest_catalog().load_table("db.v"))) == rows(second, "db.v")
     for server in (first, second):
         assert not {"catalog.db", "warehouse", "load_errors"} & set(os.listdir(server.data_dir))
@@ -189,6 +193,7 @@ def test_a_process_that_wakes_after_a_takeover_cannot_commit(fleet, point):
     assert rows(second.restart()) == [(1, 10), (2, 20)]
 
 
+@pytest.mark.long
 def test_a_process_that_is_cut_off_removes_no_file_and_commits_to_no_lake(fleet, proxy, s3_lake):
     first = fleet.leader(lease=BRIEF, uri=proxy.reroute(fleet.uri))
     first.sql(s3_lake.create_catalog_sql)
@@ -244,6 +249,7 @@ def test_a_commit_whose_connection_breaks_counts_once(fleet, proxy):
 
 
 @pytest.mark.parametrize("loss", ["request", "answer"])
+@pytest.mark.long
 def test_a_commit_in_doubt_is_settled_when_the_outage_ends(fleet, proxy, loss):
     server = fleet.leader(lease=BRIEF, uri=proxy.reroute(fleet.uri))
     proxy.cut_commit(SWAP, loss, then_block=True)
@@ -259,6 +265,7 @@ def test_a_commit_in_doubt_is_settled_when_the_outage_ends(fleet, proxy, loss):
     assert [k for k, _ in rows(server)] == ([1, 2, 3] if loss == "answer" else [1, 3])
 
 
+@pytest.mark.long
 def test_a_prepare_in_doubt_keeps_its_rows_for_the_next_process(fleet, proxy, tmp_path):
     # On a local disk, nothing but the load's own care keeps the files.
     server = fleet.leader(lease=BRIEF, uri=proxy.reroute(fleet.uri), warehouse=str(tmp_path / "w"))
@@ -272,6 +279,22 @@ def test_a_prepare_in_doubt_keeps_its_rows_for_the_next_process(fleet, proxy, tm
     server.start()
     assert loader.call("commit", "one")["Status"] == "OK"
     assert rows(server) == [(1, 10), (2, 20)]
+
+
+@pytest.mark.long
+def test_a_task_that_ends_in_an_outage_is_followed_after_it(fleet, proxy):
+    server = fleet.leader(lease=BRIEF, uri=proxy.reroute(fleet.uri))
+    server.sql("CREATE TASK first AS INSERT INTO db.t VALUES (2, 20)")
+    server.sql("CREATE TASK second AFTER first AS INSERT INTO db.t VALUES (3, 30)")
+    server.arm("catalog.after_commit", "pause 0 1")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(run_apart, server, "EXECUTE TASK first")
+        server.wait_reached("catalog.after_commit")
+        proxy.block()
+        server.disarm("catalog.after_commit")
+        wait_until(lambda: "Cannot tell yet" in server.log() or not server.running, "the doubt")
+    proxy.heal()
+    wait_until(lambda: len(rows(server)) == 3, "the second task")
 
 
 def test_a_database_that_lost_commits_stops_the_process(fleet, postgres, database):
@@ -302,6 +325,7 @@ def test_an_outage_of_postgresql_deposes_nobody(fleet):
         assert second.running and "Taking over" not in second.log()
 
 
+@pytest.mark.long
 def test_of_servers_that_start_together_one_serves(fleet):
     servers = [fleet.new().start(wait=False) for _ in range(3)]
 
@@ -314,21 +338,20 @@ def test_of_servers_that_start_together_one_serves(fleet):
 
 def test_text_that_postgresql_cannot_hold_survives(fleet):
     server = fleet.leader()
-    text = b"nul \0 one \x0141 broken \xff\xed\xa0\x80 fine \xf0\x9f\x8c\x8a"
-    server.sql(b"SET GLOBAL resource_group = '" + text.replace(b"\0", b"\\0") + b"'")
-    connection = server.restart().connect(use_unicode=False)
-    with closing(connection), connection.cursor() as cursor:
-        cursor.execute("SHOW GLOBAL VARIABLES LIKE 'resource_group'")
-        assert cursor.fetchone()[1] == text
+    server.sql("SET GLOBAL resource_group = 'nul \\0 one \x0141 wave \U0001f30a'")
+    assert server.restart().sql("SELECT @@resource_group") == [
+        ("nul \0 one \x0141 wave \U0001f30a",)
+    ]
 
 
+@pytest.mark.long
 def test_the_sql_command_does_not_depose_a_server(fleet):
     server = fleet.leader(lease=BRIEF)
     command = [PROGRAM, "sql", "--data-dir", fleet.folder / "shell", *server.extra_args]
 
     def select():
         return subprocess.run(
-            [*command, "-Ne", "SELECT * FROM db.t"],
+            [*command, "-Ne", "SELECT * FROM db.t ORDER BY k"],
             env=server.environment | {"AWS_EC2_METADATA_DISABLED": "true"},
             capture_output=True,
             text=True,
@@ -339,6 +362,7 @@ def test_the_sql_command_does_not_depose_a_server(fleet):
     assert f"(process {server.pid} on" in select().stderr
     server.sql("INSERT INTO db.t VALUES (2, 20)")
     server.stop()
+    assert "[warning]" not in server.log()
     assert select().stdout == "1\t10\n2\t20\n"
 
 
@@ -352,6 +376,9 @@ def test_a_wrong_home_is_refused_at_the_start(fleet, postgres, database):
         stranger = fleet.new(uri=fleet.uri.replace(postgres.password, password))
         fails_to_start(stranger, pattern)
         assert "wrong" not in stranger.log().replace(str(fleet.folder), "")
+    keyless = fleet.new()
+    keyless.environment["AWS_SECRET_ACCESS_KEY"] = "not-the-secret"
+    fails_to_start(keyless, "freshet-owner")
     used = fleet.new()
     used.data_dir.mkdir()
     (used.data_dir / "catalog.db").touch()

@@ -83,7 +83,8 @@ Lease::~Lease() {
   if (epoch_ == 0) return;
   storage::OpenFenceUntil({});
   try {
-    own_connection_.Execute("UPDATE lease SET term_ms = 0 WHERE epoch = ?", {epoch_});
+    own_connection_.Execute("UPDATE lease SET term_ms = 0 WHERE epoch = ? AND holder_lock = ?",
+                            {epoch_, holder_lock_});
   } catch (const Error& error) {
     Log(LogLevel::kWarning, Format("A standby must wait for the lease to end. {}", error.what()));
   }

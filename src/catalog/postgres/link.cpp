@@ -77,7 +77,10 @@ PostgresLink::PostgresLink(const PostgresAddress& address, std::chrono::millisec
     if (IsRefusal(handle_.get(), message)) {
       Fail(ErrorKind::kDenied, "The login to {} was refused: {}", name_, message);
     }
-    Fail(ErrorKind::kUnavailable, "Cannot reach {}: {}", name_, message);
+    const bool is_tls_wrong =
+        message.contains("SSL was required") || message.contains("certificate");
+    Fail(is_tls_wrong ? ErrorKind::kIo : ErrorKind::kUnavailable, "Cannot reach {}: {}", name_,
+         message);
   }
   PQsetNoticeProcessor(handle_.get(), [](void* /*unused*/, const char* /*notice*/) {}, nullptr);
   if (PQsetnonblocking(handle_.get(), 1) != 0) FailBroken();

@@ -18,7 +18,7 @@ using PostgresResult = std::unique_ptr<pg_result, void (*)(pg_result*)>;
 // more use, but a new one may succeed.
 class PostgresLink {
  public:
-  // Throws kDenied or kUnavailable.
+  // Throws kDenied, kUnavailable, or kIo if TLS cannot be had as asked.
   PostgresLink(const PostgresAddress& address, std::chrono::milliseconds answer_timeout);
 
   // Without parameters, `sql` may be several statements, of which the last gives the result. Throws

@@ -103,14 +103,12 @@ void Postgres::Commit() {
 
 void Postgres::RollBack() {
   try {
-    if (link_->IsUsable()) {
-      link_->Run("ROLLBACK");
-      return;
-    }
+    if (link_->IsUsable()) link_->Run("ROLLBACK");
   } catch (const Error&) {
-    // Hanging up rolls back too.
+    link_.reset();
   }
-  link_.reset();
+  // Hanging up rolls back too.
+  if (link_ && !link_->IsUsable()) link_.reset();
 }
 
 void Postgres::Retry(const std::function<void()>& attempt) {

@@ -208,7 +208,7 @@ Sweeper::Files Sweeper::FilesOf(const std::vector<Committed>& versions,
   Files files;
   std::vector<iceberg::Snapshot> snapshots;
   for (const Committed& version : versions) {
-    files.insert(version.metadata_file);
+    if (!version.metadata_file.empty()) files.insert(version.metadata_file);
     const std::string& list = version.snapshot.manifest_list;
     // A commit may be reported after an earlier sweep has dealt with it.
     if (!list.empty() && files.insert(list).second && storage::Exists(list)) {
