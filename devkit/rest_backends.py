@@ -32,6 +32,7 @@ _STATUSES: dict[type[Exception], tuple[int, str]] = {
     exceptions.NamespaceNotEmptyError: (409, "NamespaceNotEmptyException"),
     exceptions.CommitFailedException: (409, "CommitFailedException"),
 }
+_REFUSED: tuple[type[Exception], ...] = (*_STATUSES, ValueError)
 
 
 def refusal(status: int, kind: str, message: str) -> Answer:
@@ -68,7 +69,7 @@ class PyIcebergBackend:
         try:
             with self._lock:
                 answer = self._route(method, parts, dict(parse_qsl(url.query)), body)
-        except (*_STATUSES, ValueError) as error:
+        except _REFUSED as error:
             return refusal(*_STATUSES.get(type(error), (400, "BadRequestException")), str(error))
         return (204 if answer is None else 200), answer
 

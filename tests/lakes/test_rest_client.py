@@ -223,6 +223,7 @@ def test_s3_tables_are_signed_for_and_their_restrictions_kept(rest):
         rest.attach(signing | keys).sql("SHOW TABLES FROM lake.db")
 
 
+@pytest.mark.long
 def test_glue_s_endpoint_is_given_a_location_and_never_asked_to_purge(rest):
     def as_glue(method, path, body):
         creates = method == "POST" and path.endswith("/tables")
@@ -315,14 +316,15 @@ def test_vended_credentials_are_used_and_renewed_in_the_middle_of_work(rest):
         site.sql("INSERT INTO lake.db.t VALUES (3, 3)")
 
 
+@pytest.mark.long
 def test_credentials_are_renewed_before_their_time_from_their_own_endpoint(rest):
     vendor = Vendor(rest)
     table = rest.lake.create_table("db.t", PAIRS)
 
     def expiring(location):
         answer = vendor.vend(location)
-        answer["storage-credentials"][1]["config"]["s3.session-token-expires-at-ms"] = "1000"
-        vendor.valid.clear()
+        config = answer["storage-credentials"][1]["config"]
+        config["s3.session-token-expires-at-ms"] = "1000"
         return answer
 
     rest.gateway.vend = expiring
@@ -331,7 +333,11 @@ def test_credentials_are_renewed_before_their_time_from_their_own_endpoint(rest)
         (200, vendor.vend(table.location())) if path.endswith("/credentials") else None
     )
     append(table, [(1, 2)])
-    assert rest.attach().sql("SELECT * FROM lake.db.t") == [(1, 2)]
+    site = rest.attach()
+    assert site.sql("SELECT * FROM lake.db.t") == [(1, 2)]
+    time.sleep(0.5)  # Even credentials that seem expired are used for a moment.
+    vendor.valid.clear()
+    site.sql("INSERT INTO lake.db.t VALUES (3, 4)")
     assert rest.proxy.seen("/credentials")
     assert not any(seen.fault for seen in rest.s3.seen())
 
@@ -358,8 +364,10 @@ def test_what_iceberg_s_own_server_cannot_load_is_named_for_what_it_is(server, r
     site = Site(server, rest_lake)
     table = site.table("t", PAIRS, [(1, 1)])
     rest_lake.minio.remove(table.metadata_location)
-    with refused("cannot read its table 'db.t'"):
+    with refused("lacks a file that it needs to load the table 'db.t'"):
         site.sql("SELECT * FROM lake.db.t")
+    site.sql("DROP TABLE lake.db.t")
+    assert rest_lake.catalog.list_tables("db") == []
 
     sql = {"type": "sql", "sql": "SELECT 1, 2", "dialect": "spark"}
     version = {"version-id": 1, "timestamp-ms": 1, "schema-id": 0, "summary": {}}
@@ -380,6 +388,7 @@ def test_what_iceberg_s_own_server_cannot_load_is_named_for_what_it_is(server, r
         site.sql(f"CREATE TABLE lake.db.b (k INT) {place}")
 
 
+@pytest.mark.long
 def test_the_catalog_may_say_where_s3_is(rest, proxy_to, tmp_path):
     Vendor(rest)
     append(rest.lake.create_table("db.t", PAIRS), [(1, 2)])

@@ -54,7 +54,9 @@ def test_a_commit_counts_once_whatever_becomes_of_its_answer(rest):
     assert "A look shows that it took effect" in site.server.log()
 
 
-@pytest.mark.parametrize("fault", [faults.UNAVAILABLE_AFTER, faults.RESET_BEFORE])
+@pytest.mark.parametrize(
+    "fault", [faults.UNAVAILABLE_AFTER, pytest.param(faults.RESET_BEFORE, marks=pytest.mark.long)]
+)
 @pytest.mark.parametrize("can_stage", [True, False])
 def test_every_kind_of_change_survives_a_lost_answer(rest, fault, can_stage):
     if not can_stage:

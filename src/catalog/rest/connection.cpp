@@ -25,6 +25,10 @@ ErrorKind KindOf(const Response& response) {
   if (response.status == 405 || response.status == 406 || response.status == 501) {
     return ErrorKind::kUnsupported;
   }
+  // Iceberg's own server says so of a metadata file.
+  if (response.status == 500 && ParseRefusal(response).type == "NotFoundException") {
+    return ErrorKind::kMissingFile;
+  }
   // A gateway's 404 says nothing about any table.
   if (response.MayPass() || response.status >= 500 ||
       (response.status == 404 && !IsNotFound(response))) {
@@ -116,8 +120,9 @@ Response Connection::Send(const Call& call, const std::string& url, bool is_chan
     }
     renewals = 0;
     if (is_change && LeavesDoubt(response)) return response;
-    if (response.MayPass() && retries.Pause(response)) continue;
-    if (response.MayPass() || KindOf(response) == ErrorKind::kDenied) FailRefused(call, response);
+    const ErrorKind kind = KindOf(response);
+    if (response.MayPass() && kind != ErrorKind::kMissingFile && retries.Pause(response)) continue;
+    if (response.MayPass() || kind == ErrorKind::kDenied) FailRefused(call, response);
     return response;
   }
 }
@@ -177,6 +182,10 @@ void Connection::FailRefused(const Call& call, const Response& response) const {
   if (kind == ErrorKind::kUnavailable) {
     Fail(kind, "The catalog '{}' at {} is unavailable, and did not {}. {}", options_.catalog,
          options_.uri, call.action, text);
+  }
+  if (kind == ErrorKind::kMissingFile) {
+    Fail(kind, "The catalog '{}' lacks a file that it needs to {}. {}", options_.catalog,
+         call.action, text);
   }
   Fail(kind, "The catalog '{}' {} to {}. {}", options_.catalog,
        kind == ErrorKind::kDenied ? "denied permission" : "refused", call.action, text);

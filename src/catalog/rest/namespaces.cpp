@@ -182,7 +182,8 @@ void Namespaces::FailMissingTable(const std::string& database, const std::string
   // Iceberg's Java library says this of a file.
   if (const Refusal refusal = ParseRefusal(response);
       is_listed && refusal.type == "NotFoundException") {
-    Fail(ErrorKind::kMissingFile, "The catalog '{}' cannot read its table '{}.{}'. {}", catalog,
+    Fail(ErrorKind::kMissingFile,
+         "The catalog '{}' lacks a file that it needs to load the table '{}.{}'. {}", catalog,
          database, name, refusal.text);
   }
   if (!is_listed && IsView(database, name)) {
