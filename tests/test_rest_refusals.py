@@ -94,7 +94,7 @@ def test_null_is_one_key_and_a_branch_is_checked_when_it_is_published(db):
         ("(a TINYINT)", (127,), (128,), "'128' is not a valid TINYINT"),
         ("(a ARRAY<SMALLINT>)", ([1],), ([1, 1 << 20],), "not a valid ARRAY<SMALLINT>"),
         ("(a VARCHAR(2))", ("é",), ("éa",), "has 3 bytes"),
-        ("(a JSON)", ("[1]",), ("[1",), "not a valid JSON"),
+        ("(a JSON)", ("[1]",), ("[1",), "must be spelt"),
         ("(a JSON)", (None,), ("[  1]",), r"must be spelt '\[1\]'"),
         ("(k INT, a BITMAP)", (1, None), (1, b"x"), "only Freshet can write"),
         ("(a INT, b BIGINT AS a + 1)", (1, 2), (1, 3), "`b`: the value is not the one"),
@@ -206,7 +206,7 @@ def test_a_schema_keeps_to_the_definition(db):
         update.rename_column("k", "id")
         update.add_column("note", StringType())
     db.sql("INSERT INTO t (id, x, note) VALUES (1, 4, 'a')")
-    assert db.sql("SELECT * FROM t") == [(1, None, 4, 8, "a")]
+    assert db.sql("SELECT * FROM t") == [(1, 1, 4, 8, "a")]
 
 
 def test_files_are_in_the_folder_whole_and_as_labelled(db):

@@ -9,6 +9,7 @@
 #include "statements/describe.h"
 #include "storage/files.h"
 #include "table/client/checks.h"
+#include "table/client/expiry_grace.h"
 #include "table/client/late_append.h"
 #include "table/load/loads.h"
 #include "table/upkeep/expiry.h"
@@ -186,6 +187,7 @@ std::optional<TableMetadata> ClientCatalog::Review(const catalog::Table& base,
     table::AdoptSnapshots(old, *next, *executor);
     table::CheckRows(old, *next, demands, *executor);
     if (demands.bars_staged_rows) RefuseIfPrepared(base);
+    table::StartExpiryGrace(old, *next);
     return next;
   });
 }

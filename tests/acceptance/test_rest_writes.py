@@ -128,6 +128,9 @@ def test_sql_keeps_a_clients_partitions_and_instants(site, catalog):
     assert sorted(read_rows(table.refresh())) == [(1, noon, 7), (2, noon, 7)]
     assert table.scan("id = 2").to_arrow().num_rows == 1 and table.spec() == spec
     assert "PARTITION BY bucket(`id`, 4), day(`at`)" in site.sql("SHOW CREATE TABLE mv.t")[0][1]
+    site.sql("INSERT OVERWRITE mv.t VALUES (2, '2026-05-01 21:00:00', 8)")
+    assert (2, noon, 8) in read_rows(table.refresh()) and site.sql("SHOW PARTITIONS FROM mv.t")
+    assert site.sql("SELECT n FROM mv.t WHERE id = 2") == [(8,)]
     site.sql("CREATE TABLE mv.copy LIKE mv.t")
     assert catalog.load_table("mv.copy").spec().fields == spec.fields
 
@@ -223,6 +226,22 @@ def test_sweeps_spare_what_a_client_has_yet_to_commit(site, catalog, deployment)
     wait_until(lambda: garbage_of(table.refresh()) == refused_files, "the expired files to go")
 
 
+def test_a_client_can_read_what_it_has_just_expired_and_delete_it(site, catalog):
+    table = catalog.create_table("mv.t", PAIRS)
+    append(table, [(1, 1)])
+    first = table.current_snapshot()
+    files = changes.files_of(table, first)
+    site.sql("INSERT OVERWRITE mv.t VALUES (2, 2)")
+    table.refresh().maintenance.expire_snapshots().by_id(first.snapshot_id).commit()
+    sweep = "ALTER TABLE mv.t EXECUTE remove_orphan_files(older_than = '2999-01-01')"
+    site.sql(sweep)
+    assert all(stored_path(file).exists() for file in files)
+    stored_path(first.manifest_list).unlink()
+    site.sql(sweep)
+    assert not any(stored_path(file).exists() for file in files)
+    agree(site, table, [(2, 2)])
+
+
 def test_a_sweep_that_overlaps_a_commit_keeps_its_files(site, catalog):
     table = catalog.create_table("mv.t", PAIRS)
     files = changes.write_data_files(table, to_arrow(table, [(1, 1)]))
@@ -276,6 +295,26 @@ def test_a_transaction_loses_to_a_client_that_took_its_key(site):
         site.sql("COMMIT")
     kept.model[2] = (2, 0, 9)
     kept.check()
+
+
+def test_a_key_outlives_a_clients_equality_deletes_and_new_spec(site):
+    kept = KeptTable(site, keyed=True)
+    kept.put([1, 2, 3])
+    view = site.view("SELECT count(*), sum(v) FROM mv.t", refresh_mode="INCREMENTAL")
+    view.refresh()
+    table = kept.iceberg()
+    changes.delete_by_equality(table, "id", 2)
+    with table.update_spec() as update:
+        update.add_field("id", BucketTransform(2))
+    append(table, [(2, 0, 5)])
+    kept.model[2] = (2, 0, 5)
+    kept.put([3, 4], v=1)
+    assert_same_rows(site.sql("SELECT * FROM mv.t"), kept.model.values())
+    delta_gives(view, [(4, 7)])
+    kept.execute("rewrite_data_files(rewrite_all = true)")
+    kept.check()
+    with pytest.raises(BadRequestError, match="must be in the PRIMARY KEY"):
+        table.refresh().update_spec().add_identity("v").commit()
 
 
 def test_a_keyless_partitioned_table_takes_both_writers(site, catalog):

@@ -4,6 +4,7 @@ import pytest
 from spark_session import CheckedView
 
 from devkit.oracle import assert_same_rows
+from devkit.paths import stored_path
 
 pytestmark = pytest.mark.long
 
@@ -35,7 +36,8 @@ def test_a_view_follows_a_table_that_spark_made(freshet, spark, version, mode):
         ("delta", f"DELETE FROM {table} WHERE id = 1", MERGE(table)),
         (
             "unread",
-            f"CALL freshet.system.rewrite_data_files('{name}', options => map('rewrite-all', 'true'))",
+            f"CALL freshet.system.rewrite_data_files(table => '{name}', "
+            "options => map('rewrite-all', 'true'))",
         ),
         (
             "delta",
@@ -49,11 +51,13 @@ def test_a_view_follows_a_table_that_spark_made(freshet, spark, version, mode):
             spark.sql(statement)
         freshet.sql(SWEEP(name))
         view.refresh(spark.sql(TOTALS(table)), outcome, statements)
-    spark.sql(f"CALL freshet.system.expire_snapshots('{name}', timestamp('2999-01-01'))")
+    spark.sql(f"CALL freshet.system.expire_snapshots('{name}', TIMESTAMP '2999-01-01')")
     spark.sql(f"CALL freshet.system.compute_table_stats('{name}')")
     freshet.sql(SWEEP(name))
-    [(files,)] = freshet.sql(f"SELECT count(*) FROM {name}$snapshots")
-    assert files == 1 and freshet.sql(f"SELECT id, note FROM {name}") == [(8, "x")]
+    stored = freshet.rest_catalog().load_table(name).metadata
+    assert len(stored.snapshots) == 1
+    assert stored_path(stored.statistics[0].statistics_path.removeprefix("file:")).exists()
+    assert freshet.sql(f"SELECT id, note FROM {name}") == [(8, "x")]
 
     with pytest.raises(AssertionError, match="would break the materialized view"):
         spark.sql(f"ALTER TABLE {table} DROP COLUMN amount")

@@ -1,6 +1,7 @@
 #include "table/upkeep/subject.h"
 
 #include "scan/stamps.h"
+#include "table/client/expiry_grace.h"
 #include "table/stream/stream.h"
 
 namespace freshet::table {
@@ -21,7 +22,7 @@ class OrdinaryTable final : public Subject {
     return keeps_stamps ? Layout{{scan::StampField()}} : Layout();
   }
   std::unordered_set<std::string> OtherFiles(const catalog::Table& table) override {
-    if (table.kind != catalog::TableKind::kStream) return {};
+    if (table.kind != catalog::TableKind::kStream) return FilesInExpiryGrace(*table.metadata);
     return Stream(std::make_shared<catalog::Table>(table)).Files();
   }
 
