@@ -10,6 +10,7 @@
 #include "base/machine.h"
 #include "catalog/catalogs.h"
 #include "catalog/store.h"
+#include "statements/client_catalog.h"
 #include "statements/task_run.h"
 #include "statements/variables.h"
 #include "statements/view_statements.h"
@@ -86,7 +87,8 @@ struct Service::State {
         views(tables, budget, spill_dir, upkeep),
         scheduler(catalogs.builtin(), {.run_schedules = options.run_schedules}),
         tasks(catalogs.builtin().store(), scheduler,
-              [&service](const task::Definition& task) { return MakeTaskJob(service, task); }) {}
+              [&service](const task::Definition& task) { return MakeTaskJob(service, task); }),
+        client_catalog(tables, loads) {}
 
   const std::string data_dir;
   const storage::DirectoryLock lock;
@@ -102,6 +104,7 @@ struct Service::State {
   view::Views views;
   task::Scheduler scheduler;
   task::UserTasks tasks;
+  ClientCatalog client_catalog;
 };
 
 Service::Service(const Options& options) : state_(std::make_unique<State>(options, *this)) {
@@ -131,6 +134,7 @@ table::Loads& Service::loads() { return state_->loads; }
 table::Upkeep& Service::upkeep() { return state_->upkeep; }
 task::Scheduler& Service::scheduler() { return state_->scheduler; }
 task::UserTasks& Service::tasks() { return state_->tasks; }
+ClientCatalog& Service::client_catalog() { return state_->client_catalog; }
 view::Views& Service::views() { return state_->views; }
 const std::string& Service::data_dir() const { return state_->data_dir; }
 const std::string& Service::spill_dir() const { return state_->spill_dir; }

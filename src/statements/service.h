@@ -30,6 +30,8 @@ class Views;
 
 namespace freshet::statements {
 
+class ClientCatalog;
+
 // Everything that one process has once. Thread-safe. It must outlive its sessions.
 class Service {
  public:
@@ -56,6 +58,7 @@ class Service {
   task::Scheduler& scheduler();
   task::UserTasks& tasks();
   view::Views& views();
+  ClientCatalog& client_catalog();
 
   // Both are absolute. The spill folder is this process's alone, and starts empty.
   const std::string& data_dir() const;
