@@ -284,6 +284,15 @@ def test_views_over_a_lake_view_follow_it_and_agree_on_their_source(site):
     shops.refresh_and_check("delta", "CASCADE")
 
 
+def test_a_stream_reads_a_lake_view_as_an_external_table(site):
+    table, view = built(site)
+    site.sql("CREATE STREAM mv.s ON MATERIALIZED VIEW lake.db.v FROM NOW")
+    append(table, [(4, 4)])
+    view.refresh()
+    changes.expire(view.iceberg())
+    assert site.sql("SELECT * FROM mv.s") == [(4, 4)]
+
+
 def test_a_bare_async_view_follows_its_source_and_repairs_itself(site):
     table = site.table("t", PAIRS, [(1, 1), (2, 2)])
     view = LakeView(site, "v", TOTALS, refresh="ASYNC")
