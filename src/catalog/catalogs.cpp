@@ -111,7 +111,6 @@ void Catalogs::Alter(const std::string& name, const Properties& changes) {
   std::shared_ptr<Catalog> catalog = MakeCatalog(definition);
   catalog->ReportTo(listeners_);
   builtin_->store().Write([&](Connection& connection) { WriteProperties(connection, definition); });
-  replaced_[name] = std::move(registered.catalog);
   registered = {std::move(definition), std::move(catalog)};
 }
 
@@ -124,7 +123,6 @@ void Catalogs::Drop(const std::string& name) {
     connection.Execute("DELETE FROM catalog_properties WHERE catalog = ?", {name});
   });
   catalogs_.erase(name);
-  replaced_.erase(name);
 }
 
 }  // namespace freshet::catalog

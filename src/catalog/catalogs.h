@@ -33,7 +33,7 @@ class Catalogs {
 
   // Throws kAlreadyExists, and what MakeCatalog throws.
   void Create(const CatalogDefinition& definition);
-  // Sets these properties and keeps the others. Running statements end with the old ones.
+  // Sets these properties and keeps the others.
   void Alter(const std::string& name, const Properties& changes);
   void Drop(const std::string& name);
 
@@ -53,8 +53,6 @@ class Catalogs {
   const std::shared_ptr<BuiltinCatalog> builtin_;
   std::mutex mutex_;
   std::map<std::string, Registered> catalogs_;
-  // What Alter last replaced, whose grants a running statement may still need to read its files.
-  std::map<std::string, std::shared_ptr<Catalog>> replaced_;
 };
 
 }  // namespace freshet::catalog

@@ -41,7 +41,12 @@ ExternalCatalog::ExternalCatalog(const CatalogDefinition& definition)
       access_(storage::s3::AccessFrom(definition.properties)),
       mentions_s3_(MentionsS3(definition.properties)),
       grants_(Format("the catalog '{}'", name_)),
-      cache_(name_) {}
+      cache_(name_) {
+  // So a statement that is running when its catalog gets new keys carries on with those.
+  for (const char* key : {"aws.s3.access_key", "aws.s3.iam_role_arn"}) {
+    if (definition.properties.contains(key)) grants_.Add(storage::s3::kAnywhere, access_);
+  }
+}
 
 void ExternalCatalog::Reach(std::string_view location) {
   // A table may name files outside its own folders.

@@ -1,6 +1,7 @@
 #include "statements/context.h"
 
 #include "base/error.h"
+#include "catalog/name_case.h"
 #include "plan/dictionaries.h"
 #include "sql/ast.h"
 #include "statements/resolver.h"
@@ -34,8 +35,10 @@ plan::Environment Context::Environment() const {
 }
 
 DatabaseName Context::QualifyDatabase(const std::vector<std::string>& name) const {
-  if (name.size() == 2) return {name[0], name[1]};
-  if (name.size() == 1) return {session.catalog(), name[0]};
+  if (!name.empty()) {
+    const std::string& catalog = name.size() == 2 ? name[0] : session.catalog();
+    return {catalog, catalog::StoredName(service.catalogs(), catalog, name.back())};
+  }
   if (session.database().empty()) {
     Fail(ErrorKind::kInvalid, "No database is selected. Name one, or select one with USE");
   }
@@ -45,7 +48,8 @@ DatabaseName Context::QualifyDatabase(const std::vector<std::string>& name) cons
 FullName Context::QualifyTable(const std::vector<std::string>& name) const {
   Ensure(!name.empty() && name.size() <= 3, "a table's name has one to three parts");
   const DatabaseName database = QualifyDatabase({name.begin(), name.end() - 1});
-  return {database.catalog, database.database, name.back()};
+  return {database.catalog, database.database,
+          catalog::StoredName(service.catalogs(), database.catalog, name.back())};
 }
 
 plan::BindContext Context::BindContext(plan::Resolver& resolver) const {

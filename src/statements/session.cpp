@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "catalog/catalogs.h"
+#include "catalog/name_case.h"
 #include "sql/parser.h"
 #include "statements/catalog_statements.h"
 #include "statements/deadline.h"
@@ -86,15 +87,16 @@ void Session::Use(std::string_view name) {
 
 void Session::Use(const std::string& catalog, const std::string& database) {
   const std::shared_ptr<catalog::Catalog> found = service_.catalogs().Get(catalog);
+  const std::string stored = catalog::StoredName(service_.catalogs(), catalog, database);
   const bool is_system = IsInformationSchema(database);
   if (!database.empty() && !is_system) {
     const std::vector<std::string> databases = DatabaseNames(*found);
-    if (!std::ranges::contains(databases, database)) {
+    if (!std::ranges::contains(databases, stored)) {
       catalog::FailUnknownDatabase(catalog, database, databases);
     }
   }
   catalog_ = catalog;
-  database_ = is_system ? kInformationSchema : database;
+  database_ = is_system ? kInformationSchema : stored;
 }
 
 void Session::JoinRun(TaskRun& run, std::string catalog, std::string database) {

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "catalog/name_case.h"
 #include "view/logical_view.h"
 #include "view/meaning.h"
 
@@ -159,7 +160,9 @@ bool SourceResolver::AlignBuiltinTables() {
 
 SourceResolver::Name SourceResolver::Qualify(const std::vector<std::string>& name) const {
   const std::string& catalog = name.size() == 3 ? name[0] : definition_.catalog;
-  const std::string& database = name.size() > 1 ? name[name.size() - 2] : definition_.database;
+  const std::string database = catalog::StoredName(
+      catalogs_, catalog, name.size() > 1 ? name[name.size() - 2] : definition_.database);
+  const std::string table = catalog::StoredName(catalogs_, catalog, name.back());
   if (database.empty()) {
     Fail(ErrorKind::kInvalid, "No database is selected. Qualify '{}', or run USE first.",
          name.back());
@@ -167,7 +170,7 @@ SourceResolver::Name SourceResolver::Qualify(const std::vector<std::string>& nam
   if (EqualsIgnoreCase(database, "information_schema")) {
     Fail(ErrorKind::kUnsupported, "A materialized view over information_schema is not supported");
   }
-  return {catalog, database, name.back(), Format("{}.{}.{}", catalog, database, name.back())};
+  return {catalog, database, table, Format("{}.{}.{}", catalog, database, table)};
 }
 
 std::shared_ptr<const plan::ViewSource> SourceResolver::FindView(const Name& name) {

@@ -28,7 +28,9 @@ using library::protocol::TType;
 constexpr int32_t kLongestString = 16 << 20;
 constexpr int64_t kLargestAnswerBytes = 128 << 20;
 constexpr int kDeepestValue = 32;
+
 constexpr int kConnectMillis = 10'000;
+constexpr std::chrono::seconds kLongestIdle(50);
 
 }  // namespace
 
@@ -260,10 +262,11 @@ Connection::~Connection() = default;
 
 bool Connection::IsStale() const {
   pollfd watched{.fd = wire_->descriptor(), .events = POLLIN};
-  return poll(&watched, 1, 0) != 0;
+  return poll(&watched, 1, 0) != 0 || std::chrono::steady_clock::now() - last_used_ > kLongestIdle;
 }
 
 Value Connection::Call(const std::string& method, const Value& arguments) {
+  last_used_ = std::chrono::steady_clock::now();
   const std::stop_token stop = storage::CurrentStop();
   const std::stop_callback interrupt(stop, [&] { shutdown(wire_->descriptor(), SHUT_RDWR); });
   try {

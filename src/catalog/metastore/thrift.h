@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <initializer_list>
 #include <map>
@@ -84,7 +85,8 @@ class Connection {
   Connection& operator=(const Connection&) = delete;
   ~Connection();
 
-  // Whether the server has closed it while it was idle.
+  // Whether the server has closed it, or it has been idle for so long that a load balancer may have
+  // forgotten it without a word.
   bool IsStale() const;
 
   // Gives the result: a struct with the returned value as field 0, or a declared exception as a
@@ -94,6 +96,7 @@ class Connection {
 
  private:
   const std::unique_ptr<Wire> wire_;
+  std::chrono::steady_clock::time_point last_used_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace freshet::catalog::metastore::thrift
