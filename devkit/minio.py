@@ -104,6 +104,7 @@ class Minio(Daemon):
             "HOME": str(self.folder),
             "MINIO_ROOT_USER": ACCESS_KEY,
             "MINIO_ROOT_PASSWORD": SECRET_KEY,
+            "MINIO_DOMAIN": "localhost",  # So that a bucket can be named as <bucket>.localhost.
             "MINIO_BROWSER": "off",
             "MINIO_UPDATE": "off",
             "MINIO_CALLHOME_ENABLE": "off",

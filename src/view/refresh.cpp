@@ -206,7 +206,8 @@ class Refresh {
     try {
       table_ = Store(std::move(next), std::move(transaction));
     } catch (const ViewChanged&) {
-      for (const iceberg::DataFile& file : change.added) storage::TryRemove(file.path);
+      storage::TryRemoveFiles(change.added | std::views::transform(&iceberg::DataFile::path) |
+                              std::ranges::to<std::vector>());
       throw;
     }
     report_ = std::move(after);

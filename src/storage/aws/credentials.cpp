@@ -94,8 +94,9 @@ std::shared_ptr<CredentialSource> FixedCredentials(Credentials credentials) {
 std::shared_ptr<CredentialSource> CredentialsFrom(const Properties& properties,
                                                   std::string_view prefix) {
   const Options options(properties, prefix);
-  Sts sts{options.Endpoint("sts.endpoint", "AWS_ENDPOINT_URL_STS"), options.Text("sts.region")};
-  if (sts.region.empty()) sts.region = RegionFrom(properties, prefix);
+  const Sts sts{
+      options.Endpoint("sts.endpoint", "AWS_ENDPOINT_URL_STS"),
+      RegionFrom(properties, options.FullName(options.Text("sts.region").empty() ? "" : "sts."))};
   std::shared_ptr<CredentialSource> identity = Identity(options, sts);
   const std::string role = options.Text("iam_role_arn");
   if (role.empty()) return identity;
@@ -118,6 +119,10 @@ std::vector<std::string> CredentialProperties(std::string_view prefix) {
 std::string RegionFrom(const Properties& properties, std::string_view prefix) {
   for (const std::string& region : {Options(properties, prefix).Text("region"),
                                     Environment("AWS_REGION"), Environment("AWS_DEFAULT_REGION")}) {
+    // It becomes part of a host's name.
+    if (region.find_first_of("/:@?# ") != std::string::npos) {
+      Fail(ErrorKind::kInvalid, "'{:.200}' is not the name of a region", region);
+    }
     if (!region.empty()) return region;
   }
   return "us-east-1";

@@ -58,20 +58,21 @@ bool Failure::IsRefusal() const {
 }
 
 std::string Failure::Text() const {
-  if (status == 0) return message;
+  if (status <= 0) return message.empty() ? "The answer made no sense" : message;
   if (code.empty()) return Format("HTTP {}", status);
   return Format("{} ({}, HTTP {})", message, code, status);
 }
 
 Attempts::Attempts(Patience patience)
     : most_(patience == Patience::kFull ? MostAttempts()
-                                        : std::min(kBriefAttempts, MostAttempts())),
-      deadline_(std::chrono::steady_clock::now() + most_ * 10s) {}
+                                        : std::min(kBriefAttempts, MostAttempts())) {}
 
 bool Attempts::Retry(const Failure& failure) {
   if (!failure.MayPass()) return false;
   ThrowIfStopped(CurrentStop());
-  if (++failures_ >= most_ || std::chrono::steady_clock::now() > deadline_) return false;
+  const auto now = std::chrono::steady_clock::now();
+  if (failures_ == 0) deadline_ = now + most_ * 10s;
+  if (++failures_ >= most_ || now > deadline_) return false;
   PauseBeforeRetry(Backoff(failures_));
   return true;
 }

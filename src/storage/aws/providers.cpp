@@ -1,19 +1,24 @@
 #include "storage/aws/providers.h"
 
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
-#include <aws/sts/STSClient.h>
-#include <aws/sts/model/AssumeRoleRequest.h>
-#include <aws/sts/model/AssumeRoleWithWebIdentityRequest.h>
+#include <aws/core/utils/xml/XmlSerializer.h>
+
+#include <expected>
+#include <utility>
 
 #include "base/error.h"
 #include "base/secrets.h"
 #include "base/strings.h"
 #include "storage/aws/options.h"
 #include "storage/aws/sdk.h"
+#include "storage/aws/signing.h"
 #include "storage/files.h"
+#include "storage/http/client.h"
 
 namespace freshet::storage::aws {
 namespace {
+
+using Aws::Utils::Xml::XmlNode;
 
 constexpr const char* kTokenFileVariable = "AWS_WEB_IDENTITY_TOKEN_FILE";
 constexpr const char* kRoleVariable = "AWS_ROLE_ARN";
@@ -23,28 +28,60 @@ std::string SessionName() {
   return name.empty() ? "freshet" : name;
 }
 
-// Calls `ask` with a client that signs as `caller`, or not at all if that is null.
-template <typename Ask>
-Credentials AskSts(const Sts& sts, CredentialSource* caller, const std::string& role_arn,
-                   const Ask& ask) {
-  Aws::STS::STSClientConfiguration configuration(
-      Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});
-  Configure(configuration, sts.endpoint, sts.region);
+std::string UrlOf(const Sts& sts) {
+  if (!sts.endpoint.empty()) return sts.endpoint + "/";
+  return Format("https://sts.{}.amazonaws.com{}/", sts.region,
+                sts.region.starts_with("cn-") ? ".cn" : "");
+}
+
+std::string Member(XmlNode& node, const char* name) {
+  if (node.IsNull() || node.FirstChild(name).IsNull()) return "";
+  return Aws::Utils::Xml::DecodeEscapedXmlText(node.FirstChild(name).GetText());
+}
+
+std::expected<Credentials, Failure> ReadAnswer(const http::Response& response,
+                                               const std::string& action) {
+  if (response.status == 0) return std::unexpected(Failure{.message = response.failure});
+  const auto document = Aws::Utils::Xml::XmlDocument::CreateFromXmlString(response.body);
+  XmlNode node = document.GetRootElement();
+  const auto enter = [&](const std::string& name) {
+    if (!node.IsNull() && !node.FirstChild(name).IsNull()) node = node.FirstChild(name);
+  };
+  if (!response.IsSuccess()) {
+    enter("Error");
+    return std::unexpected(Failure{response.status, Member(node, "Code"), Member(node, "Message")});
+  }
+  enter(action + "Result");
+  enter("Credentials");
+  const Aws::Utils::DateTime end(Member(node, "Expiration"), Aws::Utils::DateFormat::ISO_8601);
+  Credentials given{Member(node, "AccessKeyId"), Member(node, "SecretAccessKey"),
+                    Member(node, "SessionToken"), end.WasParseSuccessful() ? end.Millis() : 0};
+  if (!given.access_key.empty()) return given;
+  return std::unexpected(Failure{response.status, "NoCredentials", "The answer holds no keys"});
+}
+
+// Signs as `caller`, unless that is null. The SDK's own client will not do: when it is set to keep
+// the double slashes of S3's keys, it signs this request's path wrongly.
+Credentials AskSts(const Sts& sts, CredentialSource* caller, const std::string& action,
+                   const std::string& role_arn, const std::string& more_parameters) {
+  StartSdk();
+  const http::Request plain{
+      .method = "POST",
+      .url = UrlOf(sts),
+      .headers = {{"Content-Type", "application/x-www-form-urlencoded"}},
+      .body = Format("Action={}&Version=2011-06-15&RoleArn={}&RoleSessionName={}{}", action,
+                     http::Escape(role_arn), http::Escape(SessionName()), more_parameters)};
   bool has_renewed = false;
   for (Attempts attempts;;) {
+    http::Request request = plain;
     const Credentials used = caller == nullptr ? Credentials() : caller->Get();
-    const auto outcome = ask(Aws::STS::STSClient(
-        Aws::Auth::AWSCredentials(used.access_key, used.secret_key, used.session_token), nullptr,
-        configuration));
-    if (outcome.IsSuccess()) {
-      const Aws::STS::Model::Credentials& given = outcome.GetResult().GetCredentials();
-      if (given.GetAccessKeyId().empty()) {
-        Fail(ErrorKind::kDenied, "Cannot assume the role {}: STS gave no credentials", role_arn);
-      }
-      return {given.GetAccessKeyId(), given.GetSecretAccessKey(), given.GetSessionToken(),
-              given.GetExpiration().Millis()};
+    if (caller != nullptr) {
+      request.headers.append_range(SignatureHeaders(
+          {plain.method, plain.url, plain.headers, plain.body, "sts", sts.region}, used));
     }
-    const Failure failure = FailureOf(outcome.GetError());
+    const std::expected<Credentials, Failure> answer = ReadAnswer(http::Send(request), action);
+    if (answer) return *answer;
+    const Failure& failure = answer.error();
     if (caller != nullptr && MeansExpired(failure.code) && !std::exchange(has_renewed, true) &&
         caller->Renew(used)) {
       continue;
@@ -90,13 +127,8 @@ bool HasWebIdentity() {
 
 Credentials AssumeRole(const Sts& sts, CredentialSource& caller, const std::string& role_arn,
                        const std::string& external_id) {
-  StartSdk();
-  Aws::STS::Model::AssumeRoleRequest request;
-  request.SetRoleArn(role_arn);
-  request.SetRoleSessionName(SessionName());
-  if (!external_id.empty()) request.SetExternalId(external_id);
-  return AskSts(sts, &caller, role_arn,
-                [&](const Aws::STS::STSClient& client) { return client.AssumeRole(request); });
+  return AskSts(sts, &caller, "AssumeRole", role_arn,
+                external_id.empty() ? "" : "&ExternalId=" + http::Escape(external_id));
 }
 
 Credentials FromWebIdentity(const Sts& sts) {
@@ -104,14 +136,8 @@ Credentials FromWebIdentity(const Sts& sts) {
     Fail(ErrorKind::kDenied, "A web identity needs the environment variables {} and {}",
          kTokenFileVariable, kRoleVariable);
   }
-  StartSdk();
-  Aws::STS::Model::AssumeRoleWithWebIdentityRequest request;
-  request.SetRoleArn(Environment(kRoleVariable));
-  request.SetRoleSessionName(SessionName());
-  request.SetWebIdentityToken(WebIdentityToken());
-  return AskSts(sts, nullptr, request.GetRoleArn(), [&](const Aws::STS::STSClient& client) {
-    return client.AssumeRoleWithWebIdentity(request);
-  });
+  return AskSts(sts, nullptr, "AssumeRoleWithWebIdentity", Environment(kRoleVariable),
+                "&WebIdentityToken=" + http::Escape(WebIdentityToken()));
 }
 
 Credentials FromInstanceProfile() {

@@ -25,9 +25,8 @@ Failure FailureOf(const SdkError& error) {
   Failure failure{.status = static_cast<int>(error.GetResponseCode()),
                   .code = error.GetExceptionName(),
                   .message = error.GetMessage()};
-  // An answer that breaks off keeps its status.
-  if (failure.message.starts_with("curlCode:") ||
-      (failure.status > 0 && failure.status < 300 && failure.code.empty())) {
+  // An answer that breaks off keeps its status, and one that makes no sense has no code.
+  if (failure.message.starts_with("curlCode:") || (failure.status < 300 && failure.code.empty())) {
     failure.status = 0;
   }
   const auto& headers = error.GetResponseHeaders();

@@ -18,9 +18,11 @@ constexpr size_t kLargestBatch = 1000;
 constexpr size_t kParallelDeletes = 8;
 
 void DeleteOne(std::string_view location, Patience patience) {
-  CheckFence();
   Call call("remove", location, patience);
-  const Answer<> answer = call.Try(DeleteObject);
+  const Answer<> answer = call.Try([](const Target& target) {
+    CheckFence();
+    return DeleteObject(target);
+  });
   if (!answer && !IsMissing(answer.error())) call.Throw(answer.error());
 }
 
@@ -31,10 +33,11 @@ void DeleteBatch(const std::string& bucket, std::span<const std::string> keys, P
   };
   std::vector<std::string> left(keys.begin(), keys.end());
   if (keys.size() > 1) {
-    CheckFence();
     Call call("remove", location_of(keys.front()), patience);
-    Answer<std::vector<std::string>> answer =
-        call.Try([&](const Target& target) { return DeleteObjects(target, keys); });
+    Answer<std::vector<std::string>> answer = call.Try([&](const Target& target) {
+      CheckFence();
+      return DeleteObjects(target, keys);
+    });
     if (answer) {
       left = *std::move(answer);
     } else if (answer.error().MayPass()) {
