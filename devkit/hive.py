@@ -67,6 +67,8 @@ class Hive(JavaDaemon):
             schema.write_bytes(script.read())
         settings = {
             "metastore.warehouse.dir": self.minio.new_bucket(),
+            # Two changes of one table may deadlock in Derby, which by default looks after 20 s.
+            "derby.locks.deadlockTimeout": "1",
             # As Iceberg's documentation asks. Columns could otherwise only be added at the end.
             "metastore.disallow.incompatible.col.type.changes": "false",
             # The defaults of these two are classes of Hive's query engine.

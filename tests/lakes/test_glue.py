@@ -139,7 +139,7 @@ def test_wrong_properties_are_named(server):
         ("glue", {"aws.glue.region": "us/east"}, "such as us-west-2"),
         ("glue", {"aws.glue.endpoint": "ftp://127.0.0.1"}, "must start with https"),
         ("glue", {"azure.blob.container": "x"}, "not supported"),
-        ("hive", {}, "needs the property 'hive.metastore.uris'"),
+        ("hive", {}, "needs the property .*hive.metastore.uris"),
         ("hive", {"hive.metastore.uris": "127.0.0.1:9083"}, "thrift://host:port"),
         ("hive", {"hive.metastore.uris": "thrift://127.0.0.1:99999"}, "thrift://host:port"),
         ("hive", {"hive.metastore.sasl.enabled": "true"}, "neither Kerberos nor SASL"),

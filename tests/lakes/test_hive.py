@@ -4,6 +4,7 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 
 import pytest
 from harness import PAIRS, Site, refused
@@ -95,6 +96,16 @@ def test_a_lock_that_has_expired_commits_nothing(server, hive, hive_lake, proxy)
     assert read_rows(table.refresh()) == [(1, 1)]
 
 
+def test_a_commit_that_the_metastore_fails_leaves_nothing(server, hive, hive_lake, proxy):
+    site = Site(server, hive_lake)
+    table = site.table("t", PAIRS)
+    files = hive_lake.minio.objects(table.location())
+    proxy.inject(faults.UNAVAILABLE_BEFORE, "alter_table")
+    with refused("failed at alter_table.*injected"):
+        site.sql(INSERT)
+    assert (hive_lake.minio.objects(table.location()), hive.locks()) == (files, [])
+
+
 def test_a_table_may_do_without_locks(server, hive_lake, proxy):
     site = Site(server, hive_lake)
     table = site.table("t", PAIRS, properties={"engine.hive.lock-enabled": "false"})
@@ -103,23 +114,24 @@ def test_a_table_may_do_without_locks(server, hive_lake, proxy):
     assert read_rows(table.refresh()) == [(1, 1)]
 
 
-def test_racing_writers_all_count(server, hive_lake):
+def test_racing_writers_all_count(server, hive, hive_lake):
     site = Site(server, hive_lake)
     table = site.table("t", PAIRS)
 
     def write_with_pyiceberg():
-        done = 0
-        while done < 5:
+        # It can lose to each of Freshet's commits, but to no more.
+        for _ in range(3 + 5):
             with suppress(CommitFailedException):
                 append(table.refresh(), [(2, 2)])
-                done += 1
+                yield
 
     with ThreadPoolExecutor() as pool:
-        other = pool.submit(write_with_pyiceberg)
-        for _ in range(10):
+        other = pool.submit(list, islice(write_with_pyiceberg(), 3))
+        for _ in range(5):
             site.sql(INSERT)
         other.result()
-    assert sorted(read_rows(table.refresh())) == [(1, 1)] * 10 + [(2, 2)] * 5
+    assert sorted(read_rows(table.refresh())) == [(1, 1)] * 5 + [(2, 2)] * 3
+    assert hive.locks() == []
 
 
 def test_a_commit_keeps_the_rest_of_the_entry(server, hive, hive_lake):

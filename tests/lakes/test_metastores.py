@@ -26,8 +26,18 @@ class Proxied:
     def __post_init__(self):
         self.sql, self.lake, self.catalog = self.site.sql, self.site.lake, self.site.lake.catalog
 
+    @property
+    def mishaps(self):
+        """Those to be outlasted. When a Hive Metastore itself says that it failed, that is final."""
+        final = (faults.THROTTLED, faults.UNAVAILABLE_BEFORE) if self.is_hive else ()
+        return [fault for fault in faults.ALL_FAULTS if fault not in final]
+
+    @property
+    def is_hive(self):
+        return isinstance(self.service, Hive)
+
     def expire_locks(self):
-        if isinstance(self.service, Hive):
+        if self.is_hive:
             self.service.unlock(*self.service.locks())
 
     def rows(self, name="db.t"):
@@ -67,7 +77,7 @@ def test_each_engine_reads_and_changes_what_the_other_made(store):
     assert store.sql("SHOW TABLES FROM lake.made") == [("narrow",)]
     made = store.catalog.load_table("made.narrow")
     assert made.location() == f"{store.lake.warehouse}/made.db/wide"
-    assert made.schema().column_names == ["k", "xs", "d", "note"]
+    assert made.schema().as_arrow().names == ["k", "xs", "d", "note"]
     assert sorted(row[:2] for row in read_rows(made)) == [(2, [20]), (3, [30]), (4, [40])]
 
     with refused("still holds 'narrow'"):
@@ -82,6 +92,24 @@ def test_each_engine_reads_and_changes_what_the_other_made(store):
     with pytest.raises(NoSuchTableError):
         store.catalog.load_table("db.t")
     assert store.lake.minio.objects(table.location()) == files != {}
+
+
+def test_a_view_is_the_same_in_any_spelling(store):
+    table = store.site.table("t", PAIRS, [(1, 10)])
+    store.sql("USE lake.Db")
+    store.sql(
+        "CREATE MATERIALIZED VIEW Totals REFRESH DEFERRED MANUAL "
+        "AS SELECT T.k, avg(x) AS x FROM lake.DB.T GROUP BY 1"
+    )
+    store.sql("REFRESH MATERIALIZED VIEW TOTALS WITH SYNC MODE")
+    store.sql("SET CATALOG default_catalog")
+    over = store.site.view("SELECT * FROM lake.dB.totalS", refresh_mode="INCREMENTAL")
+    append(table, [(1, 20)])
+    store.sql("REFRESH MATERIALIZED VIEW lake.db.totals WITH SYNC MODE")
+    over.refresh()
+    assert over.rows() == store.sql("SELECT * FROM lake.db.totals") == [(1, 15.0)]
+    with refused("materialized view"):
+        store.sql("DELETE FROM lake.db.toTals WHERE k = 1")
 
 
 def test_wrong_names_are_told_apart(store):
@@ -102,7 +130,7 @@ def test_wrong_names_are_told_apart(store):
 
 def test_a_commit_counts_once_whatever_becomes_of_its_request(store):
     table = store.site.table("t", PAIRS)
-    mishaps = [*faults.ALL_FAULTS, Fault(reset=True, late=0.0)]
+    mishaps = [*store.mishaps, Fault(reset=True, late=0.0)]
     for k, fault in enumerate(mishaps):
         rule = store.proxy.inject(fault, COMMIT)
         store.sql(f"INSERT INTO lake.db.t VALUES ({k}, 0)")
@@ -168,7 +196,7 @@ def test_other_changes_outlast_a_lost_answer(store, fault):
 def test_an_outcome_that_cannot_be_learnt_keeps_the_files(store):
     store.site.table("t", PAIRS)
     lost = store.proxy.inject(faults.RESET_AFTER, COMMIT)
-    refusal = Fault(status=403) if isinstance(store.service, Glue) else UNKNOWN_METHOD
+    refusal = UNKNOWN_METHOD if store.is_hive else Fault(status=403)
     store.proxy.add_rule(lambda _: refusal if lost.strikes else None)
     with refused("not known whether"):
         store.sql("INSERT INTO lake.db.t VALUES (1, 1)")
@@ -180,7 +208,7 @@ def test_an_outcome_that_cannot_be_learnt_keeps_the_files(store):
 def test_random_faults_lose_and_repeat_nothing(store):
     store.site.table("t", PAIRS)
     view = store.site.view("SELECT sum(k) AS k FROM lake.db.t", refresh_mode="INCREMENTAL")
-    store.proxy.randomize(seed=7, rate=0.15)
+    store.proxy.randomize(seed=7, rate=0.15, faults=store.mishaps)
     for k in range(20):
         store.sql(f"INSERT INTO lake.db.t VALUES ({k}, 0)")
         view.refresh()

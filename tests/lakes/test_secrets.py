@@ -7,7 +7,6 @@ from harness import PAIRS, Site, refused
 from devkit.faults import Fault
 from devkit.lake import properties_sql
 from devkit.minio import SECRET_KEY
-from devkit.server import wait_until
 
 # Too short to be blanked wherever it appears, so it shows if any place relies on that.
 SHORT = "hunter2"
@@ -79,10 +78,8 @@ def test_definitions_and_history_mask_them_and_still_work(server, minio, bucket)
     server.sql(f"CREATE TASK bad AS SELECT * FROM {files('a.csv', SHORT)}")
     server.sql(f"CREATE VIEW v AS SELECT $1 AS x FROM {files('a.csv', SECRET_KEY)}")
     server.restart()
-    for task in ("good", "bad"):
-        server.sql(f"EXECUTE TASK db.{task}")
-    states = "SELECT state FROM information_schema.task_runs ORDER BY 1"
-    wait_until(lambda: server.sql(states) == [("FAILED",), ("SUCCESS",)], "both runs to end")
+    server.sql("EXECUTE TASK db.good")
+    assert '"aws.s3.secret_key" = "******"' in error_of(server, "EXECUTE TASK db.bad")
     assert server.sql("SELECT sum(x) FROM db.t") == server.sql("SELECT sum(x) FROM db.v") == [(3,)]
 
     for sql in [
@@ -112,6 +109,22 @@ def test_a_service_that_echoes_them_is_not_quoted(server, glue_lake, glue, proxy
     with refused(r"Bad key \*{6}\."):
         server.sql("SELECT * FROM lake.db.t")
     assert SECRET_KEY not in server.log()
+
+
+def test_a_running_statement_outlasts_alter_catalog(server, s3_lake, minio, proxy_to):
+    proxy = proxy_to(minio.url)
+    s3_lake.properties |= minio.properties(proxy.url)
+    site = Site(server, s3_lake)
+    site.table("t", PAIRS, [(1, 1)])
+    other, altered = server.connect().cursor(), []
+
+    def alter(request):
+        if request.matches(r"GET .*/snap-") and not altered:
+            altered.append(other.execute('ALTER CATALOG lake SET ("aws.s3.enable_ssl" = "false")'))
+
+    proxy.add_rule(alter)
+    assert site.sql("SELECT * FROM lake.db.t") == [(1, 1)]
+    assert altered
 
 
 def test_alter_catalog_replaces_a_key(server, s3_lake):
