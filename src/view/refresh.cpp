@@ -15,6 +15,7 @@
 #include "view/key_encoder.h"
 #include "view/lake/audit.h"
 #include "view/lake/lake_table.h"
+#include "view/out_of_reach.h"
 #include "view/plan_report.h"
 #include "view/remade_sources.h"
 #include "view/step.h"
@@ -81,6 +82,7 @@ class Refresh {
       setbacks.was_overtaken = true;
       return false;
     } catch (const Error& error) {
+      if (IsOutOfReach(error)) throw;
       const Setbacks known = setbacks;
       Learn(error, setbacks);
       if (setbacks == known && !(may_restart && error.kind() == ErrorKind::kMissingFile &&

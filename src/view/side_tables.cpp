@@ -7,6 +7,7 @@
 #include "storage/files.h"
 #include "view/compiled_view.h"
 #include "view/delta/stage.h"
+#include "view/out_of_reach.h"
 #include "view/upkeep.h"
 
 namespace freshet::view {
@@ -54,7 +55,7 @@ SideTables OpenSideTables(const CompiledView& view, Positions& positions, bool a
         tables.push_back(LoadSideTable(positions.side_tables[i], *stages[i]));
       }
     } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kIo) throw;
+      if (error.kind() == ErrorKind::kIo || IsOutOfReach(error)) throw;
       reason = Format("the view's state cannot be used ({})", error.what());
       tables.clear();
     }
