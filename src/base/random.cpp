@@ -3,25 +3,35 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cctype>
 #include <cerrno>
 
 #include "base/error.h"
+#include "base/uuid_seed.h"
 
 namespace freshet {
 namespace {
 
 constexpr std::string_view kUuidShape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
 constexpr size_t kChecksumDigits = 8;
+constexpr uint32_t kFnvBasis = 0x811c9dc5;
+
+std::atomic<uint32_t> checksum_seed = kFnvBasis;
 
 // FNV-1a. It is in the names of stored files, so it must not change.
+uint32_t Checksum(uint32_t sum, std::string_view text) {
+  for (const unsigned char byte : text) sum = (sum ^ byte) * 0x01000193;
+  return sum;
+}
+
 std::string WithChecksum(std::string_view start) {
-  uint32_t sum = 0x811c9dc5;
-  for (const unsigned char byte : start) sum = (sum ^ byte) * 0x01000193;
-  return Format("{}{:08x}", start, sum);
+  return Format("{}{:08x}", start, Checksum(checksum_seed, start));
 }
 
 }  // namespace
+
+void SeedUuids(std::string_view warehouse) { checksum_seed = Checksum(kFnvBasis, warehouse); }
 
 uint64_t RandomBits() {
   uint64_t bits = 0;

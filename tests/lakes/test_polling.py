@@ -95,3 +95,16 @@ def test_one_freshet_writes_to_the_catalog_of_another(site, upstream):
     site.sql("INSERT INTO far.db.c VALUES (2, 'b'), (2, 'c')")
     site.sql("DELETE FROM far.db.c WHERE y = 'b'")
     assert sorted(upstream.sql("SELECT * FROM db.c")) == [(1, "a"), (2, "c")]
+
+
+def test_a_sweep_spares_what_another_freshet_has_yet_to_commit(site, proxy, upstream):
+    swept = []
+
+    def sweep(request):
+        if request.matches(r"POST .*/tables/a$"):
+            swept.extend(upstream.dicts("ALTER TABLE db.a EXECUTE remove_orphan_files()"))
+
+    proxy.add_rule(sweep)
+    site.sql("INSERT INTO far.db.a VALUES (2)")
+    assert [reply["FILES_REMOVED"] for reply in swept] == [0]
+    assert sorted(upstream.sql("SELECT * FROM db.a")) == [(1,), (2,)]
