@@ -284,6 +284,35 @@ def test_views_over_a_lake_view_follow_it_and_agree_on_their_source(site):
     shops.refresh_and_check("delta", "CASCADE")
 
 
+def test_a_task_refreshes_views_that_encode_keys_into_bitmaps(site):
+    site.sql("CREATE TABLE mv.ids (k STRING, id BIGINT AUTO_INCREMENT) PRIMARY KEY (k)")
+    table = site.table("t", columns(day=pa.int32(), k=pa.string()), [(1, "a"), (1, "b"), (2, "a")])
+    seen = LakeView(
+        site,
+        "seen",
+        "SELECT day, bitmap_union(to_bitmap(dict_encode('mv.ids', k))) AS ids FROM lake.db.t "
+        "GROUP BY day HAVING count(*) > 0",
+        "day",
+    )
+    total = LakeView(site, "total", "SELECT bitmap_union_count(ids) AS n FROM lake.db.seen")
+    refreshes = "; ".join(f"REFRESH MATERIALIZED VIEW {view.name}" for view in (seen, total))
+    site.sql(f"CREATE TASK t AS BEGIN {refreshes}; END")
+    site.sql("EXECUTE TASK t")
+    assert total.rows() == [(2,)]
+
+    maintain(seen.iceberg())
+    total.refresh()
+    append(table, [(2, "c"), (3, "a")])
+    assert seen.refresh().strategies == {"delta"}
+    assert total.refresh().strategies == {"delta"}
+    changes.delete_positions(table, changes.where("k", "b"))
+    append(table, [(3, "d"), (3, "e")])
+    site.sql("EXECUTE TASK t")
+    counts = site.sql("SELECT day, bitmap_count(ids) FROM lake.db.seen ORDER BY day")
+    assert (counts, total.rows()) == ([(1, 1), (2, 2), (3, 3)], [(4,)])
+    assert site.sql("CHECK MATERIALIZED VIEW lake.db.seen")[0][0] == "OK"
+
+
 def test_a_stream_reads_a_lake_view_as_an_external_table(site):
     table, view = built(site)
     site.sql("CREATE STREAM mv.s ON MATERIALIZED VIEW lake.db.v FROM NOW")
