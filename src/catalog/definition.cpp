@@ -20,7 +20,8 @@ constexpr const char* kType = "type";
 constexpr const char* kCatalogType = "iceberg.catalog.type";
 constexpr const char* kAccessControl = "catalog.access.control";
 
-// They tune StarRocks' caches and planner. Here every statement sees the latest commit.
+// They tune StarRocks' caches and planner, or name its Java classes. Here every statement sees the
+// latest commit.
 constexpr const char* kWithoutEffect[] = {"enable_iceberg_table_cache",
                                           "iceberg_meta_cache_ttl_sec",
                                           "iceberg_table_cache_ttl_sec",
@@ -32,6 +33,15 @@ constexpr const char* kWithoutEffect[] = {"enable_iceberg_table_cache",
                                           "iceberg_manifest_cache_max_num",
                                           "iceberg_job_planning_thread_num",
                                           "refresh_iceberg_manifest_min_length",
+                                          "enable_metastore_cache",
+                                          "metastore_cache_refresh_interval_sec",
+                                          "metastore_cache_ttl_sec",
+                                          "enable_remote_file_cache",
+                                          "remote_file_cache_refresh_interval_sec",
+                                          "remote_file_cache_ttl_sec",
+                                          "client.factory",
+                                          "iceberg.catalog.client.factory",
+                                          "io-impl",
                                           "iceberg.catalog.io-impl"};
 
 // Gives the kind in lower case. The first that is supported serves as the example.

@@ -11,13 +11,13 @@ from harness import PAIRS, Site, built, refused
 from rest_site import COMMIT, LOAD, OAUTH
 
 from devkit.faults import Fault
-from devkit.lake import append, read_rows
+from devkit.lake import append, properties_sql, read_rows
 from devkit.minio import aws_client
 from devkit.oracle import assert_same_rows
 from devkit.paths import split_location
 from devkit.rest_backends import forwarding_to, refusal
-from devkit.rest_gateway import CLIENT_ID, Gateway, as_s3_tables
-from devkit.server import HOST, Server
+from devkit.rest_gateway import CLIENT_ID, CLIENT_SECRET, Gateway, as_s3_tables
+from devkit.server import HOST, Server, wait_until
 
 TOTALS = "SELECT k, sum(x) AS total FROM lake.db.t GROUP BY k"
 TABLES = "/v1/{prefix}/namespaces/{namespace}/tables"
@@ -144,6 +144,80 @@ def test_tokens_are_fetched_kept_and_renewed(rest):
     rest.proxy.forget()
     site.sql("SELECT * FROM lake.db.t")
     assert rest.proxy.exchanges[0].request.matches("oauth/tokens")
+
+
+def test_an_outage_of_the_token_server_is_not_a_refused_login(rest):
+    rest.gateway.token_seconds = 3600
+    site = rest.attach(OAUTH | {"rest.client.max-retries": "1"})
+    table, view = built(site, [(1, 1)], TOTALS)
+    append(table, [(1, 2)])
+    rest.gateway.tokens.clear()
+    outage = rest.proxy.inject(Fault(status=503), "oauth/tokens", times=None)
+    with refused("Cannot log in to the catalog 'lake': .* is unavailable. HTTP 503"):
+        site.sql(TOTALS)
+    assert outage.strikes >= 2
+    run = view.wait_for(view.start_refresh())
+    assert (run.state, view.info()["IS_ACTIVE"]) == ("FAILED", "true")
+    rest.proxy.heal()
+    view.refresh_and_check("delta")
+
+
+@pytest.mark.long
+def test_a_token_that_cannot_be_renewed_serves_until_it_expires(rest):
+    rest.gateway.token_seconds = 16
+    site = rest.attach(OAUTH)
+    site.sql("SHOW TABLES FROM lake.db")
+    outage = rest.proxy.inject(Fault(status=503), "oauth/tokens", times=None)
+
+    def has_tried_to_renew():
+        time.sleep(0.2)
+        assert site.sql("SHOW TABLES FROM lake.db") == []
+        return outage.strikes > 0
+
+    wait_until(has_tried_to_renew, "the renewal")
+    assert len(rest.gateway.token_requests) == 1
+
+
+def test_a_retry_waits_for_as_long_as_the_catalog_asks(rest):
+    site = rest.attach()
+    site.table("t", PAIRS, [(1, 1)])
+    arrivals = []
+
+    def throttle_once(request):
+        if not request.matches(LOAD):
+            return None
+        arrivals.append(time.monotonic())
+        return Fault(status=429, headers={"Retry-After": "1"}) if len(arrivals) == 1 else None
+
+    rest.proxy.add_rule(throttle_once)
+    assert site.sql("SELECT * FROM lake.db.t") == [(1, 1)]
+    assert arrivals[1] - arrivals[0] >= 1
+
+
+def test_statements_are_taken_as_starrocks_users_write_them(rest):
+    rest.gateway.token_seconds = 3600
+    rest.attach(OAUTH).table("t", PAIRS, [(1, 1)])
+    common = rest.lake.minio.properties() | {
+        "type": "iceberg",
+        "iceberg.catalog.type": "rest",
+        "client.factory": "com.starrocks.connector.iceberg.IcebergAwsClientFactory",
+        "enable_metastore_cache": "false",
+    }
+    bare = {
+        "uri": rest.proxy.url,
+        "warehouse": "sandbox",
+        "credential": OAUTH["oauth2.credential"],
+        "scope": "PRINCIPAL_ROLE:ALL",
+        "header.Polaris-Realm": "r",
+    }
+    sql = rest.server.sql
+    sql(f"CREATE EXTERNAL CATALOG 'bare' PROPERTIES ({properties_sql(common | bare)})")
+    assert sql("SELECT * FROM bare.db.t") == [(1, 1)]
+    assert rest.gateway.token_requests[-1]["scope"] == "PRINCIPAL_ROLE:ALL"
+    assert rest.proxy.seen("warehouse=sandbox")[0].request.headers["polaris-realm"] == "r"
+    assert CLIENT_SECRET not in str(sql("SHOW CREATE CATALOG bare"))
+    with refused("are one property, but have different values"):
+        sql('ALTER CATALOG bare SET ("iceberg.catalog.warehouse" = "other")')
 
 
 def test_a_refused_login_is_not_a_missing_table(rest):

@@ -30,10 +30,9 @@ constexpr const char* kSettings[] = {
     "s3.endpoint", "s3.region", "s3.path-style-access", "s3.access-key-id", "s3.secret-access-key",
     "s3.session-token",
     // No effect: they tune Iceberg's Java client.
-    "io-impl", "client.factory", "snapshot-loading-mode", "rest-metrics-reporting-enabled",
-    "token-refresh-enabled", "token-exchange-enabled", "oauth2.token-refresh-enabled",
-    "oauth2.token-exchange-enabled", "rest.client.max-connections",
-    "rest.client.connections-per-route"};
+    "snapshot-loading-mode", "rest-metrics-reporting-enabled", "token-refresh-enabled",
+    "token-exchange-enabled", "oauth2.token-refresh-enabled", "oauth2.token-exchange-enabled",
+    "rest.client.max-connections", "rest.client.connections-per-route"};
 
 // These may follow kPrefix, or stand alone.
 constexpr const char* kClientSettings[] = {"client.region", "client.assume-role.arn",
@@ -41,6 +40,19 @@ constexpr const char* kClientSettings[] = {"client.region", "client.assume-role.
                                            "client.assume-role.region"};
 
 std::string Key(std::string_view setting) { return Format("{}{}", kPrefix, setting); }
+
+// StarRocks hands every property to Iceberg's client, so the prefix may be left out.
+CatalogDefinition WithPrefixes(const CatalogDefinition& given) {
+  CatalogDefinition definition = given;
+  for (const auto& [key, value] : given.properties) {
+    if (!std::ranges::contains(kSettings, key) && !key.starts_with("header.")) continue;
+    definition.properties.erase(key);
+    if (definition.properties.try_emplace(Key(key), value).first->second == value) continue;
+    Fail(ErrorKind::kInvalid, "'{}' and '{}' are one property, but have different values", key,
+         Key(key));
+  }
+  return definition;
+}
 
 void CheckKeys(const CatalogDefinition& definition) {
   std::vector<std::string> known = aws::CredentialProperties("aws.glue.");
@@ -178,9 +190,7 @@ void ReadLogin(const CatalogDefinition& definition, Options& options) {
   }
 }
 
-}  // namespace
-
-Options ReadOptions(const CatalogDefinition& definition) {
+Options ReadPrefixed(const CatalogDefinition& definition) {
   CheckKeys(definition);
   Options options{
       .catalog = definition.name,
@@ -214,6 +224,12 @@ Options ReadOptions(const CatalogDefinition& definition) {
   ReadLogin(definition, options);
   options.service = ServiceOf(options);
   return options;
+}
+
+}  // namespace
+
+Options ReadOptions(const CatalogDefinition& definition) {
+  return ReadPrefixed(WithPrefixes(definition));
 }
 
 std::string ValueOf(const Properties& properties, const std::string& key) {
