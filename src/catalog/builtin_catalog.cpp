@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/uuid_seed.h"
 #include "catalog/holds.h"
 #include "catalog/load_rows.h"
 #include "catalog/names.h"
@@ -28,6 +29,7 @@ BuiltinCatalog::BuiltinCatalog(const Home& home)
     : warehouse_(std::make_unique<Warehouse>(home)),
       store_(OpenStore(home, warehouse())),
       pins_(std::make_shared<Pins>()) {
+  SeedUuids(warehouse());
   warehouse_->Claim(*store_);
   RemoveUnownedFolders();
   Load();
@@ -162,7 +164,13 @@ std::vector<LoadedTable> BuiltinCatalog::LoadAllTables() {
     LoadedTable& loaded = tables.emplace_back(name);
     try {
       loaded.table = Pin(current);
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      // Callers pass over a damaged view or stream, and would give up what a sound one needs.
+      const ErrorKind kind = error.kind();
+      if (kind == ErrorKind::kUnavailable || kind == ErrorKind::kDenied ||
+          kind == ErrorKind::kCancelled) {
+        throw;
+      }
       loaded.damage = std::current_exception();
     }
   }

@@ -4,6 +4,7 @@
 
 #include "catalog/postgres/postgres.h"
 #include "catalog/sqlite.h"
+#include "storage/fence.h"
 #include "storage/files.h"
 
 namespace freshet::catalog {
@@ -39,6 +40,7 @@ void JdbcDatabase::Write(const std::stop_token& stop, const Work& write) {
     connection.Transact([&] {
       JdbcRows rows(connection, options_.stored_name);
       write(rows);
+      storage::CheckFence();  // Last, as a lock may have taken long.
     });
   };
   if (!IsSqlite()) {

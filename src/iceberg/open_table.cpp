@@ -12,6 +12,7 @@
 #include "base/strings.h"
 #include "iceberg/compression.h"
 #include "iceberg/table_properties.h"
+#include "storage/fence.h"
 #include "storage/files.h"
 
 namespace freshet::iceberg {
@@ -193,6 +194,7 @@ bool CommitVersion(const std::string& table_folder, int64_t version, TableMetada
   const bool gzips = EqualsIgnoreCase(Property(table, "write.metadata.compression-codec"), "gzip");
   std::string file = storage::Child(folder, Format("v{}{}", version, kSuffixes[gzips ? 1 : 0]));
   const std::string bytes = gzips ? Gzip(SerializeMetadata(table)) : SerializeMetadata(table);
+  storage::CheckFence();
   if (!storage::WriteNewFile(file, bytes)) return false;
   CheckNotReplaced(folder, file, bytes);
   table.file_location = std::move(file);

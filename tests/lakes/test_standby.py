@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -12,10 +13,14 @@ from contextlib import ExitStack, closing, contextmanager
 import pymysql
 import pytest
 from harness import refused
+from rest_site import COMMIT
 
+from devkit import faults
 from devkit.lake import read_rows
 from devkit.postgres import Postgres
 from devkit.postgres_proxy import PostgresProxy
+from devkit.rest_backends import PyIcebergBackend
+from devkit.rest_gateway import Gateway
 from devkit.runs import timed_refresh
 from devkit.server import HOST, PATIENCE_SECONDS, PROGRAM, Server, wait_until
 from devkit.stream_load import Loader
@@ -23,6 +28,7 @@ from devkit.stream_load import Loader
 SWAP = "UPDATE tables SET metadata_location"
 TOTALS = "SELECT k, sum(x) AS total FROM default_catalog.db.t GROUP BY k"
 BRIEF = 2  # Seconds of a lease that a test waits out.
+ROOMY = 6  # Those of one that must also outlast a stall of the machine.
 LASTING = 3600  # Those of one that it must not have to.
 
 
@@ -54,6 +60,14 @@ class Fleet:
         server.sql("CREATE TABLE db.t (k INT, x BIGINT)")
         server.sql("INSERT INTO db.t VALUES (1, 10)")
         return server
+
+    def fill(self, lake):
+        """Leaves db.t and lake.out.t behind, under a lease that no stall ends."""
+        server = self.leader()
+        server.sql(lake.create_catalog_sql)
+        server.sql("CREATE DATABASE lake.out")
+        server.sql("CREATE TABLE lake.out.t AS SELECT 1 AS k")
+        server.stop()
 
     def standby(self, **options):
         server = self.new(**options).start(wait=False)
@@ -114,8 +128,10 @@ def fails_to_start(server, pattern):
     assert server.wait() == 1
 
 
-def test_a_standby_on_an_empty_disk_takes_over_with_nothing_lost(fleet, s3_lake):
-    first = fleet.leader(lease=BRIEF)
+def test_a_standby_on_an_empty_disk_takes_over_with_nothing_lost(
+    fleet, s3_lake, postgres, database
+):
+    first = fleet.leader()
     first.sql(s3_lake.create_catalog_sql)
     first.sql("SET GLOBAL time_zone = 'Asia/Tokyo'")
     first.sql("CREATE TABLE db.ids (id BIGINT NOT NULL AUTO_INCREMENT, x INT) PRIMARY KEY (id)")
@@ -142,6 +158,7 @@ def test_a_standby_on_an_empty_disk_takes_over_with_nothing_lost(fleet, s3_lake)
     status, content = health(re.search(r"Answering 503 on \S+:(\d+)", second.log())[1])
     assert status == 503 and "STANDBY" in content
     first.kill()
+    postgres.sql(database, f"UPDATE lease SET term_ms = {BRIEF * 1000}")
     second.wait_ready()
 
     assert health(second.http_port)[0] == 200
@@ -178,13 +195,13 @@ def test_a_clean_stop_and_a_restart_on_the_same_disk_need_no_wait(fleet):
 @pytest.mark.parametrize("point", ["catalog.before_commit", "store.before_commit"])
 def test_a_process_that_wakes_after_a_takeover_cannot_commit(fleet, point):
     """At the second point, it is frozen with the database's locks in its hands."""
-    first, second = fleet.leader(lease=BRIEF), fleet.standby()
+    first = fleet.leader(lease=BRIEF)
     first.arm(point, "pause")
     with ThreadPoolExecutor() as pool:
         insert = pool.submit(run_apart, first, "INSERT INTO db.t VALUES (6, 66)")
         first.wait_reached(point)
         with frozen(first):
-            second.wait_ready()
+            second = fleet.standby().wait_ready()
             second.sql("INSERT INTO db.t VALUES (2, 20)")
             first.disarm(point)
         assert isinstance(insert.exception(), pymysql.MySQLError)
@@ -195,13 +212,10 @@ def test_a_process_that_wakes_after_a_takeover_cannot_commit(fleet, point):
 
 @pytest.mark.long
 def test_a_process_that_is_cut_off_removes_no_file_and_commits_to_no_lake(fleet, proxy, s3_lake):
-    first = fleet.leader(lease=BRIEF, uri=proxy.reroute(fleet.uri))
-    first.sql(s3_lake.create_catalog_sql)
-    first.sql("CREATE DATABASE lake.out")
-    first.sql("CREATE TABLE lake.out.t AS SELECT 1 AS k")
-    second = fleet.standby()
+    fleet.fill(s3_lake)
+    first = fleet.new(lease=BRIEF, uri=proxy.reroute(fleet.uri)).start()
     proxy.block()
-    second.wait_ready()
+    second = fleet.standby().wait_ready()
     second.sql("INSERT INTO db.t VALUES (2, 20)")
     files = fleet.minio.objects(fleet.warehouse).keys()
 
@@ -221,6 +235,74 @@ def test_a_process_that_is_cut_off_removes_no_file_and_commits_to_no_lake(fleet,
     assert files <= fleet.minio.objects(fleet.warehouse).keys()
     assert rows(second) == [(1, 10), (2, 20)]
     assert rows(second, "lake.out.t") == [(1,)]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("kind", ["rest", "glue"])
+def test_a_commit_is_not_sent_again_once_the_lease_has_ended(fleet, proxy, proxy_to, request, kind):
+    if kind == "glue":
+        lake, glue = request.getfixturevalue("glue_lake"), request.getfixturevalue("glue")
+        catalog, commit = proxy_to(glue.url), "UpdateTable"
+        lake.properties |= glue.properties(catalog.url)
+    else:
+        lake = request.getfixturevalue("s3_lake")
+        gateway = fleet.stack.enter_context(Gateway(PyIcebergBackend(lake.catalog)))
+        catalog, commit = proxy_to(gateway.uri), COMMIT
+        lake.properties = fleet.minio.properties() | {
+            "type": "iceberg",
+            "iceberg.catalog.type": "rest",
+            "iceberg.catalog.uri": catalog.url,
+        }
+    fleet.fill(lake)
+    server = fleet.new(lease=ROOMY, uri=proxy.reroute(fleet.uri)).start()
+    sent = []
+
+    def throttle_past_the_lease(request):
+        if not request.matches(commit):
+            return None
+        sent.append(request)
+        proxy.block()
+        wait_until(lambda: health(server.http_port)[0] == 503, "the lease to end")
+        return faults.THROTTLED if len(sent) == 1 else None
+
+    catalog.add_rule(throttle_past_the_lease)
+    with refused("could not renew its lease"):
+        server.sql("INSERT INTO lake.out.t VALUES (2)")
+    assert (len(sent), read_rows(lake.catalog.load_table("out.t"))) == (1, [(1,)])
+
+
+@pytest.mark.long
+def test_a_standby_does_not_count_the_time_that_it_slept(fleet, postgres, database):
+    fleet.leader().kill()
+    postgres.sql(database, f"UPDATE lease SET term_ms = {ROOMY * 1000}")
+    second = fleet.standby()
+    with frozen(second):
+        time.sleep(ROOMY)
+    time.sleep(1)
+    assert "Taking over" not in second.log()
+    assert rows(second.wait_ready()) == [(1, 10)]
+
+
+def test_a_stream_that_s3_does_not_give_is_not_taken_for_damaged(fleet, proxy_to):
+    first = fleet.leader()
+    first.sql("CREATE STREAM db.s ON TABLE db.t")
+    first.sql("CREATE TABLE db.seen (k INT)")
+    first.sql("INSERT INTO db.seen SELECT k FROM db.s")
+    location = first.rest_catalog().load_table("db.t").location()
+    first.stop()
+    s3 = proxy_to(fleet.minio.url)
+    others = rf"GET (?!\S*/freshet/{location.rsplit('/')[-1]}/)\S*metadata\.json"
+    s3.inject(faults.UNAVAILABLE_BEFORE, others, times=None)
+    second = fleet.new()
+    second.environment |= fleet.minio.environment(s3.url) | {"AWS_MAX_ATTEMPTS": "1"}
+    second.start()
+    retype = "ALTER TABLE db.t MODIFY COLUMN k STRING"
+    with refused("503"):
+        second.sql(retype)
+    s3.heal()
+    with refused("while a stream reads the table"):
+        second.sql(retype)
+    assert rows(second) == [(1, 10)]
 
 
 def test_a_sweep_that_listed_a_successors_files_removes_none(fleet, postgres, database):
@@ -346,7 +428,7 @@ def test_text_that_postgresql_cannot_hold_survives(fleet):
 
 @pytest.mark.long
 def test_the_sql_command_does_not_depose_a_server(fleet):
-    server = fleet.leader(lease=BRIEF)
+    server = fleet.leader(lease=2 * ROOMY)
     command = [PROGRAM, "sql", "--data-dir", fleet.folder / "shell", *server.extra_args]
 
     def select():

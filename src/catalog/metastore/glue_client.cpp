@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "storage/aws/signing.h"
+#include "storage/fence.h"
 
 namespace freshet::catalog::metastore {
 namespace {
@@ -116,6 +117,7 @@ std::optional<http::Response> GlueClient::Call(const std::string& action, Json r
     sent.headers = headers;
     sent.headers.append_range(
         aws::SignatureHeaders({"POST", url_, headers, sent.body, "glue", region_}, credentials));
+    if (is_change) storage::CheckFence();
     http::Response response = http::Send(sent);
     if (response.IsSuccess()) return response;
 

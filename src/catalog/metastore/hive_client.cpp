@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "storage/fence.h"
 #include "storage/http/client.h"
 
 namespace freshet::catalog::metastore {
@@ -100,6 +101,7 @@ std::optional<thrift::Value> HiveClient::Change(const Method& method,
 std::optional<thrift::Value> HiveClient::Call(const Method& method, const thrift::Value& arguments,
                                               bool is_change) {
   for (storage::http::Retries retries;;) {
+    if (is_change) storage::CheckFence();
     bool was_sent = false;
     try {
       std::unique_ptr<thrift::Connection> connection = Borrow();

@@ -92,17 +92,26 @@ Lease::~Lease() {
 
 void Lease::Acquire(Postgres& connection, const std::function<int64_t()>& begin_epoch) {
   std::optional<Sighting> last;
-  Clock::time_point still_since;
+  Clock::time_point watched_until;
+  Clock::duration stillness{};
   bool is_standing_by = false;
   while (true) {
     ThrowIfStopped(home_.stop);
     const Clock::time_point asked = Clock::now();
     const std::optional<Sighting> seen = Look();
     const bool is_alive = seen && last && seen != last && seen->term.count() > 0;
-    if (seen != last) still_since = Clock::now();
+    const Milliseconds term = seen && seen->term.count() > 0 ? seen->term : term_;
+    if (seen != last) {
+      stillness = {};
+      watched_until = Clock::now();
+    } else {
+      // What held up this process between two looks may have held up the holder too.
+      stillness += std::min<Clock::duration>(asked - std::exchange(watched_until, asked),
+                                             term / kRenewalsPerTerm);
+    }
     last = seen;
-    if (seen && (seen->term.count() == 0 || seen->holder_lock == holder_lock_ ||
-                 asked - still_since >= seen->term)) {
+    if (seen &&
+        (seen->term.count() == 0 || seen->holder_lock == holder_lock_ || stillness >= term)) {
       if (TryTake(connection, *seen, begin_epoch)) break;
     } else if (is_alive && !home_.on_standby) {
       Fail(ErrorKind::kConflict, "Another Freshet process is using {} ({})", connection.name(),
@@ -111,7 +120,6 @@ void Lease::Acquire(Postgres& connection, const std::function<int64_t()>& begin_
       home_.on_standby();
       Log(LogLevel::kInfo, Format("Standing by, as {} has {}", seen->holder, connection.name()));
     }
-    const Milliseconds term = seen && seen->term.count() > 0 ? seen->term : term_;
     Sleep(std::min(term / (2 * kRenewalsPerTerm), kLongestLookPause), home_.stop);
   }
   if (is_standing_by) Log(LogLevel::kInfo, Format("Taking over from {}", last->holder));

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/strings.h"
+#include "storage/fence.h"
 #include "storage/waiting.h"
 
 namespace freshet::catalog::rest {
@@ -112,6 +113,7 @@ Response Connection::Send(const Call& call, const std::string& url, bool is_chan
     for (const auto& [name, value] : call.headers) AddUnlessThere(request.headers, name, value);
     if (!call.body.empty()) AddUnlessThere(request.headers, "Content-Type", "application/json");
     const Login::Proof proof = login_.Authorize(request, table_token);
+    if (is_change) storage::CheckFence();
     Response response = http::Send(request);
     if (renewals < kMostRenewalsInARow && login_.Renew(proof, response)) {
       ++renewals;
