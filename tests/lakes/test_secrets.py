@@ -149,3 +149,12 @@ def test_alter_catalog_replaces_a_key(server, s3_lake):
     server.start()
     assert server.sql("SHOW CREATE CATALOG lake") == before
     site.check("SELECT * FROM lake.db.t")
+
+
+def test_the_names_of_columns_do_not_hold_them(server, minio, bucket):
+    minio.write(f"{bucket}/a.csv", b"1\n2\n")
+    files = f"FILES({properties_sql({'path': f'{bucket}/a.csv', **minio.properties()})})"
+    query = f"SELECT (SELECT count(*) FROM {files})"
+    [row] = server.dicts(query)
+    assert [*row.values()] == [2]
+    assert "******" in str(row) and SECRET_KEY not in str(row)

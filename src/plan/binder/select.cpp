@@ -11,6 +11,7 @@
 #include "plan/binder/grouping_sets.h"
 #include "plan/binder/queries.h"
 #include "plan/walk.h"
+#include "sql/secrets.h"
 
 namespace freshet::plan {
 namespace {
@@ -76,7 +77,8 @@ class SelectBinder {
     for (const sql::SelectItem& item : select_.items) {
       if (item.expr) {
         const auto* column = std::get_if<sql::ColumnRef>(&item.expr->node);
-        std::string name = item.alias.value_or(column ? column->parts.back() : item.text);
+        std::string name =
+            item.alias.value_or(column ? column->parts.back() : sql::WithoutSecrets(item.text));
         parts_.items.push_back(state_.Name(std::move(name), binder.Bind(*item.expr)));
       } else {
         BindStar(item);
