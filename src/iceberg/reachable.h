@@ -15,4 +15,10 @@ std::unordered_set<std::string> ReachableFiles(const TableMetadata& table,
                                                std::span<const Snapshot> snapshots,
                                                const std::stop_token& stop = {});
 
+// The same for expired snapshots, passing over the lists and manifests that are gone already. So it
+// tells what may be removed, and never what must stay.
+std::unordered_set<std::string> RemainingFiles(const TableMetadata& table,
+                                               std::span<const Snapshot> snapshots,
+                                               const std::stop_token& stop = {});
+
 }  // namespace freshet::iceberg

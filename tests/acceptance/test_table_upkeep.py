@@ -46,7 +46,7 @@ def test_files_stay_few_under_concurrent_writers(site, keyed, version, commits):
     wait_until(lambda: max(table.file_counts()) <= 2 * 16, "the files to be compacted")
     table.check()
     assert table.runs(COMPACTED)
-    assert not table.runs("STATE = 'FAILED'")
+    assert not (failed := table.runs("STATE = 'FAILED'")), str(failed)
     assert "The upkeep of mv.t compacted" in site.server.log()
     table.execute("remove_orphan_files()")
     table.wait_until_swept()
@@ -211,6 +211,29 @@ def test_a_write_that_commits_in_the_middle_of_a_sweep_keeps_its_files(site):
         site.server.disarm("upkeep.listed")
         sweep.result()
     table.check()
+
+
+def test_a_snapshot_that_comes_and_goes_during_a_sweep_is_left_to_the_next(site):
+    """The first sweep removes a manifest that the second then finds named."""
+    table = KeptTable(site, **EAGER)
+    with site.server.connect() as writer, writer.cursor() as cursor:
+        cursor.execute("BEGIN")
+        cursor.execute("INSERT INTO mv.t VALUES (9, 0, 0)")
+        table.put([0])
+        table.execute("remove_orphan_files()")
+        site.server.arm("upkeep.listed", "pause")
+        table.put([1])
+        site.server.wait_reached("upkeep.listed")
+        first = stored_path(table.iceberg().current_snapshot().manifest_list)
+        table.put([2])
+        expired = table.paths()
+        for _ in range(3):
+            site.sql("INSERT OVERWRITE mv.t VALUES (3, 0, 0)")
+        site.server.disarm("upkeep.listed")
+        wait_until(lambda: not first.exists(), "the first sweep")
+        table.execute("remove_orphan_files()")
+        assert not table.runs("STATE = 'FAILED'")
+        assert not any(path.exists() for path in expired)
 
 
 def test_compaction_stands_back_for_a_transaction(site):

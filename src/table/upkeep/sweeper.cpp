@@ -94,12 +94,13 @@ void Sweeper::Remember(std::vector<Committed> versions) {
 Effect Sweeper::Sweep(Subject& subject, const SweepOptions& options, const std::stop_token& stop) {
   const Files abandoned = TakeAbandoned();
   const std::string folder = storage::Canonical(subject.Load()->metadata->location);
-  std::vector<storage::FileStatus> listed = storage::ListStatuses(folder);
-  Pins writers;
-  if (!options.has_no_writer) writers.append_range(catalog_.PinnedTables(table_id_));
+  // Before the listing, so that it has all the files of the commits that this sweep forgets.
   std::unique_lock lock(committed_mutex_);
   std::vector<Committed> past = std::exchange(committed_, {});
   lock.unlock();
+  std::vector<storage::FileStatus> listed = storage::ListStatuses(folder);
+  Pins writers;
+  if (!options.has_no_writer) writers.append_range(catalog_.PinnedTables(table_id_));
   FaultPoint("upkeep.listed", stop);
   const bool has_writers = !std::ranges::all_of(writers, IsGone);
   catalog_.store().RequireCertainty();
@@ -210,12 +211,10 @@ Sweeper::Files Sweeper::FilesOf(const std::vector<Committed>& versions,
   for (const Committed& version : versions) {
     if (!version.metadata_file.empty()) files.insert(version.metadata_file);
     const std::string& list = version.snapshot.manifest_list;
-    // A commit may be reported after an earlier sweep has dealt with it.
-    if (!list.empty() && files.insert(list).second && storage::Exists(list)) {
-      snapshots.push_back(version.snapshot);
-    }
+    if (!list.empty() && files.insert(list).second) snapshots.push_back(version.snapshot);
   }
-  files.merge(iceberg::ReachableFiles(table, snapshots, stop));
+  // An earlier sweep may have removed a manifest that one of these shared with an older commit.
+  files.merge(iceberg::RemainingFiles(table, snapshots, stop));
   return files;
 }
 
