@@ -82,7 +82,7 @@ class Trial(ViewTrial):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         for path in data_paths(self.server.rest_catalog().load_table("shop.bronze")):
-            (folder / path.name).hardlink_to(path)
+            (folder / path.name).hardlink_to(str(path))
         return f"read_parquet('{folder}/*.parquet')"
 
 

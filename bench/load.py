@@ -100,4 +100,4 @@ def _load(csv: Path, scratch: Path) -> tuple[Measurement, tuple[int, ...]]:
             raise RuntimeError(f"The load failed: {reply}")
         measurement = Measurement(seconds, server.peak_resident_bytes(), spill.peak_bytes)
         table = server.rest_catalog().load_table("shop.orders")
-        return measurement, _digest(list(data_paths(table)))
+        return measurement, _digest([Path(str(path)) for path in data_paths(table)])

@@ -53,6 +53,7 @@ def test_rewrite_position_delete_files_and_manifests(site):
     table.check()
 
 
+@pytest.mark.not_in(because="it backdates a file")
 def test_expire_snapshots_and_remove_orphan_files(site):
     table = KeptTable(site)
     table.put([1])

@@ -81,10 +81,11 @@ def test_state_and_rows_commit_together(site, point):
     view.refresh_and_check("delta")
 
 
-@pytest.mark.parametrize("lost", ["*.parquet", "*.avro", "*.metadata.json", "all"])
+@pytest.mark.parametrize("lost", ["*.parquet", "*.avro", "*.metadata.json", "*"])
+@pytest.mark.uncached
 def test_lost_state_is_rebuilt_with_the_reason(site, lost):
     sales, view = built_view(site, "day")
-    if lost == "all":
+    if lost == "*" and site.server.home is None:
         shutil.rmtree(state_folder(view))
     for path in state_files(view, lost):
         path.unlink()

@@ -188,7 +188,8 @@ def test_an_external_table_from_creation_to_drop(site):
     table = catalog.load_table("db.t")
     assert transforms(table) == ["day", "bucket[4]"]
     assert [(f.source_id, str(f.direction)) for f in table.sort_order().fields] == [(1, "DESC")]
-    assert table.properties == {
+    # Iceberg's REST server adds a property of its own.
+    assert {k: v for k, v in table.properties.items() if k != "created-at"} == {
         "comment": "events",
         "team": "data",
         "write.parquet.compression-codec": "gzip",

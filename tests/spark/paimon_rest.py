@@ -1,10 +1,11 @@
 """Stands in for Paimon's REST committer, a module that is not in its bundle.
 
-Paimon writes `v<N>.metadata.json` for its snapshot N. The committer replays the newest into the
+Paimon writes `v<N>.metadata.json` for its snapshot N. The committer replays each into the
 catalog, and first drops and remakes the table there unless that is at snapshot N-1.
 """
 
 import json
+from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 
@@ -28,9 +29,11 @@ class RestCommitter:
         paimon = json.loads((self._folder / f"v{version}.metadata.json").read_text())
         known = _call("GET", self._table)["metadata"]
         snapshots = {snapshot["snapshot-id"]: snapshot for snapshot in paimon["snapshots"]}
-        newest = snapshots[paimon["current-snapshot-id"]]
         updates = []
-        if not known["snapshots"]:
+        if known["snapshots"]:
+            new = [id for id in sorted(snapshots) if id > known["current-snapshot-id"]]
+        else:
+            new = [paimon["current-snapshot-id"]]
             [schema], [spec] = paimon["schemas"], paimon["partition-specs"]
             updates += [
                 {"action": "add-schema", "schema": schema | {"schema-id": 1}},
@@ -38,11 +41,16 @@ class RestCommitter:
                 {"action": "add-spec", "spec": spec},
                 {"action": "set-default-spec", "spec-id": -1},
             ]
-        main = {"ref-name": "main", "type": "branch", "snapshot-id": newest["snapshot-id"]}
-        updates += [
-            {"action": "add-snapshot", "snapshot": newest | {"schema-id": 1}},
-            {"action": "set-snapshot-ref", **main},
-        ]
+        for id in new:
+            updates += [
+                {"action": "add-snapshot", "snapshot": snapshots[id] | {"schema-id": 1}},
+                {
+                    "action": "set-snapshot-ref",
+                    "ref-name": "main",
+                    "type": "branch",
+                    "snapshot-id": id,
+                },
+            ]
         expired = {snapshot["snapshot-id"] for snapshot in known["snapshots"]} - set(snapshots)
         updates += [{"action": "remove-snapshots", "snapshot-ids": [id]} for id in expired]
         _call("POST", self._table, {"requirements": [], "updates": updates})
@@ -50,5 +58,9 @@ class RestCommitter:
 
 def _call(method, url, body=None):
     data = None if body is None else json.dumps(body).encode()
-    with urlopen(Request(url, data, {"Content-Type": "application/json"}, method=method)) as answer:
-        return json.loads(answer.read() or "null")
+    request = Request(url, data, {"Content-Type": "application/json"}, method=method)
+    try:
+        with urlopen(request) as answer:
+            return json.loads(answer.read() or "null")
+    except HTTPError as error:
+        raise AssertionError(f"{method} {url}: {error.read().decode()[:1000]}") from None
