@@ -125,6 +125,7 @@ def test_columns_without_ids_or_a_mapping(site, file_format):
         site.sql("SELECT * FROM lake.db.t")
 
 
+@pytest.mark.not_in("rest", because="its server refuses defaults in format version 2")
 def test_absent_columns(site, file_format):
     table = create(site, [*ID_AND_NAME, Field(3, "region", STRING)], partition_by=["region"])
     table.update_schema().add_column("level", INT, default_value=7).commit()

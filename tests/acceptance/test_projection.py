@@ -52,6 +52,7 @@ def parsed(rows):
 
 
 @pytest.mark.parametrize("has_ids", [True, False])
+@pytest.mark.not_in("rest", because="its server refuses defaults in format version 2")
 def test_members_are_followed_at_every_depth(site, has_ids):
     table = site.table("t", NESTED)
     point = {"x": 1, "y": 2}
@@ -79,6 +80,7 @@ def test_members_are_followed_at_every_depth(site, has_ids):
     ]
 
 
+@pytest.mark.not_in("rest", because="its server refuses defaults in format version 2")
 def test_partition_values_and_defaults_stand_in(site):
     schema = columns(n=pa.int32(), k=pa.string(), d=pa.decimal128(5, 2))
     table = site.table("t", schema, [(0, "stored", None)], partition_by=["k", "d"])
