@@ -1,5 +1,7 @@
 #include "catalog/builtin_catalog.h"
 
+#include <exception>
+#include <ranges>
 #include <utility>
 
 #include "base/error.h"
@@ -11,12 +13,69 @@
 #include "catalog/store.h"
 #include "catalog/warehouse.h"
 #include "storage/files.h"
+#include "storage/waiting.h"
 
 namespace freshet::catalog {
 namespace {
 
 // Ids are reserved in blocks, and a restart skips the rest of one.
 constexpr int64_t kReservedTransactionIds = 1000;
+
+constexpr size_t kRemoteFilesAtOnce = 16;
+
+using Damages = std::map<int64_t, std::exception_ptr>;
+
+// Reads the metadata of those of the tables that have not been loaded yet. It lets go of the lock
+// meanwhile, since S3 may take long to answer. An outage is thrown and not given as damage: callers
+// pass over a damaged view or stream, and would give up what a sound one needs.
+Damages ReadUnread(auto& tables, auto&& ids, std::unique_lock<std::mutex>& lock) {
+  struct Unread {
+    int64_t id;
+    std::string file;
+    std::shared_ptr<const iceberg::TableMetadata> metadata;
+    std::exception_ptr damage;
+  };
+  std::vector<Unread> unread;
+  for (const int64_t id : ids) {
+    const auto found = tables.find(id);
+    if (found == tables.end() || found->second.metadata) continue;
+    const TableEntry& entry = found->second.entry;
+    if (entry.kind != TableKind::kLogicalView) unread.push_back({id, entry.metadata_location});
+  }
+  if (unread.empty()) return {};
+  lock.unlock();
+  const size_t width = storage::IsRemote(unread.front().file) ? kRemoteFilesAtOnce : 1;
+  storage::InParallel(unread.size(), width, [&](size_t i) {
+    try {
+      unread[i].metadata =
+          std::make_shared<iceberg::TableMetadata>(iceberg::ReadMetadata(unread[i].file));
+    } catch (const Error& error) {
+      const ErrorKind kind = error.kind();
+      if (kind == ErrorKind::kUnavailable || kind == ErrorKind::kDenied ||
+          kind == ErrorKind::kCancelled) {
+        throw;
+      }
+      unread[i].damage = std::current_exception();
+    }
+  });
+  lock.lock();
+  Damages damages;
+  for (Unread& read : unread) {
+    // It may have been dropped since, or loaded and even changed by another thread.
+    const auto found = tables.find(read.id);
+    if (found == tables.end() || found->second.metadata ||
+        found->second.entry.metadata_location != read.file) {
+      continue;
+    }
+    found->second.metadata = std::move(read.metadata);
+    if (read.damage) damages[read.id] = read.damage;
+  }
+  return damages;
+}
+
+void ThrowFirst(const Damages& damages) {
+  if (!damages.empty()) std::rethrow_exception(damages.begin()->second);
+}
 
 }  // namespace
 
@@ -130,7 +189,8 @@ std::vector<std::string> BuiltinCatalog::ListTables(const std::string& database)
 }
 
 TablePtr BuiltinCatalog::LoadTable(const std::string& database, const std::string& name) {
-  const std::scoped_lock lock(memory_mutex_);
+  std::unique_lock lock(memory_mutex_);
+  ThrowFirst(ReadUnread(tables_, std::views::single(Find({database, name}).entry.id), lock));
   Current& current = Find({database, name});
   if (current.entry.kind == TableKind::kStream) {
     Fail(ErrorKind::kUnsupported, "'{}.{}' is a stream, and a stream is not supported here",
@@ -140,7 +200,8 @@ TablePtr BuiltinCatalog::LoadTable(const std::string& database, const std::strin
 }
 
 TablePtr BuiltinCatalog::LoadTable(int64_t id) {
-  const std::scoped_lock lock(memory_mutex_);
+  std::unique_lock lock(memory_mutex_);
+  ThrowFirst(ReadUnread(tables_, std::views::single(id), lock));
   const auto found = tables_.find(id);
   if (found == tables_.end()) Fail(ErrorKind::kUnknownTable, "Table {} has been dropped", id);
   return Pin(found->second);
@@ -149,30 +210,24 @@ TablePtr BuiltinCatalog::LoadTable(int64_t id) {
 std::vector<TablePtr> BuiltinCatalog::LoadTables(std::span<const TableName> names) {
   std::vector<TablePtr> tables;
   tables.reserve(names.size());
-  const std::scoped_lock lock(memory_mutex_);
+  std::unique_lock lock(memory_mutex_);
+  const auto id_of = [this](const TableName& name) { return Find(name).entry.id; };
+  ThrowFirst(ReadUnread(tables_, names | std::views::transform(id_of), lock));
   for (const TableName& name : names) tables.push_back(Pin(Find(name)));
   return tables;
 }
 
 std::vector<LoadedTable> BuiltinCatalog::LoadAllTables() {
   std::vector<LoadedTable> tables;
-  const std::scoped_lock lock(memory_mutex_);
+  std::unique_lock lock(memory_mutex_);
+  Damages damages = ReadUnread(tables_, std::views::values(ids_), lock);
   tables.reserve(ids_.size());
   for (const auto& [name, id] : ids_) {
     Current& current = tables_.at(id);
     if (current.entry.kind == TableKind::kLogicalView) continue;
     LoadedTable& loaded = tables.emplace_back(name);
-    try {
-      loaded.table = Pin(current);
-    } catch (const Error& error) {
-      // Callers pass over a damaged view or stream, and would give up what a sound one needs.
-      const ErrorKind kind = error.kind();
-      if (kind == ErrorKind::kUnavailable || kind == ErrorKind::kDenied ||
-          kind == ErrorKind::kCancelled) {
-        throw;
-      }
-      loaded.damage = std::current_exception();
-    }
+    loaded.damage = damages[id];
+    if (!loaded.damage) loaded.table = Pin(current);
   }
   return tables;
 }

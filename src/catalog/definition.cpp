@@ -12,6 +12,7 @@
 #include "catalog/metastore/metastore_catalog.h"
 #include "catalog/rest/rest_catalog.h"
 #include "storage/s3/access.h"
+#include "storage/s3/unsupported.h"
 
 namespace freshet::catalog {
 namespace {
@@ -72,6 +73,7 @@ void CatalogDefinition::CheckKeys(std::vector<std::string> own) const {
   own.append_range(storage::s3::AccessProperties());
   for (const auto& [key, value] : properties) {
     if (std::ranges::contains(own, key)) continue;
+    storage::s3::RefuseUnsupported(key);
     for (const std::string_view store : {"azure.", "gcp.", "hadoop.", "dfs."}) {
       if (!key.starts_with(store)) continue;
       Fail(ErrorKind::kUnsupported,

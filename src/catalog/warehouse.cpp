@@ -11,6 +11,7 @@
 #include "catalog/store.h"
 #include "storage/files.h"
 #include "storage/s3/access.h"
+#include "storage/s3/unsupported.h"
 #include "storage/waiting.h"
 
 namespace freshet::catalog {
@@ -32,10 +33,11 @@ storage::s3::Access ReadAccess(std::string_view query) {
       Fail(ErrorKind::kInvalid, "The options of --warehouse must be as in ?name=value&name=value");
     }
     const std::string_view name = option.substr(0, equals);
+    const std::string key = Format("{}{}", kPropertyPrefix, name);
     if (!std::ranges::contains(known, name)) {
+      storage::s3::RefuseUnsupported(key);
       Fail(ErrorKind::kInvalid, "--warehouse has no option '{}'.{}", name, DidYouMean(name, known));
     }
-    const std::string key = Format("{}{}", kPropertyPrefix, name);
     properties[key] = PercentDecode(option.substr(equals + 1));
     RememberProperty(key, properties[key]);
   }

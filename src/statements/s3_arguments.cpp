@@ -9,6 +9,7 @@
 #include "storage/files.h"
 #include "storage/s3/access.h"
 #include "storage/s3/call.h"
+#include "storage/s3/unsupported.h"
 
 namespace freshet::statements {
 
@@ -24,6 +25,7 @@ S3Arguments::S3Arguments(const Context& context, TableCall& call)
     const std::string name = ToLower(argument.name);
     if (const std::vector<std::string> known = s3::AccessProperties();
         !std::ranges::contains(known, name)) {
+      s3::RefuseUnsupported(name);
       Fail(ErrorKind::kInvalid, "{} has no argument '{:.200}'.{}", function_, argument.name,
            DidYouMean(name, known));
     }

@@ -182,6 +182,9 @@ def test_a_refusal_is_not_a_missing_file(shared_server, minio, proxy_to, source,
         ({"aws.s3.region": "eu/west"}, "not the name of a region"),
         ({"aws.s3.enable_ssl": "maybe"}, "must be true or false"),
         ({"aws.s3.use_web_identity_token_file": "true"}, "AWS_WEB_IDENTITY_TOKEN_FILE"),
+        ({"aws.s3.sse.type": "kms"}, "'aws.s3.sse.type' is not supported.*default encryption"),
+        ({"aws.s3.requester_pays": "true"}, "is not supported.*Requester Pays"),
+        ({"path": "s3://b--use1-az4--x-s3/a.csv"}, "Directory buckets are not supported"),
     ],
 )
 def test_bad_properties(shared_server, minio, source, change, cause):

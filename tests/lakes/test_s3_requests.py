@@ -214,6 +214,17 @@ def test_certificates_are_checked(shared_server, tmp_path, minio, bucket):
         call = files(f"{bucket}/a.csv", minio.properties(f"{HOST}:{port}"))
         with refused("was refused.*certificate"):
             shared_server.sql(f"INSERT INTO {call} SELECT 7")
-        with Server(tmp_path / "data", environment={"AWS_CA_BUNDLE": str(certificate)}) as server:
+        bundle = tmp_path / "bundle.pem"
+        with Server(tmp_path / "data", environment={"AWS_CA_BUNDLE": str(bundle)}) as server:
+            with refused("was refused.*curlCode: 77"):
+                server.sql(f"INSERT INTO {call} SELECT 7")
+            another = ["-keyout", tmp_path / "another.pem", "-out", bundle]
+            subprocess.run([*command.split(), *another], check=True)
+            with refused("was refused.*certificate"):
+                server.sql(f"INSERT INTO {call} SELECT 7")
+            bundle.write_bytes(certificate.read_bytes())
             server.sql(f"INSERT INTO {call} SELECT 7")
             assert server.sql(f"SELECT * FROM {call}") == [(7,)]
+            misnamed = files(f"{bucket}/a.csv", minio.properties(f"localhost:{port}"))
+            with refused("was refused.*certificate"):
+                server.sql(f"SELECT * FROM {misnamed}")

@@ -10,6 +10,7 @@
 
 #include "storage/aws/options.h"
 #include "storage/http/client.h"
+#include "storage/http/trust.h"
 #include "storage/waiting.h"
 
 namespace freshet::storage::aws {
@@ -41,7 +42,8 @@ int Watch(void* /*unused*/, curl_off_t /*to_get*/, curl_off_t got, curl_off_t /*
 // The SDK's own client notices a cancellation only when bytes move.
 class WatchedClient : public Aws::Http::CurlHttpClient {
  public:
-  using CurlHttpClient::CurlHttpClient;
+  explicit WatchedClient(const Aws::Client::ClientConfiguration& configuration)
+      : CurlHttpClient(configuration), certificate_file_(configuration.caFile) {}
 
  private:
   void OverrideOptionsOnConnectionHandle(CURL* handle) const override {
@@ -49,7 +51,10 @@ class WatchedClient : public Aws::Http::CurlHttpClient {
     curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, Watch);
     curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);  // ".." may be part of a key.
+    http::Trust(handle, certificate_file_);
   }
+
+  const std::string certificate_file_;
 };
 
 class WatchedClients : public Aws::Http::HttpClientFactory {
@@ -79,7 +84,9 @@ class WatchedClients : public Aws::Http::HttpClientFactory {
 std::shared_ptr<Aws::Crt::Io::ClientBootstrap> SmallEventLoop() {
   Aws::Crt::Io::EventLoopGroup loops(1);
   Aws::Crt::Io::DefaultHostResolver resolver(loops, /*maxHosts=*/8, /*maxTTL=*/30);
-  return std::make_shared<Aws::Crt::Io::ClientBootstrap>(loops, resolver);
+  // Never destroyed: that would start a thread which cleans up while the libraries are unloaded.
+  auto* const bootstrap = new Aws::Crt::Io::ClientBootstrap(loops, resolver);
+  return {bootstrap, [](Aws::Crt::Io::ClientBootstrap* /*kept*/) {}};
 }
 
 bool IsLoopback(std::string_view host) {

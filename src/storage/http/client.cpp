@@ -13,6 +13,7 @@
 #include "base/stop.h"
 #include "base/strings.h"
 #include "base/version.h"
+#include "storage/http/trust.h"
 #include "storage/traffic.h"
 #include "storage/waiting.h"
 
@@ -133,9 +134,7 @@ class Transfer {
       curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, curl_off_t{std::ssize(request_.body)});
       curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request_.body.c_str());
     }
-    if (!CertificateFile().empty()) {
-      curl_easy_setopt(curl, CURLOPT_CAINFO, CertificateFile().c_str());
-    }
+    Trust(curl, CertificateFile());
   }
 
   void Watch(CURL* curl) {

@@ -61,6 +61,9 @@ ObjectName NameOf(std::string_view location) {
   const size_t slash = path.find('/');
   ObjectName name{path.substr(0, slash), slash == std::string::npos ? "" : path.substr(slash + 1)};
   if (name.bucket.empty()) Fail(ErrorKind::kInvalid, "The location {} names no bucket", location);
+  if (name.bucket.ends_with("--x-s3")) {
+    Fail(ErrorKind::kUnsupported, "Directory buckets are not supported: {}", location);
+  }
   return name;
 }
 
