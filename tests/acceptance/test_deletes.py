@@ -22,6 +22,7 @@ PAIRS = columns(k=pa.string(), n=pa.int32())
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.not_in("rest", because="its server refuses defaults in format version 2")
 def test_random_deletes_and_schema_changes(site, seed):
     random = Random(seed)
     model = ModelledTable(site.lake, random)
