@@ -22,6 +22,7 @@ dependencies:
   - libsqlite
   - libpq
   - libcurl
+  - openssl
   - libthrift
   - aws-sdk-cpp
   - orc
