@@ -285,6 +285,50 @@ def test_a_dictionary_behind_a_logical_view_keeps_its_database(site, t):
     refresh(view, "delta")
 
 
+def test_a_key_of_two_columns(site, t):
+    site.sql("""CREATE TABLE mv.pairs (day INT, k STRING, id BIGINT AUTO_INCREMENT)
+        PRIMARY KEY (day, k)""")
+    views = [
+        site.view(f"SELECT {call}('mv.pairs', day, k) AS id, sum(x) AS x FROM lake.db.t GROUP BY 1")
+        for call in ("dict_encode", "dict_mapping")
+    ]
+    for strategy in "recompute", "delta":
+        for view in views:
+            assert view.refresh().strategies == {strategy}
+            decoded = site.sql(f"SELECT day, k, x FROM {view.name} LEFT JOIN mv.pairs USING (id)")
+            assert_same_rows(
+                decoded, site.expected("SELECT day, k, sum(x) FROM lake.db.t GROUP BY 1, 2")
+            )
+        append(t, [(2, "b", 8), (1, "a", 16)])
+    assert site.sql("SELECT count(*), max(id) FROM mv.pairs") == [(4, 4)]
+
+
+def test_a_row_that_only_time_brings_in_gets_an_id(site, t):
+    site.sql("CREATE TABLE mv.due (k STRING, ts DATETIME)")
+    site.sql("INSERT INTO mv.due VALUES ('past', '2000-01-01'), ('never', '9000-01-01')")
+    view = site.view(
+        "SELECT dict_encode('mv.ids', k) AS id, k FROM mv.due WHERE ts <= now()",
+        refresh_mode="INCREMENTAL",
+    )
+    view.refresh()
+    site.sql("INSERT INTO mv.due VALUES ('soon', now() + INTERVAL 2 SECOND)")
+    wait_until(lambda: view.refresh() and len(view.rows()) == 2, "the row to come in")
+    assert view.runs()[0].strategies == {"delta"}
+    for rows in view.rows(), site.sql("SELECT id, k FROM mv.ids"):
+        assert_same_rows(rows, [(1, "past"), (2, "soon")])
+
+
+def test_check_reads_the_dictionary_at_the_views_position(site, t):
+    views = [site.view(query) for query in (ENCODED, MAPPED)]
+    for view in views:
+        view.refresh()
+    append(t, [(1, "stranger", 8)])
+    site.sql("DELETE FROM mv.ids WHERE k = 'b'")
+    for view in views:
+        assert site.sql(f"CHECK MATERIALIZED VIEW {view.name}")[0][:2] == ("OK", 3)
+    assert keys_of(site) == "a"
+
+
 def test_what_is_refused(site, t):
     with refused("adds keys to default_catalog.mv.ids.*cannot also read it"):
         site.view("SELECT dict_encode('mv.ids', concat(k, 'x')) FROM mv.ids")

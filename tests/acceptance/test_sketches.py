@@ -176,6 +176,29 @@ def test_an_aggregate_table_merges_inserts_and_loads(server):
     assert datasketches.kll_doubles_sketch.deserialize(stored[0][1]).n == 7
 
 
+def test_sketch_columns_keep_their_types_in_the_definition_and_the_change_feed(server):
+    server.sql("CREATE DATABASE db")
+    server.sql("USE db")
+    server.sql(
+        "CREATE TABLE t (k INT, b BITMAP BITMAP_UNION NOT NULL, h HLL HLL_UNION DEFAULT '', "
+        "p PERCENTILE PERCENTILE_UNION) AGGREGATE KEY (k)"
+    )
+    described = server.sql("DESC t")
+    [(_, definition)] = server.sql("SHOW CREATE TABLE t")
+    server.sql("DROP TABLE t")
+    server.sql(definition)
+    assert server.sql("DESC t") == described
+
+    insert = "INSERT INTO t VALUES (0, to_bitmap({0}), hll_hash({0}), percentile_hash({0}))"
+    server.sql(insert.format(1))
+    [(first,)] = server.sql("SELECT snapshot_id FROM t$snapshots")
+    server.sql(insert.format(2))
+    assert server.sql(
+        "SELECT _change_type, bitmap_to_string(b), hll_cardinality(h), percentile_approx_raw(p, 1) "
+        f"FROM table_changes('default_catalog.db.t', {first}) ORDER BY 1"
+    ) == [("DELETE", "1", 1, 1), ("INSERT", "1,2", 2, 2)]
+
+
 def test_a_view_merges_inserts_and_recomputes_after_deletes(site):
     rng = random.Random(2)
 
