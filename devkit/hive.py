@@ -1,8 +1,12 @@
-"""Apache Hive's own metastore, with its database in memory and its warehouse in MinIO."""
+"""Apache Hive's own metastore, with its database in PostgreSQL and its warehouse in MinIO.
+
+On the embedded Derby it would deadlock whenever two writers contend for a lock.
+"""
 
 import subprocess
 import tarfile
 from contextlib import AbstractContextManager
+from functools import cached_property
 from typing import Any
 
 from hive_metastore import ttypes as hive
@@ -10,15 +14,17 @@ from pyiceberg.catalog.hive import _HiveClient
 
 from devkit.jvm import JavaDaemon, install
 from devkit.minio import Minio
+from devkit.postgres import Postgres
 from devkit.server import HOST
 
-_SCHEMA = "derby/hive-schema-4.0.0.derby.sql"
+_SCHEMA = "postgres/hive-schema-4.0.0.postgres.sql"
 
 
 class Hive(JavaDaemon):
-    def __init__(self, minio: Minio) -> None:
+    def __init__(self, minio: Minio, postgres: Postgres) -> None:
         super().__init__()
         self.minio = minio
+        self._postgres = postgres
 
     @property
     def url(self) -> str:
@@ -58,17 +64,23 @@ class Hive(JavaDaemon):
         """How Freshet reaches this server, or the proxy at `url`."""
         return {"iceberg.catalog.type": "hive", "hive.metastore.uris": url or self.url}
 
-    def _launch(self) -> subprocess.Popen[bytes]:
-        schema = self.folder / "schema.sql"
+    @cached_property
+    def _database(self) -> str:
+        database = self._postgres.new_database()
         [distribution] = (install("hive") / "jars").glob("*-bin.tar.gz")
         with tarfile.open(distribution) as archive:
             script = archive.extractfile(next(m for m in archive if m.name.endswith(_SCHEMA)))
             assert script is not None
-            schema.write_bytes(script.read())
+            self._postgres.sql(database, script.read().decode())
+        return database
+
+    def _launch(self) -> subprocess.Popen[bytes]:
         settings = {
+            "javax.jdo.option.ConnectionDriverName": "org.postgresql.Driver",
+            "javax.jdo.option.ConnectionURL": self._postgres.jdbc_uri(self._database),
+            "javax.jdo.option.ConnectionUserName": self._postgres.user,
+            "javax.jdo.option.ConnectionPassword": self._postgres.password,
             "metastore.warehouse.dir": self.minio.new_bucket(),
-            # Two changes of one table may deadlock in Derby, which by default looks after 20 s.
-            "derby.locks.deadlockTimeout": "1",
             # As Iceberg's documentation asks. Columns could otherwise only be added at the end.
             "metastore.disallow.incompatible.col.type.changes": "false",
             # The defaults of these two are classes of Hive's query engine.
@@ -77,4 +89,4 @@ class Hive(JavaDaemon):
             "metastore.task.threads.always": "org.apache.hadoop.hive.metastore.events."
             "EventCleanerTask",
         }
-        return self._spawn_java("hive", "LoopbackMetastore", [self.port, schema], settings)
+        return self._spawn_java("hive", "LoopbackMetastore", [self.port], settings)

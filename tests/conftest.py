@@ -88,9 +88,9 @@ def iceberg_rest(minio):
 
 
 @pytest.fixture(scope="session")
-def hive(minio):
+def hive(minio, postgres):
     """Needs Java too."""
-    yield from _serve(Hive(minio))
+    yield from _serve(Hive(minio, postgres))
 
 
 @pytest.fixture

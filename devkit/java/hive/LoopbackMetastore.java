@@ -2,9 +2,6 @@ import java.io.File;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;
-import java.nio.file.Files;
-import java.sql.Connection;
-import java.sql.DriverManager;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
@@ -18,10 +15,8 @@ import org.apache.hadoop.hive.metastore.security.TUGIContainingTransport;
 import org.apache.thrift.server.TThreadPoolServer;
 import org.apache.thrift.transport.TServerSocket;
 
-/** Hive's metastore. The arguments are its loopback port and the script of its schema. */
+/** Hive's metastore on a loopback port, which is the argument. Settings are system properties. */
 public class LoopbackMetastore {
-  private static final String DATABASE = "jdbc:derby:memory:metastore;create=true";
-
   /** A metastore only makes and lists folders, so for it each place on S3 is an empty one. */
   public static class LocalS3 extends RawLocalFileSystem {
     private URI bucket = URI.create("s3:///");
@@ -59,16 +54,7 @@ public class LoopbackMetastore {
   }
 
   public static void main(String[] arguments) throws Exception {
-    try (Connection database = DriverManager.getConnection(DATABASE)) {
-      String script = Files.readString(java.nio.file.Path.of(arguments[1]));
-      for (String statement : script.replaceAll("(?m)--.*$", "").split(";")) {
-        if (!statement.isBlank()) {
-          database.createStatement().execute(statement);
-        }
-      }
-    }
     Configuration settings = MetastoreConf.newMetastoreConf();
-    settings.set("javax.jdo.option.ConnectionURL", DATABASE);
     settings.set("fs.s3.impl", LocalS3.class.getName());
     IHMSHandler handler =
         HMSHandlerProxyFactory.getProxy(settings, new HMSHandler("tests", settings), false);
