@@ -28,7 +28,7 @@ class Proxied:
 
     @property
     def mishaps(self):
-        """Those to be outlasted. When a Hive Metastore itself says that it failed, that is final."""
+        """Those to be outlasted. When a Hive Metastore says that it failed, that is final."""
         final = (faults.THROTTLED, faults.UNAVAILABLE_BEFORE) if self.is_hive else ()
         return [fault for fault in faults.ALL_FAULTS if fault not in final]
 
