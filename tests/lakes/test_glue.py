@@ -136,7 +136,7 @@ def test_a_commit_during_a_rename_is_not_lost(server, glue_lake, proxy):
 def test_wrong_properties_are_named(server):
     for kind, properties, complaint in [
         ("glue", {"aws.glue.regoin": "x"}, "Did you mean 'aws.glue.region'"),
-        ("glue", {"aws.glue.region": "us/east"}, "such as us-west-2"),
+        ("glue", {"aws.glue.region": "us/east"}, "not the name of a region"),
         ("glue", {"aws.glue.endpoint": "ftp://127.0.0.1"}, "must start with https"),
         ("glue", {"azure.blob.container": "x"}, "not supported"),
         ("hive", {}, "needs the property .*hive.metastore.uris"),

@@ -21,12 +21,7 @@ constexpr const char* kCatalogId = "aws.glue.catalog_id";
 
 std::string RegionOf(const CatalogDefinition& definition) {
   const bool has_own = definition.properties.contains("aws.glue.region");
-  std::string region = aws::RegionFrom(definition.properties, has_own ? kPrefix : "aws.s3.");
-  if (region.empty() ||
-      region.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
-    Fail(ErrorKind::kInvalid, "aws.glue.region must be a name such as us-west-2, not '{}'", region);
-  }
-  return region;
+  return aws::RegionFrom(definition.properties, has_own ? kPrefix : "aws.s3.");
 }
 
 std::string UrlOf(const CatalogDefinition& definition, const std::string& region) {
