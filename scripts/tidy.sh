@@ -16,7 +16,11 @@ headers=$(mktemp "$folder/XXXXXX.pch")
 trap 'rm -f "$headers"' EXIT
 clang-22 "${flags[@]}" -fpch-instantiate-templates -x c++-header cmake/standard_headers.h \
   -o "$headers"
-flags+=(-include-pch "$PWD/$headers")
 
-printf '%s\0' "$@" |
-  xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$folder" "${flags[@]/#/--extra-arg=}"
+for file; do
+  case $file in
+    # Clang rejects DuckDB's C++ headers as C++23.
+    */remote_file_system.cpp) echo "--extra-arg=-std=gnu++20 $file" ;;
+    *) echo "--extra-arg=-include-pch --extra-arg=\"$PWD/$headers\" $file" ;;
+  esac
+done | xargs -L 1 -P "$(nproc)" clang-tidy --quiet -p "$folder" "${flags[@]/#/--extra-arg=}"

@@ -71,9 +71,9 @@ class Catalog {
   // The rest are for external catalogs. The built-in one throws kUnsupported: use Transaction.
 
   // Begins a table, and gives the empty version to write its files against. `wanted` has no
-  // snapshot, and no location unless the user chose one. A REST catalog chooses the location and the
-  // uuid, may add properties, and numbers the fields afresh: the columns from 1, then what is nested
-  // in them, with no id reserved. Follow it with CreateTable or AbandonTable. Throws
+  // snapshot, and no location unless the user chose one. A REST catalog chooses the location and
+  // the uuid, may add properties, and numbers the fields afresh: the columns from 1, then what is
+  // nested in them, with no id reserved. Follow it with CreateTable or AbandonTable. Throws
   // kUnknownDatabase or kAlreadyExists.
   virtual iceberg::TableMetadata StageTable(const std::string& database, const std::string& name,
                                             iceberg::TableMetadata wanted);

@@ -33,7 +33,8 @@ class PackedReader {
   template <typename Field>
   Field One() {
     Field field;
-    std::memcpy(&field, Bytes(sizeof field).data(), sizeof field);
+    const std::string_view taken = Bytes(sizeof field);
+    std::memcpy(&field, taken.data(), taken.size());
     return field;
   }
 

@@ -117,7 +117,7 @@ bool IsMissingKey(const Error& error) {
 
 std::string QualifyDictionaries(const std::string& text, const std::string& database) {
   std::string qualified;
-  const char* copied = text.data();
+  size_t copied = 0;
   const std::vector<sql::Token> tokens = sql::Tokenize(text, {}).tokens;
   for (size_t call = 0; call < tokens.size(); ++call) {
     if (!IsLookupName(ToLower(tokens[call].value))) continue;
@@ -127,11 +127,12 @@ std::string QualifyDictionaries(const std::string& text, const std::string& data
     if (first == call + 1 || name.kind != sql::TokenKind::kString || name.value.contains('.')) {
       continue;
     }
-    qualified.append(copied, name.text.data());
+    const size_t start = name.text.data() - text.data();
+    qualified.append(text, copied, start - copied);
     qualified += sql::QuoteString(Format("{}.{}", database, name.value));
-    copied = name.text.data() + name.text.size();
+    copied = start + name.text.size();
   }
-  return qualified.append(copied, text.data() + text.size());
+  return qualified.append(text, copied);
 }
 
 }  // namespace freshet::plan

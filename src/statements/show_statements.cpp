@@ -40,8 +40,7 @@ void Handle(Context& context, const sql::ShowCreateCatalog& statement) {
   }
   const auto print = [](const auto& property) {
     const auto& [key, value] = property;
-    return Format("  {} = {}", sql::QuoteString(key),
-                  sql::QuoteString(ShownProperty(key, value)));
+    return Format("  {} = {}", sql::QuoteString(key), sql::QuoteString(ShownProperty(key, value)));
   };
   text += Format("PROPERTIES (\n{}\n)", Join(definition.properties, ",\n", print));
   context.Reply(TextColumns({"Catalog", "Create Catalog"}), {{definition.name, text}});

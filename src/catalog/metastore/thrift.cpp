@@ -104,7 +104,7 @@ class Wire {
     buffer_->flush();
 
     std::string answered;
-    library::protocol::TMessageType type{};
+    auto type = library::protocol::T_REPLY;
     int32_t sequence = 0;
     read_ = protocol_.readMessageBegin(answered, type, sequence);
     if (answered != method || sequence != sequence_) Reject("it is for another call");

@@ -1,9 +1,9 @@
 #include "catalog/postgres/text.h"
 
-#include <charconv>
 #include <cstdint>
 
 #include "base/format.h"
+#include "base/percent.h"
 
 namespace freshet::catalog {
 namespace {
@@ -41,22 +41,6 @@ std::string ToPostgresText(std::string_view bytes) {
   return text;
 }
 
-std::string FromPostgresText(std::string_view text) {
-  std::string bytes;
-  bytes.reserve(text.size());
-  for (size_t at = 0; at < text.size(); ++at) {
-    auto byte = static_cast<uint8_t>(text[at]);
-    if (byte == kEscape && at + 2 < text.size()) {
-      const char* digits = &text[at + 1];
-      uint8_t escaped = 0;
-      if (std::from_chars(digits, digits + 2, escaped, 16).ptr == digits + 2) {
-        byte = escaped;
-        at += 2;
-      }
-    }
-    bytes += static_cast<char>(byte);
-  }
-  return bytes;
-}
+std::string FromPostgresText(std::string_view text) { return PercentDecode(text, kEscape); }
 
 }  // namespace freshet::catalog

@@ -51,7 +51,8 @@ StateHeap::Shard& StateHeap::ShardOf(const Box* box) {
 }
 
 void StateHeap::Charge(int64_t bytes) {
-  if ((used_ += bytes) <= allowed_ || bytes < 0) return;
+  const int64_t charged = used_ += bytes;
+  if (charged <= allowed_ || bytes < 0) return;
   const std::scoped_lock lock(growth_mutex_);
   if (const int64_t used = used_; used > allowed_) allowed_ = grow_(used);
 }

@@ -24,11 +24,10 @@ std::vector<size_t> FirstBraces(const std::string& pattern) {
   for (size_t i = 0; i < pattern.size(); ++i) {
     const char c = pattern[i];
     if (c == '\\') ++i;
-    if ((c == '{' && ++depth == 1) || (c == ',' && depth == 1)) marks.push_back(i);
-    if (c == '}' && depth > 0 && --depth == 0) {
-      marks.push_back(i);
-      return marks;
-    }
+    if (c == '{') ++depth;
+    if (depth == 1 && (c == '{' || c == ',' || c == '}')) marks.push_back(i);
+    if (c == '}' && depth == 1) return marks;
+    if (c == '}' && depth > 1) --depth;
   }
   return {};
 }

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/random.h"
 #include "storage/cache/caches.h"
 #include "storage/cache/disk_cache.h"
 #include "storage/cache/memory_cache.h"
@@ -17,11 +18,10 @@ namespace cache {
 namespace {
 
 // In a shape, x stands for a hexadecimal digit.
-constexpr std::string_view kUuidShape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
 constexpr std::string_view kSavedManifestShape = "/positions/xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx.avro";
 
 bool HasShape(std::string_view text, std::string_view shape) {
-  const auto fits = [](unsigned char c, char wanted) {
+  const auto fits = [](unsigned char c, unsigned char wanted) {
     return wanted == 'x' ? std::isxdigit(c) != 0 : c == wanted;
   };
   return !std::ranges::search(text, shape, fits).empty();
@@ -54,7 +54,7 @@ struct Known {
 }  // namespace
 
 bool HasUniqueName(std::string_view location) {
-  return HasShape(location.substr(location.rfind('/') + 1), kUuidShape) ||
+  return MakerOfUuid(location.substr(location.rfind('/') + 1)) != UuidMaker::kNone ||
          HasShape(location, kSavedManifestShape);
 }
 

@@ -161,7 +161,7 @@ class ChangePrinter {
     }
     // The old rows must come out as they did when they were new.
     const NodePtr query = plan::BreakTies(root_, maker_);
-    const std::string now = Select(query, plan::MakeInteger(1));
+    std::string now = Select(query, plan::MakeInteger(1));
     if (is_at_start) return now;
     const NodePtr old =
         plan::ReplaceNodes(query, std::bind_front(&ChangePrinter::AtPosition, this));

@@ -63,7 +63,7 @@ TEST_F(CachesTest, MemoryGivesWayToWork) {
 
 TEST_F(CachesTest, DiskGivesOnlyRightBytesWhileFilesAreEvictedAndFetchesFail) {
   std::string content(kMegabyte + 1234, '\0');
-  std::mt19937 filler(1);
+  std::mt19937 filler(1);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   for (char& byte : content) byte = static_cast<char>(filler());
   const auto bytes_of = [&](const Version& file, ByteRange range) {
     return content.substr(file.id + range.begin, range.size());
