@@ -328,7 +328,7 @@ def test_the_cache_shrinks_as_its_disk_fills(tmp_path):
     ],
 )
 def test_bad_settings_are_refused(tmp_path, line, message):
-    (tmp_path / "conf").write_text(f"data_dir = {tmp_path}/data\n{line}\n")
+    (tmp_path / "conf").write_text(f"data-dir = {tmp_path}/data\n{line}\n")
     command = [PROGRAM, "sql", "--config", tmp_path / "conf", "-e", "SELECT 1"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode != 0
