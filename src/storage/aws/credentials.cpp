@@ -58,33 +58,44 @@ CredentialSource::CredentialSource(std::function<Credentials()> fetch,
 }
 
 Credentials CredentialSource::Get() {
-  const std::scoped_lock lock(mutex_);
-  if (current_ && NowMillis() < renew_at_millis_) return *current_;
+  std::optional<Held> held = Current();
+  const auto is_fresh = [&] { return held && NowMillis() < held->renew_at_millis; };
+  const auto lasts = [&] { return held && NowMillis() < held->credentials.expires_millis; };
+  if (is_fresh()) return held->credentials;
+  std::unique_lock turn(fetching_, std::try_to_lock);
+  if (!turn) {
+    if (lasts()) return held->credentials;
+    turn.lock();
+  }
+  held = Current();
+  if (is_fresh()) return held->credentials;
   try {
-    Adopt(fetch_());
+    return Adopt(fetch_());
   } catch (const Error& error) {
-    if (!current_ || NowMillis() >= current_->expires_millis ||
-        error.kind() == ErrorKind::kCancelled) {
-      throw;
-    }
+    if (!lasts() || error.kind() == ErrorKind::kCancelled) throw;
     Log(LogLevel::kWarning,
         Format("AWS credentials that will soon expire were not renewed. {}", error.what()));
-    renew_at_millis_ = RenewalTime(*current_);
+    return Adopt(held->credentials);
   }
-  return *current_;
 }
 
 bool CredentialSource::Renew(const Credentials& used) {
-  const std::scoped_lock lock(mutex_);
-  if (!current_ || *current_ == used) Adopt(fetch_());
-  return *current_ != used;
+  const std::scoped_lock turn(fetching_);
+  const std::optional<Held> held = Current();
+  return (held && held->credentials != used) || Adopt(fetch_()) != used;
 }
 
-void CredentialSource::Adopt(Credentials credentials) {
+std::optional<CredentialSource::Held> CredentialSource::Current() {
+  const std::scoped_lock lock(mutex_);
+  return current_;
+}
+
+Credentials CredentialSource::Adopt(Credentials credentials) {
   RememberSecret(credentials.secret_key);
   RememberSecret(credentials.session_token);
-  renew_at_millis_ = RenewalTime(credentials);
-  current_ = std::move(credentials);
+  const std::scoped_lock lock(mutex_);
+  current_ = {credentials, RenewalTime(credentials)};
+  return credentials;
 }
 
 std::shared_ptr<CredentialSource> FixedCredentials(Credentials credentials) {

@@ -32,18 +32,25 @@ class CredentialSource {
   explicit CredentialSource(std::function<Credentials()> fetch,
                             std::optional<Credentials> first = std::nullopt);
 
+  // Does not wait for another thread's renewal while the present credentials last.
   Credentials Get();
 
   // For when a service says that `used` has expired. Gives whether Get now has others to offer.
   bool Renew(const Credentials& used);
 
  private:
-  void Adopt(Credentials credentials);
+  struct Held {
+    Credentials credentials;
+    int64_t renew_at_millis = 0;
+  };
+
+  std::optional<Held> Current();
+  Credentials Adopt(Credentials credentials);
 
   const std::function<Credentials()> fetch_;
+  std::mutex fetching_;  // Taken before mutex_.
   std::mutex mutex_;
-  std::optional<Credentials> current_;
-  int64_t renew_at_millis_ = 0;
+  std::optional<Held> current_;
 };
 
 std::shared_ptr<CredentialSource> FixedCredentials(Credentials credentials);

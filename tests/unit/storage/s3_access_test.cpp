@@ -1,7 +1,10 @@
 #include <gtest/gtest.h>
 
+#include <chrono>
 #include <optional>
+#include <thread>
 
+#include "base/clock.h"
 #include "storage/fails.h"
 #include "storage/files.h"
 #include "storage/s3/access.h"
@@ -81,6 +84,19 @@ TEST(CredentialSource, RenewsOnceForAllWhoWereRejected) {
   EXPECT_TRUE(source.Renew(first));
   EXPECT_EQ(source.Get().access_key, "2");
   EXPECT_FALSE(aws::FixedCredentials(first)->Renew(first));
+}
+
+TEST(CredentialSource, ServesWhileAnotherThreadRenews) {
+  const aws::Credentials first{"1", "s", "", NowMillis() + 2000};
+  std::optional<aws::Credentials> meanwhile;
+  aws::CredentialSource source(
+      [&] {
+        std::jthread([&] { meanwhile = source.Get(); }).join();
+        return aws::Credentials{"2", "s"};
+      },
+      first);
+  while (source.Get() == first) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  EXPECT_EQ(meanwhile, first);
 }
 
 }  // namespace
