@@ -1,5 +1,6 @@
 """MinIO, which stands in for S3."""
 
+import base64
 import os
 import subprocess
 import uuid
@@ -17,6 +18,7 @@ from devkit.server import HOST, PATIENCE_SECONDS, S3_VARIABLES
 REGION = "us-east-1"
 ACCESS_KEY = "freshet-test-key"
 SECRET_KEY = "minio-secret-4f9c1e7a"
+KMS_KEY = "lake-key"
 
 
 def aws_client(service: str, endpoint: str) -> Any:
@@ -105,6 +107,7 @@ class Minio(Daemon):
             "MINIO_ROOT_USER": ACCESS_KEY,
             "MINIO_ROOT_PASSWORD": SECRET_KEY,
             "MINIO_DOMAIN": "localhost",  # So that a bucket can be named as <bucket>.localhost.
+            "MINIO_KMS_SECRET_KEY": f"{KMS_KEY}:{base64.b64encode(bytes(32)).decode()}",
             "MINIO_BROWSER": "off",
             "MINIO_UPDATE": "off",
             "MINIO_CALLHOME_ENABLE": "off",

@@ -12,7 +12,7 @@ from rest_site import COMMIT, LOAD, OAUTH
 
 from devkit.faults import Fault
 from devkit.lake import append, properties_sql, read_rows
-from devkit.minio import aws_client
+from devkit.minio import KMS_KEY, aws_client
 from devkit.oracle import assert_same_rows
 from devkit.paths import split_location
 from devkit.rest_backends import forwarding_to, refusal
@@ -414,6 +414,27 @@ def test_credentials_are_renewed_before_their_time_from_their_own_endpoint(rest)
     site.sql("INSERT INTO lake.db.t VALUES (3, 4)")
     assert rest.proxy.seen("/credentials")
     assert not any(seen.fault for seen in rest.s3.seen())
+
+
+def test_new_files_are_encrypted_as_the_catalog_says(rest):
+    site, minio = rest.attach(), rest.lake.minio
+    table = site.table("t", PAIRS)
+    config = {"s3.sse.key": KMS_KEY}
+    rest.gateway.vend = lambda _: {"config": config}
+    for count, (kind, method) in enumerate([("none", None), ("s3", "AES256"), ("kms", "aws:kms")]):
+        config["s3.sse.type"] = kind
+        before = minio.objects(table.location())
+        rest.attach().sql("INSERT INTO lake.db.t VALUES (1, 1)")
+        # The catalog writes the metadata file itself.
+        new = [f for f in minio.objects(table.location()) if f not in before and ".json" not in f]
+        heads = [minio.client.head_object(Bucket=b, Key=k) for b, k in map(split_location, new)]
+        assert [head.get("ServerSideEncryption") for head in heads] == [method] * 3
+        assert site.sql("SELECT sum(x) FROM lake.db.t") == [(count + 1,)]
+    assert all(head["SSEKMSKeyId"].endswith(KMS_KEY) for head in heads)
+
+    config["s3.sse.type"] = "custom"
+    with refused("s3.sse.type 'custom' is not supported"):
+        rest.attach().sql("INSERT INTO lake.db.t VALUES (1, 1)")
 
 
 def test_a_table_s_own_token_is_used_for_its_commits_while_it_lasts(rest):

@@ -102,6 +102,8 @@ storage::s3::Access Vending::AccessBy(Properties config, const Properties& setti
     if (config.contains(setting)) properties["aws.s3.region"] = config.at(setting);
   }
   storage::s3::Access access = storage::s3::AccessFrom(properties);
+  access.encryption =
+      storage::s3::EncryptionFrom(ValueOf(config, "s3.sse.type"), ValueOf(config, "s3.sse.key"));
   const auto lasting = CredentialsIn(settings);
   access.credentials = lasting && !properties_.contains("aws.s3.access_key")
                            ? aws::FixedCredentials(*lasting)

@@ -74,6 +74,16 @@ void RequireOneStore(const Registry& registry, const Entry& added) {
 
 }  // namespace
 
+Encryption EncryptionFrom(std::string_view type, std::string_view key) {
+  const std::string lower = ToLower(type);
+  if (lower.empty() || lower == "none") return {};
+  if (lower == "s3") return {"AES256", ""};
+  if (lower == "kms") return {"aws:kms", std::string(key)};
+  if (lower == "dsse-kms") return {"aws:kms:dsse", std::string(key)};
+  Fail(ErrorKind::kUnsupported,
+       "s3.sse.type '{:.50}' is not supported; only 'none', 's3', 'kms' or 'dsse-kms' is", type);
+}
+
 Access AccessFrom(const aws::Properties& properties) {
   const aws::Options options(properties, kPrefix);
   const std::string endpoint = options.Endpoint("endpoint", "AWS_ENDPOINT_URL_S3");

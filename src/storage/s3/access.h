@@ -10,12 +10,22 @@
 // How S3 is reached. A location says only bucket and key, so the rest comes from grants.
 namespace freshet::storage::s3 {
 
+// What new objects ask for. Objects are read alike, whatever it is.
+struct Encryption {
+  std::string method;   // As S3's header names it, or "" for the bucket's default.
+  std::string kms_key;  // Or "" for the account's default.
+};
+
+// From the values of Iceberg's s3.sse.type and s3.sse.key. Throws kUnsupported.
+Encryption EncryptionFrom(std::string_view type, std::string_view key);
+
 struct Access {
   std::string endpoint;  // "http://host:9000", or "" for Amazon's.
   std::string region;
   bool is_path_style = false;
   std::shared_ptr<aws::CredentialSource> credentials;
   bool caches_metadata = true;
+  Encryption encryption;
 };
 
 // From the properties aws.s3.* and enable_iceberg_metadata_cache; others are ignored. Without

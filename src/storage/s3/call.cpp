@@ -115,7 +115,8 @@ std::optional<aws::Failure> Call::RunWith(const Access& access, const Attempt& a
                 .key = name_.key,
                 .endpoint = access.endpoint,
                 .region = bucket_regions.Of(access, name_.bucket),
-                .is_path_style = access.is_path_style};
+                .is_path_style = access.is_path_style,
+                .encryption = access.encryption};
   aws::Attempts attempts(patience_);
   int renewals = 0;
   bool has_moved = false;

@@ -110,6 +110,19 @@ int64_t TotalSize(const model::GetObjectResult& result, const Target& target, co
   return *total;
 }
 
+template <typename Request>
+Request ForNewObject(const Target& target) {
+  auto request = About<Request>(target);
+  request.SetContentType(kContentType);
+  const auto& [method, kms_key] = target.encryption;
+  if (!method.empty()) {
+    request.SetServerSideEncryption(
+        model::ServerSideEncryptionMapper::GetServerSideEncryptionForName(method));
+  }
+  if (!kms_key.empty()) request.SetSSEKMSKeyId(kms_key);
+  return request;
+}
+
 }  // namespace
 
 Answer<ObjectInfo> HeadObject(const Target& target) {
@@ -143,8 +156,7 @@ Answer<ObjectInfo> GetObject(const Target& target, const Range& range, const Rec
 
 Answer<> PutObject(const Target& target, const Body& body, const std::string& write_id) {
   BodyBuffer buffer(body);
-  auto request = About<model::PutObjectRequest>(target);
-  request.SetContentType(kContentType);
+  auto request = ForNewObject<model::PutObjectRequest>(target);
   if (!write_id.empty()) {
     request.SetIfNoneMatch("*");
     request.AddMetadata(kWriteIdKey, write_id);
@@ -156,8 +168,7 @@ Answer<> PutObject(const Target& target, const Body& body, const std::string& wr
 }
 
 Answer<std::string> CreateUpload(const Target& target, const std::string& write_id) {
-  auto request = About<model::CreateMultipartUploadRequest>(target);
-  request.SetContentType(kContentType);
+  auto request = ForNewObject<model::CreateMultipartUploadRequest>(target);
   request.AddMetadata(kWriteIdKey, write_id);
   const auto outcome = ClientFor(target).CreateMultipartUpload(request);
   if (!outcome.IsSuccess()) return Failed(outcome);

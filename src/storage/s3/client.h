@@ -23,6 +23,7 @@ struct Target {
   std::string region;
   bool is_path_style = false;
   aws::Credentials credentials;
+  Encryption encryption;
 };
 
 template <typename T = void>
