@@ -33,23 +33,37 @@ void ListMembers(const iceberg::FieldType& type, std::map<int, std::string>& nam
   }
 }
 
-// Follows a renamed column by its id. One that was dropped and added again, or that is in a table
-// made anew, is found by its name. Null if it is gone.
+// In a table made anew, an id holds only if one of its schemas gives it the column's latest name.
+// Paimon puts all the schemas of the old table into the new one.
+bool KeepsItsId(const iceberg::TableMetadata& table, const SourceBinding& binding,
+                const ColumnBinding& column) {
+  if (table.uuid == binding.uuid) return true;
+  return std::ranges::any_of(table.schemas, [&](const iceberg::Schema& schema) {
+    return std::ranges::any_of(schema.fields, [&](const iceberg::Field& field) {
+      return field.id == column.field_id && EqualsIgnoreCase(field.name, column.latest_name);
+    });
+  });
+}
+
+// Follows a renamed column by its id. One that was dropped and added again, or whose id no longer
+// holds, is found by its name. Null if it is gone.
 const iceberg::Field* FindColumn(const iceberg::TableMetadata& table, const SourceBinding& binding,
                                  const ColumnBinding& column) {
-  const bool is_same_table = table.uuid == binding.uuid;
   const iceberg::Field *by_latest_name = nullptr, *by_name = nullptr;
   for (const iceberg::Field& field : table.CurrentSchema().fields) {
-    if (is_same_table && field.id == column.field_id) return &field;
+    if (field.id == column.field_id && KeepsItsId(table, binding, column)) return &field;
+    const bool has_latest_name = EqualsIgnoreCase(field.name, column.latest_name);
+    const bool has_name = EqualsIgnoreCase(field.name, column.name);
+    if (!has_latest_name && !has_name) continue;
     const auto claims = [&](const ColumnBinding& other) {
       return &other != &column &&
-             (is_same_table
+             (KeepsItsId(table, binding, other)
                   ? other.field_id == field.id
                   : other.field_id >= 0 && EqualsIgnoreCase(other.latest_name, field.name));
     };
     if (std::ranges::any_of(binding.columns, claims)) continue;
-    if (EqualsIgnoreCase(field.name, column.latest_name)) by_latest_name = &field;
-    if (EqualsIgnoreCase(field.name, column.name)) by_name = &field;
+    if (has_latest_name) by_latest_name = &field;
+    if (has_name) by_name = &field;
   }
   return by_latest_name ? by_latest_name : by_name;
 }
