@@ -10,6 +10,11 @@ from devkit.server import Server
 
 pytest_plugins = ["tests.deployments"]
 
+NEEDED_OPTIONS = {
+    "test_sample_tables.py": "--sample-tables",
+    "test_paimon_committer.py": "--paimon-iceberg",
+}
+
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="also run the tests marked long")
@@ -21,10 +26,16 @@ def pytest_addoption(parser):
         metavar="DIR",
         help="also check the Iceberg tables that DIR/expected.json describes",
     )
+    parser.addoption(
+        "--paimon-iceberg",
+        metavar="JAR",
+        help="also test with Paimon's own REST committer, which is in JAR",
+    )
 
 
 def pytest_ignore_collect(collection_path, config):
-    if collection_path.name == "test_sample_tables.py" and not config.getoption("--sample-tables"):
+    option = NEEDED_OPTIONS.get(collection_path.name)
+    if option and not config.getoption(option):
         return True
     return None
 

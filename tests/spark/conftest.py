@@ -10,8 +10,9 @@ def warehouse(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
-    spark = Spark(tmp_path_factory.mktemp("spark"))
+def spark(request, tmp_path_factory):
+    jar = request.config.getoption("--paimon-iceberg")
+    spark = Spark(tmp_path_factory.mktemp("spark"), [jar] if jar else [])
     yield spark
     spark.stop()
 

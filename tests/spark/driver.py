@@ -6,7 +6,6 @@ import sys
 import traceback
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from pathlib import Path
 
 from pyspark.sql import SparkSession
 
@@ -15,14 +14,14 @@ EPOCH = datetime.fromtimestamp(0, UTC).replace(tzinfo=None)
 
 
 class Driver:
-    def __init__(self, jars, folder):
+    def __init__(self, folder, *jars):
         self.folder = folder
         settings = {
             "spark.master": "local[1]",
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",
             "spark.driver.memory": "1g",
-            "spark.driver.extraClassPath": ":".join(map(str, Path(jars).glob("*.jar"))),
+            "spark.driver.extraClassPath": ":".join(jars),
             # These runs are too short to repay the optimizing compiler.
             "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
             "spark.ui.enabled": "false",

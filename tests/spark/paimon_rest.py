@@ -8,6 +8,11 @@ import json
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
+NO_OLD_METADATA = {
+    "write.metadata.previous-versions-max": "0",
+    "write.metadata.delete-after-commit.enabled": "true",
+}
+
 
 class RestCommitter:
     def __init__(self, uri, metadata_folder, name):
@@ -34,16 +39,17 @@ class RestCommitter:
             new = [id for id in sorted(snapshots) if id > known["current-snapshot-id"]]
         else:
             new = [paimon["current-snapshot-id"]]
-            [schema], [spec] = paimon["schemas"], paimon["partition-specs"]
+            [spec] = paimon["partition-specs"]
             updates += [
-                {"action": "add-schema", "schema": schema | {"schema-id": 1}},
+                *({"action": "add-schema", "schema": _shifted(s)} for s in paimon["schemas"]),
                 {"action": "set-current-schema", "schema-id": -1},
-                {"action": "add-spec", "spec": spec},
-                {"action": "set-default-spec", "spec-id": -1},
+                {"action": "set-properties", "updates": NO_OLD_METADATA},
+                # The placeholder's empty spec keeps the id 0, and stays the default.
+                {"action": "add-spec", "spec": spec | {"spec-id": 1}},
             ]
         for id in new:
             updates += [
-                {"action": "add-snapshot", "snapshot": snapshots[id] | {"schema-id": 1}},
+                {"action": "add-snapshot", "snapshot": _shifted(snapshots[id])},
                 {
                     "action": "set-snapshot-ref",
                     "ref-name": "main",
@@ -54,6 +60,11 @@ class RestCommitter:
         expired = {snapshot["snapshot-id"] for snapshot in known["snapshots"]} - set(snapshots)
         updates += [{"action": "remove-snapshots", "snapshot-ids": [id]} for id in expired]
         _call("POST", self._table, {"requirements": [], "updates": updates})
+
+
+def _shifted(part):
+    """The placeholder has taken the schema id 0."""
+    return part | {"schema-id": part["schema-id"] + 1}
 
 
 def _call(method, url, body=None):

@@ -5,6 +5,8 @@ import pickle
 import subprocess
 from pathlib import Path
 
+from harness import refused
+
 from devkit.jvm import JAVA_HOME
 from devkit.oracle import assert_same_rows
 from devkit.runs import timed_refresh
@@ -17,8 +19,9 @@ HOME = ROOT / ".deps/spark"
 class Spark:
     """Has the methods of `driver.Driver`. The first use installs Spark."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, more_jars=()):
         subprocess.run([HERE / "install.sh"], check=True)
+        jars = [Path(jar).resolve(strict=True) for jar in (*more_jars, *HOME.glob("jars/*.jar"))]
         environment = {
             "JAVA_HOME": str(JAVA_HOME),
             "PATH": f"{HOME}/env/bin:{os.environ['PATH']}",
@@ -29,7 +32,7 @@ class Spark:
         self._log = folder / "spark.log"
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
-                [HOME / "env/bin/python", HERE / "driver.py", HOME / "jars", folder],
+                [HOME / "env/bin/python", HERE / "driver.py", folder, *jars],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -88,3 +91,14 @@ class CheckedView:
             assert run.strategies == {"delta"}, what
         if outcome == "unread":
             assert run.extra["sourceRowsRead"] == 0, what
+
+    def assert_waits(self, rows, cause):
+        """Checks that a refresh fails for `cause`, and leaves the view active and with `rows`."""
+        with refused(cause):
+            timed_refresh(self.server, self.name)
+        assert_same_rows(self.server.sql(f"SELECT * FROM {self.name}"), rows, self.name)
+        [(active, reason)] = self.server.sql(
+            "SELECT IS_ACTIVE, INACTIVE_REASON FROM information_schema.materialized_views "
+            f"WHERE concat(TABLE_SCHEMA, '.', TABLE_NAME) = '{self.name}'"
+        )
+        assert active == "true", reason

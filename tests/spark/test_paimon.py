@@ -1,94 +1,13 @@
 """Views over Paimon tables that publish Iceberg metadata, and keep very little history."""
 
-import random
-from collections import defaultdict
-from datetime import datetime, timedelta
-from decimal import Decimal
-
 import pytest
-from harness import refused
+from paimon_events import RETAINED_SNAPSHOTS, Events
 from paimon_rest import RestCommitter
 from spark_session import CheckedView
 
 from devkit.oracle import assert_same_rows
-from devkit.runs import timed_refresh
 
 pytestmark = pytest.mark.long
-
-REGIONS = ("north", "south")
-COLUMNS = [
-    ("id", "INT", ()),
-    ("region", "STRING", ()),
-    ("shop", "STRING", ()),
-    ("price", "DECIMAL", (12, 2)),
-    ("seen", "TIMESTAMP", (6,)),
-]
-RETAINED_SNAPSHOTS = 4
-
-
-class Events:
-    """A Paimon table, and the rows that were written to it."""
-
-    def __init__(self, spark, warehouse, name, file_format, keyed, more_options=()):
-        self.spark = spark
-        self.short_name = name
-        self.name = f"paimon.db.{name}"
-        self.random = random.Random(name)
-        self.rows = {}
-        self.next_id = 0
-        self.extras = ()
-        options = {
-            "bucket": "1",
-            "file.format": file_format,
-            "metadata.iceberg.storage": "hadoop-catalog",
-            "snapshot.num-retained.min": "1",
-            "snapshot.num-retained.max": str(RETAINED_SNAPSHOTS),
-        }
-        options.update(more_options)
-        if not keyed:
-            options["bucket-key"] = "id"
-        key = ["id", "region"] if keyed else []
-        spark.create_paimon_table(
-            f"file://{warehouse}/paimon", name, COLUMNS, ["region"], key, options
-        )
-        self.totals = (
-            "SELECT region, shop, count(*) AS n, sum(price) AS paid, sum(minute(seen)) AS minutes "
-            f"FROM {self.name} GROUP BY region, shop"
-        )
-
-    def _row(self, key):
-        n = self.random.randrange(10_000)
-        seen = datetime(2026, 5, 1) + timedelta(microseconds=n * 1_234_567)
-        shop = f"shop {n % 4}" if n % 9 else None
-        return (key, REGIONS[key % 2], shop, Decimal(n) / 100, seen, *self.extras)
-
-    def write(self, updates=0, deletes=0):
-        old = self.random.sample(sorted(self.rows), updates + deletes)
-        removed = [self.rows.pop(key) for key in old[:deletes]]
-        written = [self._row(k) for k in [*old[deletes:], *range(self.next_id, self.next_id + 12)]]
-        self.next_id += 12
-        self.rows |= {row[0]: row for row in written}
-        self.spark.write_paimon(self.short_name, inserts=written, deletes=removed)
-
-    def alter(self):
-        """Renames the column that views sum, and adds one. The next commit publishes that."""
-        serial = len(self.extras)
-        old = f"price{serial}" if serial else "price"
-        self.spark.alter_paimon(self.short_name, (old, f"price{serial + 1}"), f"extra{serial}")
-        self.extras += (f"added {serial}",)
-        self.rows = {key: (*row, None) for key, row in self.rows.items()}
-
-    def compact(self):
-        self.spark.write_paimon(self.short_name, compact=[self._row(0), self._row(1)])
-
-    def expected_totals(self):
-        groups = defaultdict(list)
-        for _, region, shop, price, seen, *_ in self.rows.values():
-            groups[region, shop].append((price, seen.minute))
-        return [
-            (*key, len(rows), sum(price for price, _ in rows), sum(minute for _, minute in rows))
-            for key, rows in groups.items()
-        ]
 
 
 @pytest.mark.parametrize("file_format", ["parquet", "orc", "avro"])
@@ -220,14 +139,13 @@ def test_a_table_that_is_dropped_and_remade_in_a_rest_catalog(freshet, spark, wa
     refresh("the first build", "any")
     follow_commits()
     before = expected()
+    table.alter()  # Only the new table tells of this.
     table.write()  # The catalog misses this one.
     table.write()
     for step, cause in [(committer.drop, "Unknown table"), (committer.create, "no snapshot yet")]:
         step()
         for view, rows in before.items():
-            with refused(cause):
-                timed_refresh(freshet, view.name)
-            assert_same_rows(freshet.sql(f"SELECT * FROM {view.name}"), rows)
+            view.assert_waits(rows, cause)
     committer.commit()
     refresh("the table was remade", "any")
     follow_commits()
