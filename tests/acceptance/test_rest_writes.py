@@ -226,6 +226,7 @@ def test_sweeps_spare_what_a_client_has_yet_to_commit(site, catalog, deployment)
     wait_until(lambda: garbage_of(table.refresh()) == refused_files, "the expired files to go")
 
 
+@pytest.mark.uncached
 def test_a_client_can_read_what_it_has_just_expired_and_delete_it(site, catalog):
     table = catalog.create_table("mv.t", PAIRS)
     append(table, [(1, 1)])
