@@ -113,6 +113,7 @@ def test_other_encodings_of_a_type(site):
     assert site.sql("SELECT * FROM lake.db.t") == [(moment, "é\\", str(key))] * 5
 
 
+@pytest.mark.not_in("hive", because="PyIceberg cannot register nanoseconds there")
 def test_version_3_timestamps(site):
     table = site.table("written", columns(a=pa.timestamp("us"), b=pa.timestamp("us")))
     add_file(table, pa.table({"a": [date(2026, 5, 4)], "b": pa.array([1999], pa.timestamp("ns"))}))

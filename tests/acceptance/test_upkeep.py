@@ -28,7 +28,8 @@ def test_files_and_snapshots_stay_bounded(site):
         **{"history.expire.max-snapshot-age-ms": 1, "history.expire.min-snapshots-to-keep": 3}
     )
     view.refresh()
-    on_disk = []
+    files_of = {}  # By snapshot.
+    spare = []
     for step in range(REFRESHES):
         # The first half adds groups, and so small files. The second changes them, adding deletes.
         append(sales, [(DAYS[0], 100 + step % (REFRESHES // 2), step)])
@@ -39,12 +40,16 @@ def test_files_and_snapshots_stay_bounded(site):
         assert len(stored.snapshots()) <= 5
         assert len(live_files(stored)) <= MOST_FILES
         assert len(stored.current_snapshot().manifests(stored.io)) <= MOST_MANIFESTS
-        on_disk.append(
-            count_files(site.server.warehouse if site.server.home else site.server.data_dir)
-        )
+        for snapshot in stored.snapshots():
+            if snapshot.snapshot_id not in files_of:
+                files_of[snapshot.snapshot_id] = changes.files_of(stored, snapshot)
+        # How many files the snapshots need depends on when the last compaction came.
+        needed = set().union(*(files_of[snapshot.snapshot_id] for snapshot in stored.snapshots()))
+        folder = site.server.warehouse if site.server.home else site.server.data_dir
+        spare.append(count_files(folder) - len(needed))
 
     # Leaking even one file for each refresh would raise the low-water mark by more than this.
-    assert min(on_disk[-15:]) < min(on_disk[10:25]) + 15, on_disk
+    assert min(spare[-15:]) < min(spare[10:25]) + 15, spare
     assert len(stored.snapshots()) >= 3
     for snapshot in stored.snapshots():
         assert all(stored_path(file).exists() for file in changes.files_of(stored, snapshot))
