@@ -75,7 +75,9 @@ def newest_file(table, kind):
 
 @pytest.mark.parametrize("kind", ["data", "deletes", "manifest", "manifest list", "metadata"])
 @pytest.mark.uncached
-def test_damaged_source_file(site, sales, stale_view, kind):
+def test_damaged_source_file(site, sales, stale_view, kind, deployment):
+    if (deployment, kind) == ("rest", "metadata"):
+        pytest.skip("Only the catalog reads that file, and gives no answer while it is damaged")
     path = newest_file(sales, kind)
     for how in DAMAGE:
         with damaged(path, how):
