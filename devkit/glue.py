@@ -1,16 +1,15 @@
 """moto, which stands in for AWS Glue. It also answers as STS, and checks no signature."""
 
-import json
 import os
 import subprocess
+import sys
 from functools import cached_property
 from http.client import HTTPConnection
 from typing import Any
 
 from devkit.daemon import Daemon
-from devkit.faults import Fault, Request, Rule
 from devkit.minio import ACCESS_KEY, REGION, SECRET_KEY, aws_client
-from devkit.server import HOST, PATIENCE_SECONDS
+from devkit.server import HOST, PATIENCE_SECONDS, ROOT
 
 
 class Glue(Daemon):
@@ -55,19 +54,5 @@ class Glue(Daemon):
 
     def _launch(self) -> subprocess.Popen[bytes]:
         environment = {"PATH": os.environ["PATH"], "AWS_EC2_METADATA_DISABLED": "true"}
-        return self._spawn(["moto_server", "--host", HOST, "--port", self.port], env=environment)
-
-
-def checking_versions(glue: Glue) -> Rule:
-    """For a proxy. Refuses an update of any version but the latest, as Glue does and moto not."""
-
-    def rule(request: Request) -> Fault | None:
-        if not request.matches("UpdateTable"):
-            return None
-        update = json.loads(request.body)
-        name = {"DatabaseName": update["DatabaseName"], "Name": update["TableInput"]["Name"]}
-        if glue.client.get_table(**name)["Table"]["VersionId"] == update["VersionId"]:
-            return None
-        return Fault(status=400, body=b'{"__type": "ConcurrentModificationException"}')
-
-    return rule
+        command = [sys.executable, "-m", "devkit.glue_server", "--host", HOST, "--port", self.port]
+        return self._spawn(command, env=environment | {"PYTHONPATH": str(ROOT)})

@@ -9,7 +9,7 @@ from pyiceberg.exceptions import NoSuchTableError
 from devkit import faults
 from devkit.faults import Fault
 from devkit.faulty_proxy import FaultyProxy
-from devkit.glue import Glue, checking_versions
+from devkit.glue import Glue
 from devkit.hive import Hive
 from devkit.lake import append, read_rows
 from devkit.thrift_proxy import UNKNOWN_METHOD, ThriftProxy
@@ -52,8 +52,6 @@ def store(request, server):
     service = request.getfixturevalue(request.param)
     lake = request.getfixturevalue(f"{request.param}_lake")
     with (FaultyProxy if request.param == "glue" else ThriftProxy)(service.url) as proxy:
-        if request.param == "glue":
-            proxy.add_rule(checking_versions(service))
         lake.properties |= service.properties(proxy.url)
         yield Proxied(Site(server, lake), proxy, service)
 
