@@ -35,6 +35,15 @@ std::string OrPlaceholder(const std::string& list) { return list.empty() ? "1" :
 
 std::string ColumnsOf(const Node& node) { return OrPlaceholder(List(node.columns, NameOf)); }
 
+// Whether `array` is a series, which may be very long, and is the same for every row.
+bool IsFixedSeries(const ExprPtr& array) {
+  bool has_series = false;
+  VisitExprs(array, [&](const Expr& part) {
+    has_series |= part.function && FunctionName(part.function) == "generate_series";
+  });
+  return has_series && ColumnsUsed(array).empty() && !HasSubquery(array) && !IsVolatile(array);
+}
+
 const char* JoinKeyword(JoinKind kind) {
   static constexpr const char* kKeywords[] = {"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"};
   return kKeywords[static_cast<int>(kind)];
@@ -317,6 +326,14 @@ class Printer {
     std::vector<std::string> items;
     for (const Column& column : node.inputs.front()->columns) items.push_back(NameOf(column));
     std::string from = From(node);
+    const Values* values = node.inputs.front()->As<Values>();
+    if (const auto& [column, array] = unnest.arrays.front();
+        unnest.arrays.size() == 1 && IsFixedSeries(array) &&
+        !(values && values->rows.size() == 1)) {
+      // DuckDB would make the series anew for each row of a chunk, and hold them all.
+      return Format("SELECT {} FROM {} CROSS JOIN (SELECT unnest({}) AS {})", ColumnsOf(node), from,
+                    Term(array), NameOf(column));
+    }
     for (auto [column, array] : unnest.arrays) {
       // A bitmap's members can take far more room than it does, so it is first cut into pieces.
       const Column piece{.id = column.id, .type = kBitmap};
