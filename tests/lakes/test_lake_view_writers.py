@@ -16,6 +16,7 @@ from lake_view_harness import (
     rewrite,
     setting,
 )
+from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.expressions import EqualTo
 from pyiceberg.types import LongType
 from random_changes import ORDERS, random_orders, random_steps
@@ -207,8 +208,17 @@ QUERIES = [
 ]
 
 
-def meddle(table, rng):
+def meddle(view, rng):
     """Returns whether rows may have changed."""
+    state = rng.getstate()
+    try:
+        return meddle_once(view.iceberg(), rng)
+    except CommitFailedException:  # Freshet's upkeep, which follows a refresh, came between.
+        rng.setstate(state)
+        return meddle_once(view.iceberg(), rng)
+
+
+def meddle_once(table, rng):
     if rng.random() < 0.5:
         maintain(table)
         return False
@@ -231,7 +241,7 @@ def test_random_changes_to_sources_and_views(site, seed, steps):
         view.refresh()
     for step in random_steps(orders, rng, steps):
         for view in views:
-            may_differ = rng.random() < 0.6 and meddle(view.iceberg(), rng)
+            may_differ = rng.random() < 0.6 and meddle(view, rng)
             run = view.refresh()
             view.check()
             reasons = {c["reason"] for c in run.extra["strategies"] if c["strategy"] != "delta"}
