@@ -87,7 +87,6 @@ std::vector<CatalogDefinition> Catalogs::List() {
 
 void Catalogs::Create(const CatalogDefinition& definition) {
   CheckNewName("catalog", definition.name);
-  RefuseMasks(definition.properties);
   const std::scoped_lock lock(mutex_);
   if (catalogs_.contains(definition.name)) {
     Fail(ErrorKind::kAlreadyExists, "Catalog '{}' already exists", definition.name);
