@@ -38,10 +38,8 @@ std::string ColumnsOf(const Node& node) { return OrPlaceholder(List(node.columns
 // Whether `array` is a series, which may be very long, and is the same for every row.
 bool IsFixedSeries(const ExprPtr& array) {
   bool has_series = false;
-  VisitExprs(array, [&](const Expr& part) {
-    has_series |= part.function && FunctionName(part.function) == "generate_series";
-  });
-  return has_series && ColumnsUsed(array).empty() && !HasSubquery(array) && !IsVolatile(array);
+  VisitExprs(array, [&](const Expr& part) { has_series |= IsCall(part, "generate_series"); });
+  return has_series && IsFixed(array);
 }
 
 const char* JoinKeyword(JoinKind kind) {

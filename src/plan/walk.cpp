@@ -175,6 +175,10 @@ bool IsVolatile(const ExprPtr& expr) {
   return found;
 }
 
+bool IsFixed(const ExprPtr& expr) {
+  return ColumnsUsed(expr).empty() && !HasSubquery(expr) && !IsVolatile(expr);
+}
+
 bool SameExpr(const ExprPtr& a, const ExprPtr& b) {
   if (a == b) return true;
   return a && b && a->kind == b->kind && a->type == b->type && a->column == b->column &&

@@ -37,6 +37,9 @@ bool HasSubquery(const ExprPtr& expr);
 // Whether two evaluations on the same row may differ, as with rand().
 bool IsVolatile(const ExprPtr& expr);
 
+// Whether it has one value for all rows, and needs no subquery to find it.
+bool IsFixed(const ExprPtr& expr);
+
 // Whether the two are the same calls on the same columns and literals.
 bool SameExpr(const ExprPtr& a, const ExprPtr& b);
 

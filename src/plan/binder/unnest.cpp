@@ -48,7 +48,7 @@ ExprPtr Series(std::vector<ExprPtr> args) {
       Fail(ErrorKind::kInvalid, "generate_series takes integers, not {}", TypeName(arg->type));
     }
     type = CommonType(type, arg->type);
-    is_constant &= ColumnsUsed(arg).empty() && !HasSubquery(arg) && !IsVolatile(arg);
+    is_constant &= IsFixed(arg);
     arg = Coerce(arg, kBigInt);
   }
   args.push_back(MakeLiteral(is_constant ? kMaxConstantSeries : kMaxSeriesPerRow, kBigInt));
