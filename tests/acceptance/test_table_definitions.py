@@ -179,9 +179,8 @@ def test_old_partitions_are_retired(sql, retention):
     assert sql("SELECT d FROM db.t ORDER BY d") == [(day,) for day in [None, *days[2:]]]
 
 
-def test_an_external_table_from_creation_to_drop(site):
+def test_an_external_table_from_creation_to_drop(site, deployment):
     sql, catalog = site.sql, site.lake.catalog
-    built_in = catalog.list_namespaces()  # Hive has `default`.
     sql("CREATE DATABASE lake.db")
     sql("""CREATE TABLE lake.db.t (id INT NOT NULL COMMENT 'c', at DATETIME, s VARCHAR(1))
            COMMENT 'events' PARTITION BY day(at), bucket(id, 4) ORDER BY (id DESC)
@@ -231,7 +230,7 @@ def test_an_external_table_from_creation_to_drop(site):
     assert all(path.exists() for path in kept)
     assert not any(path.exists() for path in purged)
     sql("DROP DATABASE lake.db")
-    assert catalog.list_namespaces() == built_in
+    assert catalog.list_namespaces() == ([("default",)] if deployment == "hive" else [])
 
 
 def test_what_only_a_native_table_can_do_is_refused_by_name(site):
