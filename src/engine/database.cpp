@@ -18,6 +18,7 @@
 #include "engine/operator_watch.h"
 #include "engine/overrides.h"
 #include "engine/query_progress.h"
+#include "engine/recent_masks.h"
 #include "engine/streaming.h"
 #include "engine/vector.h"
 #include "storage/cache/caches.h"
@@ -154,7 +155,7 @@ class Database::Session {
     }
   }
 
-  void Prepare(const Query& query, SourceOpener open) {
+  void Prepare(const Query& query, SourceOpener open, bool may_recur) {
     query_ = &query;
     files_ = query.files;
     functions().read_ahead.Expect(query.reads, lease_bytes_);
@@ -168,11 +169,7 @@ class Database::Session {
     if (!query.sources.empty()) {
       if (const auto error = TryRun("SET SESSION streaming_buffer_size = '16B'", {})) Raise(*error);
     }
-    for (const std::string& statement : query.setup) {
-      std::optional<ProfileStep> step;
-      if (statement != kKeepJoinOrder) step.emplace("Find deleted rows");
-      Execute(statement);
-    }
+    RunSetup(query, may_recur);
     // Row masks live outside DuckDB's accounting, so they come out of its limit.
     if (const int64_t masks = functions().masks.bytes(); masks > lease_bytes_ / 100) {
       if (masks > lease_bytes_ / 2) {
@@ -244,6 +241,17 @@ class Database::Session {
   bool is_overdrawn() const { return is_overdrawn_; }
 
  private:
+  void RunSetup(const Query& query, bool may_recur) {
+    std::optional<std::string> description = may_recur ? DescribeMasks(query) : std::nullopt;
+    if (description && RecallMasks(*description, functions().masks)) return;
+    for (const std::string& statement : query.setup) {
+      std::optional<ProfileStep> step;
+      if (statement != kKeepJoinOrder) step.emplace("Find deleted rows");
+      Execute(statement);
+    }
+    if (description) RememberMasks(std::move(*description), functions().masks);
+  }
+
   std::optional<Error> ApplySettings() {
     const std::scoped_lock lock(settings_mutex_);
     const std::string changes = instance_->ChangeSettings(settings_);
@@ -356,7 +364,9 @@ Database::Database(const Lease& lease, const std::string& spill_folder, const st
 
 Database::~Database() = default;
 
-void Database::Prepare(const Query& query, SourceOpener open) { session_->Prepare(query, open); }
+void Database::Prepare(const Query& query, SourceOpener open, bool may_recur) {
+  session_->Prepare(query, open, may_recur);
+}
 
 void Database::Borrow(Lease loan) { session_->Borrow(std::move(loan)); }
 bool Database::is_overdrawn() const { return session_->is_overdrawn(); }

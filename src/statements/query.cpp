@@ -116,7 +116,7 @@ void Stream(const Context& context, const plan::Node& root, const std::stop_toke
       const ProfileStep step(is_first ? "Run" : "Run again");
       CountInProfile({"lease", lease.bytes(), ProfileCounter::Kind::kMostBytes});
       engine::Database database(lease, scratch.path() + "/spill", stop);
-      database.Prepare(planned.query, scan::OpenSource);
+      database.Prepare(planned.query, scan::OpenSource, /*may_recur=*/true);
       if (std::exchange(borrows, false)) database.Borrow(budget.Borrow(NameOfQuery(context)));
       try {
         return database.Stream(planned.query.select, [&](const Row& row) {

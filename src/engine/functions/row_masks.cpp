@@ -90,6 +90,11 @@ void RowMasks::Add(int mask, std::span<const uint64_t> rows) {
   roaring64_bitmap_add_many(Find(mask), rows.size(), rows.data());
 }
 
+void RowMasks::AddAll(const RowMasks& other) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [mask, rows] : other.bitmaps_) roaring64_bitmap_or_inplace(Find(mask), rows);
+}
+
 bool RowMasks::AddBitmap(int mask, uint64_t first, uint64_t count, std::string_view bytes) {
   const Bitmap positions(roaring64_bitmap_portable_deserialize_safe(bytes.data(), bytes.size()),
                          roaring64_bitmap_free);

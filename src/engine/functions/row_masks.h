@@ -23,6 +23,9 @@ class RowMasks {
 
   void Add(int mask, std::span<const uint64_t> rows);
 
+  // Adds each mask of `other` to the one with its number.
+  void AddAll(const RowMasks& other);
+
   // Adds `first + p` for each p below `count` in a portable 64-bit Roaring bitmap. Returns false,
   // and adds nothing, if the bytes are not one.
   bool AddBitmap(int mask, uint64_t first, uint64_t count, std::string_view bytes);

@@ -1,0 +1,95 @@
+#include "engine/recent_masks.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+#include <utility>
+
+#include "base/format.h"
+#include "base/idle_memory.h"
+
+namespace freshet::engine {
+namespace {
+
+constexpr size_t kMostDescribedFiles = 256;
+constexpr size_t kLongestDescription = 64 << 10;
+constexpr int64_t kLargestKeptMasks = 64 << 10;
+constexpr size_t kMostKeptMasks = 16;
+
+struct KeptMasks {
+  std::string description;
+  RowMasks masks;
+};
+
+struct RecentMasks {
+  static RecentMasks& Get() {
+    static RecentMasks recent;
+    return recent;
+  }
+
+  RecentMasks() {
+    AddIdleMemoryDropper([] {
+      const std::scoped_lock lock(Get().mutex);
+      Get().kept.clear();
+    });
+  }
+
+  std::mutex mutex;
+  std::list<KeptMasks> kept;  // The most recently used first.
+};
+
+// A table's files never change, but on a local disk it costs little to make sure.
+std::string VersionOfFile(const std::string& path) {
+  struct stat status{};
+  if (!path.starts_with('/') || stat(path.c_str(), &status) != 0) return path;
+  return Format("{} {} {} {}.{}", path, status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                status.st_ctim.tv_nsec);
+}
+
+}  // namespace
+
+std::optional<std::string> DescribeMasks(const Query& query) {
+  const auto is_select = [](const std::string& sql) { return sql.starts_with("SELECT "); };
+  if (query.setup.empty() || !std::ranges::all_of(query.setup, is_select) ||
+      !query.sources.empty() || query.files.size() > kMostDescribedFiles) {
+    return std::nullopt;
+  }
+  std::string description;
+  const auto add = [&](const std::string& text) {
+    if (description.size() <= kLongestDescription)
+      description += Format("{}:{}", text.size(), text);
+  };
+  for (const std::string& statement : query.setup) add(statement);
+  for (const TextTable& table : query.tables) {
+    description += Format("table {} ", table.width);
+    for (const auto& cell : table.cells) add(cell ? "=" + *cell : "");
+  }
+  description += "files ";
+  for (const std::string& file : query.files) add(VersionOfFile(file));
+  if (description.size() > kLongestDescription) return std::nullopt;
+  return description;
+}
+
+bool RecallMasks(const std::string& description, RowMasks& masks) {
+  RecentMasks& recent = RecentMasks::Get();
+  const std::scoped_lock lock(recent.mutex);
+  const auto found = std::ranges::find(recent.kept, description, &KeptMasks::description);
+  if (found == recent.kept.end()) return false;
+  masks.AddAll(found->masks);
+  recent.kept.splice(recent.kept.begin(), recent.kept, found);
+  return true;
+}
+
+void RememberMasks(std::string description, const RowMasks& masks) {
+  if (masks.bytes() > kLargestKeptMasks) return;
+  RecentMasks& recent = RecentMasks::Get();
+  const std::scoped_lock lock(recent.mutex);
+  KeptMasks& newest = recent.kept.emplace_front();
+  newest.masks.AddAll(masks);
+  newest.description = std::move(description);
+  if (recent.kept.size() > kMostKeptMasks) recent.kept.pop_back();
+}
+
+}  // namespace freshet::engine
