@@ -26,6 +26,7 @@ freshet_layer(catalog PUBLIC iceberg PRIVATE SQLite3::SQLite3 PostgreSQL::Postgr
 freshet_layer(access PUBLIC catalog PRIVATE ${CRYPTO_LIBRARY})
 freshet_layer(engine PUBLIC iceberg PRIVATE duckdb roaring::roaring ICU::i18n ICU::uc
   ${CRYPTO_LIBRARY})
+target_link_libraries(engine_test PRIVATE duckdb)
 freshet_layer(sql PUBLIC base)
 freshet_layer(plan PUBLIC sql iceberg PRIVATE engine)
 freshet_layer(scan PUBLIC plan catalog engine PRIVATE ${ORC_LIBRARY} ${PARQUET_LIBRARY}

@@ -1,6 +1,5 @@
 """How closely /mem_tracker follows the resident size while a workload runs."""
 
-import math
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -36,10 +35,9 @@ def tracking_errors(server: Server) -> Iterator[list[float]]:
 
 
 def tracking_target(errors: Sequence[float]) -> Target:
-    high = sorted(errors)[math.ceil(0.95 * len(errors)) - 1]
     return Target(
-        "Error of /mem_tracker, 95th percentile",
-        f"{high:.1%} (median {median(errors):.1%}, worst {max(errors):.1%})",
+        "Error of /mem_tracker, at worst",
+        f"{max(errors):.1%} (median {median(errors):.1%} of {len(errors)} samples)",
         f"at most {LARGEST_ERROR:.0%}",
-        high <= LARGEST_ERROR,
+        max(errors) <= LARGEST_ERROR,
     )

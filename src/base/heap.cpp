@@ -5,7 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <fstream>
+#include <map>
+#include <mutex>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -16,7 +19,33 @@ namespace {
 // The main arena is the one named [heap]. Malloc aligns the mappings of the others to this.
 constexpr uintptr_t kArenaAlignment = 64 << 20;
 
+constexpr size_t kLargeBlockBytes = 1 << 20;
+
 int64_t PageBytes() { return sysconf(_SC_PAGESIZE); }
+
+struct NotedBlocks {
+  // It is never destroyed, as static objects free blocks too.
+  static NotedBlocks& Get() {
+    static auto* const blocks = new NotedBlocks;
+    return *blocks;
+  }
+
+  // The lock is held while pages are counted, so that no block is freed meanwhile.
+  int64_t Unwritten() {
+    const std::scoped_lock lock(mutex);
+    int64_t sum = 0;
+    std::erase_if(sizes, [&](const auto& block) {
+      const int64_t bytes = UnwrittenBytes(block.first, block.second);
+      sum += bytes;
+      return bytes == 0;
+    });
+    return sum;
+  }
+
+  std::mutex mutex;
+  std::map<void*, size_t> sizes;  // Until all their pages are written.
+  std::atomic<int64_t> changes = 0;
+};
 
 // Malloc does not know which of its pages it has handed back, or has yet to touch.
 int64_t BytesBehindArenas() {
@@ -40,13 +69,32 @@ HeapUsage ReadHeapUsage() {
   const struct mallinfo2 info = mallinfo2();
   const int64_t held = BytesBehindArenas();
   const int64_t used = std::min<int64_t>(info.uordblks, held);
-  return {.used_bytes = used + static_cast<int64_t>(info.hblkhd),
+  return {.used_bytes = used + static_cast<int64_t>(info.hblkhd) - NotedBlocks::Get().Unwritten(),
           .slack_bytes = std::min<int64_t>(held - used, info.fordblks)};
 }
 
+void NoteBlock(void* block) {
+  if (!IsMappedAlone(block)) return;
+  NotedBlocks& noted = NotedBlocks::Get();
+  const std::scoped_lock lock(noted.mutex);
+  noted.sizes[block] = malloc_usable_size(block);
+  ++noted.changes;
+}
+
+void ForgetBlock(void* block) {
+  if (!IsMappedAlone(block)) return;
+  NotedBlocks& noted = NotedBlocks::Get();
+  const std::scoped_lock lock(noted.mutex);
+  noted.sizes.erase(block);
+  ++noted.changes;
+}
+
+int64_t LargeBlockChanges() { return NotedBlocks::Get().changes; }
+
 // In an arena a block ends within the next one's header, and so never with a page.
 bool IsMappedAlone(void* block) {
-  return (reinterpret_cast<uintptr_t>(block) + malloc_usable_size(block)) % PageBytes() == 0;
+  const size_t size = malloc_usable_size(block);
+  return size >= kLargeBlockBytes && (reinterpret_cast<uintptr_t>(block) + size) % PageBytes() == 0;
 }
 
 int64_t UnwrittenBytes(void* block, size_t size) {

@@ -17,12 +17,6 @@ namespace {
 
 // Smaller changes take no lock.
 constexpr int64_t kPostingBytes = 1 << 20;
-constexpr size_t kLargeBlockBytes = 1 << 20;
-
-// HeapUsage already leaves out the unwritten pages of the arenas.
-bool IsWatched(void* block, size_t size) {
-  return size >= kLargeBlockBytes && IsMappedAlone(block);
-}
 
 struct PeakedSum {
   void Add(int64_t more) { peak = std::max(peak, bytes += more); }
@@ -66,12 +60,12 @@ class MemoryBook {
     Post(account, account.bytes_);
   }
 
-  void NoteBlock(const MemoryAccount& account, void* start, size_t size) {
+  void Watch(const MemoryAccount& account, void* start, size_t size) {
     const std::scoped_lock lock(mutex_);
     blocks_[start] = {&account, size};
   }
 
-  void ForgetBlock(void* start) {
+  void Unwatch(void* start) {
     const std::scoped_lock lock(mutex_);
     blocks_.erase(start);
   }
@@ -154,13 +148,16 @@ int64_t MemoryAccount::Add(int64_t bytes) {
 void MemoryAccount::AddBlock(void* block) {
   const size_t size = malloc_usable_size(block);
   Add(static_cast<int64_t>(size));
-  if (IsWatched(block, size)) MemoryBook::Get().NoteBlock(*this, block, size);
+  if (!IsMappedAlone(block)) return;
+  NoteBlock(block);
+  MemoryBook::Get().Watch(*this, block, size);
 }
 
 void MemoryAccount::RemoveBlock(void* block) {
-  const size_t size = malloc_usable_size(block);
-  if (IsWatched(block, size)) MemoryBook::Get().ForgetBlock(block);
-  Add(-static_cast<int64_t>(size));
+  Add(-static_cast<int64_t>(malloc_usable_size(block)));
+  if (!IsMappedAlone(block)) return;
+  ForgetBlock(block);
+  MemoryBook::Get().Unwatch(block);
 }
 
 std::vector<MemoryBalance> MemoryBalances() { return MemoryBook::Get().Balances(); }

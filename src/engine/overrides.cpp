@@ -8,10 +8,13 @@
 #include <utility>
 
 #include "base/ceiling.h"
+#include "base/heap.h"
 
-// duckdb::Allocator::DefaultAllocate, which is static, and
-// duckdb::CachingPhysicalOperator::CanCacheType.
+// duckdb::Allocator::DefaultAllocate, DefaultFree and DefaultReallocate, which are static.
 #define FRESHET_ALLOCATE "_ZN6duckdb9Allocator15DefaultAllocateEPNS_20PrivateAllocatorDataEm"
+#define FRESHET_FREE "_ZN6duckdb9Allocator11DefaultFreeEPNS_20PrivateAllocatorDataEPhm"
+#define FRESHET_REALLOCATE "_ZN6duckdb9Allocator17DefaultReallocateEPNS_20PrivateAllocatorDataEPhmm"
+// duckdb::CachingPhysicalOperator::CanCacheType.
 #define FRESHET_CAN_CACHE "_ZN6duckdb23CachingPhysicalOperator12CanCacheTypeERKNS_11LogicalTypeE"
 // duckdb::CAPIAggregateUpdate.
 #define FRESHET_UPDATE "_ZN6duckdb19CAPIAggregateUpdateEPNS_6VectorERNS_18AggregateInputDataEmRS0_m"
@@ -43,6 +46,9 @@ Function* Original(const char* symbol) {
 
 // NOLINTBEGIN(misc-use-internal-linkage): DuckDB calls them.
 [[gnu::visibility("default")]] void* Allocate(void* state, uint64_t size) asm(FRESHET_ALLOCATE);
+[[gnu::visibility("default")]] void Free(void* state, void* block, uint64_t size) asm(FRESHET_FREE);
+[[gnu::visibility("default")]] void* Reallocate(void* state, void* block, uint64_t old_size,
+                                                uint64_t size) asm(FRESHET_REALLOCATE);
 [[gnu::visibility("default")]] bool CanCache(void* self,
                                              duckdb_logical_type type) asm(FRESHET_CAN_CACHE);
 [[gnu::visibility("default")]] void Update(void* inputs, void* context, uint64_t input_count,
@@ -54,7 +60,23 @@ Function* Original(const char* symbol) {
 void* Allocate(void* state, uint64_t size) {
   static auto* const original = Original<decltype(Allocate)>(FRESHET_ALLOCATE);
   if (size >= kSmallestGuardedBytes && !HasRoomFor(static_cast<int64_t>(size))) return nullptr;
-  return original(state, size);
+  void* block = original(state, size);
+  NoteBlock(block);
+  return block;
+}
+
+void Free(void* state, void* block, uint64_t size) {
+  static auto* const original = Original<decltype(Free)>(FRESHET_FREE);
+  ForgetBlock(block);
+  original(state, block, size);
+}
+
+void* Reallocate(void* state, void* block, uint64_t old_size, uint64_t size) {
+  static auto* const original = Original<decltype(Reallocate)>(FRESHET_REALLOCATE);
+  ForgetBlock(block);
+  void* moved = original(state, block, old_size, size);
+  NoteBlock(moved ? moved : block);
+  return moved;
 }
 
 bool CanCache(void* self, duckdb_logical_type type) {

@@ -1,11 +1,12 @@
 #pragma once
 
-// Four things that DuckDB has neither a setting nor a C function for. The program defines four of
+// Four things that DuckDB has neither a setting nor a C function for. The program defines some of
 // the library's own functions, which the dynamic linker then prefers.
 // tests/unit/engine/overrides_test.cpp fails if a new release of DuckDB no longer calls them.
 //
 // The first is always on: DuckDB does not count the strings of the chunks in flight, so its large
 // allocations ask base/ceiling.h, and the query fails with kOutOfMemory if they are refused.
+// They are also noted in base/heap.h, as its vectors come from no instance's allocator.
 //
 // So is another: DuckDB 1.5.1 leaves a Parquet reader's count of rows uninitialized, and then
 // mostly reports a scan as complete from its start. We zero it. tests/clients/test_shell.py sees

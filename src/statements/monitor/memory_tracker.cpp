@@ -7,6 +7,7 @@
 #include <condition_variable>
 #include <ctime>
 #include <span>
+#include <thread>
 #include <utility>
 
 #include "base/budget.h"
@@ -21,7 +22,8 @@ namespace {
 
 constexpr std::chrono::milliseconds kBusySamplePause{40}, kIdleSamplePause{200};
 constexpr int kSamplePausePerCost = 100;
-constexpr int kMostReadings = 5;
+constexpr std::chrono::milliseconds kSettlingPause{3};
+constexpr int kMostReadings = 8;
 
 // In the order of MemoryPool.
 constexpr std::pair<const char*, const char*> kPoolLines[] = {
@@ -38,35 +40,40 @@ MemoryLine PartOfProcess(const char* label, int64_t bytes, int64_t peak, const c
 struct MemoryReading {
   HeapUsage heap;
   std::vector<MemoryBalance> balances;
-  int64_t resident = 0;
+  int64_t mapped_files = 0, resident = 0;
 };
 
 // The figures are read one after another. If a large block came or went between them, they are of
-// no one moment, and are read again.
+// no one moment, and are read again. So too if one goes just after: malloc stops counting a block
+// before the system has taken it back.
 MemoryReading ReadAtOneMoment() {
+  const auto allocated = [] { return ResidentBytes() - MappedFileBytes(); };
   for (int attempt = 1;; ++attempt) {
-    const int64_t before = ResidentBytes();
-    MemoryReading reading{ReadHeapUsage(), MemoryBalances(), ResidentBytes()};
-    if (attempt == kMostReadings || std::abs(reading.resident - before) < before / 32) {
-      return reading;
-    }
+    const int64_t before = allocated(), changes = LargeBlockChanges();
+    MemoryReading reading{ReadHeapUsage(), MemoryBalances(), MappedFileBytes(), ResidentBytes()};
+    const bool has_same_blocks = LargeBlockChanges() == changes;
+    std::this_thread::sleep_for(kSettlingPause);
+    const auto [least, most] =
+        std::minmax({before, reading.resident - reading.mapped_files, allocated()});
+    const bool is_steady = has_same_blocks && most - least < reading.resident / 32;
+    if (is_steady || attempt == kMostReadings) return reading;
   }
 }
 
 // Gives how much of the heap they explain.
 int64_t AddJobLines(std::span<const MemoryBalance> balances, std::vector<MemoryLine>& lines) {
-  int64_t allocated = 0;
+  int64_t explained = 0;
   for (const MemoryBalance& balance : balances) {
     const auto [label, description] = kPoolLines[std::to_underlying(balance.pool)];
     const int64_t written = balance.bytes - balance.unwritten_bytes;
     if (balance.job.empty()) {
-      allocated += balance.bytes;
+      explained += written;
       lines.push_back(PartOfProcess(label, written, balance.peak_bytes, description));
     } else {
       lines.push_back({3, balance.job, label, std::max<int64_t>(written, 0), balance.peak_bytes});
     }
   }
-  return allocated;
+  return explained;
 }
 
 // The loader writes to nearly all of it, and the pages then cease to be the file's.
@@ -100,7 +107,7 @@ std::vector<MemoryLine> MemoryTracker::Measure() {
                                     .limit_bytes = budget_.limit_bytes(),
                                     .description = "The sum of all consumers"}};
   static const int64_t static_data = StaticDataBytes();
-  const auto [heap, balances, resident] = ReadAtOneMoment();
+  const auto [heap, balances, mapped_files, resident] = ReadAtOneMoment();
   const int64_t in_jobs = AddJobLines(balances, lines);
   const scan::ArrowMemory arrow = scan::ReadArrowMemory();
   storage::cache::MemoryCache& cache = storage::cache::MemoryCache::Get();
@@ -114,7 +121,7 @@ std::vector<MemoryLine> MemoryTracker::Measure() {
                                 "Plans, table metadata, connections and rows in flight"));
   lines.push_back(PartOfProcess("allocator_slack", heap.slack_bytes, 0,
                                 "Freed, but not yet handed back to the system"));
-  lines.push_back(PartOfProcess("mapped_files", MappedFileBytes(), 0,
+  lines.push_back(PartOfProcess("mapped_files", mapped_files, 0,
                                 "The program, its libraries and mapped temporary files"));
   lines.push_back(
       PartOfProcess("static_data", static_data, 0, "Variables of the program and its libraries"));

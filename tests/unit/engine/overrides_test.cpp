@@ -1,8 +1,10 @@
+#include <duckdb.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/heap.h"
 #include "engine/column_writer.h"
 #include "engine/database.h"
 
@@ -42,6 +44,23 @@ TEST_F(OverridesTest, OneChunkCannotTakeTheProcessPastItsLimit) {
     EXPECT_EQ(error.kind(), ErrorKind::kOutOfMemory);
   }
   EXPECT_LE(lease_.peak_resident_bytes(), budget_.limit_bytes());
+}
+
+TEST_F(OverridesTest, OnlyTheWrittenPartOfAVectorCountsAsUsed) {
+  constexpr int64_t kBytes = 64 << 20, kMargin = 4 << 20;
+  const int64_t before = ReadHeapUsage().used_bytes;
+  duckdb_logical_type type = duckdb_create_logical_type(DUCKDB_TYPE_TINYINT);
+  duckdb_vector vector = duckdb_create_vector(type, kBytes);
+  EXPECT_NEAR(ReadHeapUsage().used_bytes, before, kMargin);
+
+  std::fill_n(static_cast<char*>(duckdb_vector_get_data(vector)), kBytes / 2, 1);
+  EXPECT_NEAR(ReadHeapUsage().used_bytes, before + kBytes / 2, kMargin);
+
+  const int64_t changes = LargeBlockChanges();
+  duckdb_destroy_vector(&vector);
+  duckdb_destroy_logical_type(&type);
+  EXPECT_GT(LargeBlockChanges(), changes);
+  EXPECT_NEAR(ReadHeapUsage().used_bytes, before, kMargin);
 }
 
 TEST_F(OverridesTest, AFilterStillGathersOtherChunks) {
