@@ -34,6 +34,8 @@
 #include "task/user_tasks.h"
 #include "view/upkeep.h"
 #include "view/views.h"
+#include "work/remote/cluster_in_use.h"
+#include "work/remote/ray_cluster.h"
 #include "work/scratch.h"
 
 namespace freshet::statements {
@@ -105,7 +107,8 @@ std::shared_ptr<Config> WithStoredValues(std::shared_ptr<Config> config, catalog
 // Members are made in this order, and each may use those before it.
 struct Service::State {
   State(const Options& options, Service& service)
-      : data_dir(CanonicalPath(options.home.data_dir)),
+      : cluster(work::OpenRayCluster(options.config)),
+        data_dir(CanonicalPath(options.home.data_dir)),
         lock(data_dir),
         logs(storage::Child(data_dir, "log"), {.bytes = options.config->Integer("log_file_size"),
                                                .files = options.config->Integer("log_file_count")}),
@@ -120,6 +123,9 @@ struct Service::State {
         config(WithStoredValues(options.config, catalogs.builtin().store())),
         budget(MemoryLimit(options), options.threads > 0 ? options.threads : AvailableCores()),
         groups(catalogs.builtin().store(), budget),
+        cluster_in_use(
+            cluster ? std::make_unique<work::ClusterInUse>(*cluster, catalogs.builtin().warehouse())
+                    : nullptr),
         tables(catalogs, budget, spill_dir),
         loads(tables, options.home.warehouse.empty() ? data_dir : catalogs.builtin().warehouse()),
         upkeep(tables, view::UpkeepSubject),
@@ -137,6 +143,7 @@ struct Service::State {
         monitor(catalogs, budget),
         is_server(options.run_schedules) {}
 
+  const std::unique_ptr<work::Cluster> cluster;  // Or null.
   const std::string data_dir;
   const storage::DirectoryLock lock;
   const LogFolder logs;
@@ -150,6 +157,7 @@ struct Service::State {
   Profiles profiles;
   Budget budget;
   ResourceGroups groups;
+  const std::unique_ptr<work::ClusterInUse> cluster_in_use;
   table::Tables tables;
   table::Loads loads;
   table::Upkeep upkeep;
