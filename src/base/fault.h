@@ -13,7 +13,8 @@ namespace freshet {
 //   pause          wait until the file is removed or `stop` is requested
 //   io_error, disk_full, out_of_memory    throw that error
 //
-// Each action first appends a line to the file `name`.reached. Counts restart with a new file.
+// Each action first appends the line "ACTION PID" to the file `name`.reached. Counts restart with a
+// new file. A worker obeys the files of the server whose unit it runs.
 void FaultPoint(std::string_view name, const std::stop_token& stop = {});
 
 }  // namespace freshet

@@ -33,6 +33,9 @@ std::string WithChecksum(std::string_view start) {
 
 void SeedUuids(std::string_view warehouse) { checksum_seed = Checksum(kFnvBasis, warehouse); }
 
+uint32_t UuidSeed() { return checksum_seed; }
+void SetUuidSeed(uint32_t seed) { checksum_seed = seed; }
+
 uint64_t RandomBits() {
   uint64_t bits = 0;
   if (getentropy(&bits, sizeof bits) != 0) FailSystemCall(errno, "draw a random number");

@@ -85,6 +85,7 @@ CommandLine ParseCommandLine(int argc, const char* const* argv) {
   CLI::App* sql =
       app.add_subcommand("sql", "Run statements, here or on a server")->footer(kSqlFooter);
   CLI::App* settings = app.add_subcommand("settings", "List every setting, in Markdown");
+  CLI::App* unit = app.add_subcommand("unit", "Work for a server. Its Ray tasks start this");
 
   Flags flags, login_flags;
   std::vector<std::string> config_files;
@@ -113,6 +114,8 @@ CommandLine ParseCommandLine(int argc, const char* const* argv) {
   AddText(*sql, "-D,--database", "NAME", "Start in this database, or catalog.database.",
           [&](const std::string& name) { options.database = name; });
   AddLoginFlags(*sql, login_flags);
+  AddText(*unit, "--spill-dir", "DIR", "Where temporary files go. Default: $TMPDIR, else /tmp.",
+          [&](const std::string& folder) { line.unit_spill_dir = folder; });
 
   try {
     app.parse(argc, argv);
@@ -125,6 +128,10 @@ CommandLine ParseCommandLine(int argc, const char* const* argv) {
   if (settings->parsed()) {
     Print(SettingsPage());
     FlushOutput();
+    return line;
+  }
+  if (unit->parsed()) {
+    line.command = CommandLine::Command::kUnit;
     return line;
   }
   if (!serve->parsed() && !sql->parsed()) {

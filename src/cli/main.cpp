@@ -10,6 +10,7 @@
 #include "cli/serve_command.h"
 #include "cli/sql_command.h"
 #include "cli/streams.h"
+#include "cli/unit_command.h"
 
 namespace freshet::cli {
 namespace {
@@ -42,6 +43,7 @@ int Main(int argc, const char* const* argv) {
     PrepareProcess();
     if (line.command == CommandLine::Command::kSql) return RunSql(line.options);
     if (line.command == CommandLine::Command::kServe) Serve(line.options);
+    if (line.command == CommandLine::Command::kUnit) RunUnits(line.unit_spill_dir);
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {
     PrintError(error.what());

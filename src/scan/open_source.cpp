@@ -1,6 +1,8 @@
 #include "scan/open_source.h"
 
+#include "scan/formats/description.h"
 #include "scan/formats/foreign_files.h"
+#include "scan/text/description.h"
 #include "scan/text/text_source.h"
 #include "scan/wide/wide_files.h"
 
@@ -15,6 +17,18 @@ std::unique_ptr<engine::RowSource> OpenSource(const std::string& description, in
     return OpenWideFiles(description, memory_bytes, spill_folder);
   }
   return OpenForeignFiles(description, memory_bytes);
+}
+
+std::vector<std::string> FilesOfSource(const std::string& description) {
+  if (description.starts_with(text::kDescriptionPrefix)) {
+    return text::ParseDescription(description).input.paths;
+  }
+  if (description.starts_with(kWidePrefix)) return WideFilePaths(description);
+  std::vector<std::string> paths;
+  for (ForeignFile& file : formats::ParseDescription(description).files) {
+    paths.push_back(std::move(file.path));
+  }
+  return paths;
 }
 
 }  // namespace freshet::scan

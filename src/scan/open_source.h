@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "engine/row_source.h"
 
@@ -10,5 +11,8 @@ namespace freshet::scan {
 // The engine::SourceOpener for every query that this folder builds.
 std::unique_ptr<engine::RowSource> OpenSource(const std::string& description, int64_t memory_bytes,
                                               const std::string& spill_folder);
+
+// The locations that such a source reads. One may come several times.
+std::vector<std::string> FilesOfSource(const std::string& description);
 
 }  // namespace freshet::scan

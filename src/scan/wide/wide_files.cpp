@@ -100,23 +100,36 @@ std::string DescribeParts(const std::string& path, size_t index, RowRange range)
   return parts;
 }
 
+struct WideScan {
+  bool is_small = false;
+  std::vector<size_t> columns;
+  std::vector<wide::Part> parts;
+};
+
+WideScan ParseWideScan(const std::string& description) {
+  std::istringstream words(description.substr(kWidePrefix.size()));
+  WideScan scan;
+  size_t count = 0;
+  words >> scan.is_small >> count;
+  scan.columns.resize(count);
+  for (size_t& place : scan.columns) words >> place;
+  for (wide::Part part; words >> part.file_index >> part.begin >> part.end >> part.path;) {
+    part.path = iceberg::FromHex(part.path).value();
+    scan.parts.push_back(part);
+  }
+  return scan;
+}
+
 class WideSource : public engine::RowSource {
  public:
-  WideSource(std::istream& words, bool is_small, int64_t memory_bytes,
-             const std::string& spill_folder)
-      : pool_(is_small ? memory_bytes / 8 : memory_bytes * 2 / 3, spill_folder),
-        reading_{.most_rows = is_small ? kSmallChunkRows : SIZE_MAX,
+  WideSource(WideScan scan, int64_t memory_bytes, const std::string& spill_folder)
+      : pool_(scan.is_small ? memory_bytes / 8 : memory_bytes * 2 / 3, spill_folder),
+        reading_{.most_rows = scan.is_small ? kSmallChunkRows : SIZE_MAX,
                  .largest_row_bytes = memory_bytes / 4,
-                 .pool = pool_} {
-    size_t count = 0;
-    words >> count;
-    reading_.columns.resize(count);
-    for (size_t& place : reading_.columns) words >> place;
-    for (wide::Part part; words >> part.file_index >> part.begin >> part.end >> part.path;) {
-      part.path = iceberg::FromHex(part.path).value();
-      rows_ += part.end - part.begin;
-      parts_.push_back(part);
-    }
+                 .pool = pool_},
+        parts_(std::move(scan.parts)) {
+    reading_.columns = std::move(scan.columns);
+    for (const wide::Part& part : parts_) rows_ += part.end - part.begin;
   }
 
   int64_t rows() const override { return rows_; }
@@ -176,10 +189,13 @@ std::string ReadWideFiles(engine::Query& query, std::span<const std::string> pat
 std::unique_ptr<engine::RowSource> OpenWideFiles(const std::string& description,
                                                  int64_t memory_bytes,
                                                  const std::string& spill_folder) {
-  std::istringstream words(description.substr(kWidePrefix.size()));
-  bool is_small = false;
-  words >> is_small;
-  return std::make_unique<WideSource>(words, is_small, memory_bytes, spill_folder);
+  return std::make_unique<WideSource>(ParseWideScan(description), memory_bytes, spill_folder);
+}
+
+std::vector<std::string> WideFilePaths(const std::string& description) {
+  std::vector<std::string> paths;
+  for (wide::Part& part : ParseWideScan(description).parts) paths.push_back(std::move(part.path));
+  return paths;
 }
 
 }  // namespace freshet::scan

@@ -36,4 +36,7 @@ std::unique_ptr<engine::RowSource> OpenWideFiles(const std::string& description,
                                                  int64_t memory_bytes,
                                                  const std::string& spill_folder);
 
+// The file of each part that such a description names.
+std::vector<std::string> WideFilePaths(const std::string& description);
+
 }  // namespace freshet::scan
