@@ -122,6 +122,11 @@ int64_t InputBytes(std::span<const Input> inputs) {
   return bytes;
 }
 
+std::vector<Input> InputsOfScan(const plan::Node& root, const plan::Node& scan,
+                                const std::stop_token& stop) {
+  return ScannedFiles(root, stop).Take(scan);
+}
+
 SnapshotQuery PlanSnapshotQuery(const plan::Node& root, const std::stop_token& stop,
                                 std::optional<int> bad_record_notes) {
   Reader reader;

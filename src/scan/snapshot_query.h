@@ -21,6 +21,10 @@ struct CustomSource : plan::Source {
 // The size of the files and their deletes.
 int64_t InputBytes(std::span<const Input> inputs);
 
+// The files that a Scan of an IcebergSource within `root` has to read.
+std::vector<Input> InputsOfScan(const plan::Node& root, const plan::Node& scan,
+                                const std::stop_token& stop);
+
 struct SnapshotQuery {
   engine::Query query;
   int64_t input_bytes = 0;  // The size of the files and rows that it reads.

@@ -5,6 +5,7 @@
 
 #include "base/strings.h"
 #include "plan/calls.h"
+#include "plan/rewrite/row_order.h"
 #include "statements/dml_query.h"
 #include "table/write/expressions.h"
 
@@ -71,12 +72,11 @@ void Qualify(sql::MergeClause& clause, const table::Rules& rules,
 
 // Numbers the source's rows. That orders its inserts, and tells a row of NULLs from no row.
 void NumberSourceRows(table::RowChanges& changes) {
-  const plan::AggregateCall number =
-      plan::MakeAggregate("row_number", {}, changes.next_column_id++);
   const plan::Node& join = *changes.rows;
-  changes.rows = plan::MakeNode(
-      join.op, {join.inputs[0], plan::MakeNode(plan::Window{{{number}}}, {join.inputs[1]})});
-  changes.sequence = plan::MakeColumn(number.column);
+  const plan::NodePtr source =
+      plan::MakeNode(plan::WindowOfPlaces(changes.next_column_id++), {join.inputs[1]});
+  changes.rows = plan::MakeNode(join.op, {join.inputs[0], source});
+  changes.sequence = plan::MakeColumn(source->columns.back());
 }
 
 ExprPtr Holds(Match match, const table::RowChanges& changes) {

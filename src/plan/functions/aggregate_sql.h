@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,11 +19,14 @@ struct AggregateSql {
   std::string inside;  // ORDER BY and IGNORE NULLS.
   std::string filter;
   std::string over;
+  // If set, it prints each Invoke.
+  std::function<std::string(std::string_view name, std::string_view arguments)> invoke;
 
   Type TypeOf(size_t index) const { return call.args[index]->type; }
 
   // A call of DuckDB's function `name` over the same rows.
   std::string Invoke(std::string_view name, std::string_view arguments) const {
+    if (invoke) return invoke(name, arguments);
     return Format("{}({}{}{}){}{}", name, call.distinct ? "DISTINCT " : "", arguments, inside,
                   filter, over);
   }

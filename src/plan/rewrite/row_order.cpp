@@ -4,12 +4,19 @@
 #include <utility>
 
 #include "plan/calls.h"
+#include "plan/functions/function.h"
 #include "plan/rewrite/builder.h"
 
 namespace freshet::plan {
 namespace {
 
 constexpr int64_t kPlacesPerBranch = int64_t{1} << 40;
+
+// It is row_number in all but its address.
+const Function* PlaceFunction() {
+  static const Function kPlace = ResolveFunction("row_number", {});
+  return &kPlace;
+}
 
 bool IsUnionAll(const Node& node) {
   const auto* set = node.As<SetOperation>();
@@ -79,6 +86,14 @@ class Placer {
 };
 
 }  // namespace
+
+Window WindowOfPlaces(ColumnId id) {
+  return {{{.call = {{id, "place", kBigInt}, PlaceFunction()}}}};
+}
+
+bool OnlyGivesPlaces(const Window& window) {
+  return window.calls.size() == 1 && window.calls.front().call.function == PlaceFunction();
+}
 
 bool JoinsTable(const Node& node) {
   const auto* join = node.As<Join>();

@@ -6,6 +6,11 @@
 // the order of its rows.
 namespace freshet::plan {
 
+// Adds a BIGINT that ascends in the order of the input. Unlike row_number() OVER (), it may have
+// gaps, and so does not need all rows in one place.
+Window WindowOfPlaces(ColumnId id);
+bool OnlyGivesPlaces(const Window& window);
+
 // Whether the node is a left join with a whole table, as each of those is.
 bool JoinsTable(const Node& node);
 

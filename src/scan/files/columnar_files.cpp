@@ -116,13 +116,19 @@ class ColumnarFiles : public FilesSource {
     }
   }
 
-  std::string ReadOwn(Reader& reader, const std::vector<int>& wanted,
+  std::string ReadOwn(Reader& reader, const std::vector<int>& wanted, Range range,
                       int64_t& bytes) const override {
-    for (const iceberg::DataFile& file : data_files_) bytes += file.size_bytes;
-    return Join(runs_, " UNION ALL ", [&](const Run& run) { return ReadRun(reader, run, wanted); });
+    for (size_t i = range.begin; i < range.end; ++i) bytes += data_files_[i].size_bytes;
+    std::vector<std::string> selects;
+    for (auto run = std::ranges::upper_bound(runs_, range.begin, {}, &Run::end);
+         run != runs_.end() && run->begin < range.end; ++run) {
+      selects.push_back(ReadRun(reader, *run, wanted, range));
+    }
+    return Join(selects, " UNION ALL ");
   }
 
-  std::string ReadRun(Reader& reader, const Run& run, const std::vector<int>& wanted) const {
+  std::string ReadRun(Reader& reader, const Run& run, const std::vector<int>& wanted,
+                      Range range) const {
     std::vector<Field> fields;
     std::string terms;
     for (size_t i = 0; i < wanted.size(); ++i) {
@@ -134,7 +140,9 @@ class ColumnarFiles : public FilesSource {
       terms += Format("{} AS t{}, ", term, i);
     }
     std::vector<NumberedFile> numbered;
-    for (size_t i = run.begin; i < run.end; ++i) numbered.emplace_back(&data_files_[i], i);
+    for (size_t i = std::max(run.begin, range.begin); i < std::min(run.end, range.end); ++i) {
+      numbered.emplace_back(&data_files_[i], i - range.begin);
+    }
     return Format("SELECT {}file_index FROM ({})", terms,
                   ReadFileRows(reader.query(), run.table, fields, numbered));
   }

@@ -43,19 +43,30 @@ void FilesSource::AddPathColumns() {
 }
 
 std::string FilesSource::Read(Reader& reader, const plan::Node& scan, int64_t& bytes) const {
+  return ReadSome(reader, scan, {0, files_.paths.size()}, bytes);
+}
+
+int64_t FilesSource::BytesOf(size_t file) const {
+  return storage::InputFile::Open(files_.paths[file])->size();
+}
+
+std::string FilesSource::ReadSome(Reader& reader, const plan::Node& scan, Range range,
+                                  int64_t& bytes) const {
+  const auto from_path = [&](int column) {
+    const std::span terms(path_terms_[column - own_columns_]);
+    return PerFile(terms.subspan(range.begin, range.end - range.begin), "file_index");
+  };
   const std::vector<int>& shown = scan.As<plan::Scan>()->source_columns;
   std::vector<int> own;
   std::string terms = "1";
   for (size_t i = 0; i < shown.size(); ++i) {
     const bool is_own =
         shown[i] < own_columns_ || shown[i] >= own_columns_ + std::ssize(path_terms_);
-    terms += Format(", {} AS {}",
-                    is_own ? Format("t{}", own.size())
-                           : PerFile(path_terms_[shown[i] - own_columns_], "file_index"),
+    terms += Format(", {} AS {}", is_own ? Format("t{}", own.size()) : from_path(shown[i]),
                     plan::ColumnName(scan.columns[i].id));
     if (is_own) own.push_back(shown[i]);
   }
-  return Format("SELECT {} FROM ({})", terms, ReadOwn(reader, own, bytes));
+  return Format("SELECT {} FROM ({})", terms, ReadOwn(reader, own, range, bytes));
 }
 
 }  // namespace freshet::scan::files

@@ -21,14 +21,23 @@ class FilesSource : public CustomSource {
  public:
   std::string Read(Reader& reader, const plan::Node& scan, int64_t& bytes) const final;
 
+  // Those of the paths from `begin` to before `end`. There is at least one.
+  struct Range {
+    size_t begin = 0, end = 0;
+  };
+  std::string ReadSome(Reader& reader, const plan::Node& scan, Range range, int64_t& bytes) const;
+
+  const std::vector<std::string>& paths() const { return files_.paths; }
+  int64_t BytesOf(size_t file) const;
+
  protected:
   explicit FilesSource(FileSet files);
 
   // To be called once `columns` has the files' own.
   void AddPathColumns();
 
-  // A SELECT of these of its own columns, as t0, t1 and so on, and of `file_index` into the paths.
-  virtual std::string ReadOwn(Reader& reader, const std::vector<int>& wanted,
+  // A SELECT of these of its own columns, as t0, t1 and so on, and of `file_index` into the range.
+  virtual std::string ReadOwn(Reader& reader, const std::vector<int>& wanted, Range range,
                               int64_t& bytes) const = 0;
 
   FileSet files_;

@@ -22,7 +22,7 @@ class TextFiles : public FilesSource {
   std::optional<int> Add(int column, text::TextColumn::Kind kind, Type type);
 
  private:
-  std::string ReadOwn(Reader& reader, const std::vector<int>& wanted,
+  std::string ReadOwn(Reader& reader, const std::vector<int>& wanted, Range range,
                       int64_t& bytes) const override;
 
   text::TextInput input_;

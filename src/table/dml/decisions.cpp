@@ -11,8 +11,8 @@
 #include "plan/printer.h"
 #include "plan/unused_columns.h"
 #include "plan/walk.h"
-#include "scan/pruning.h"
 #include "scan/snapshot_query.h"
+#include "table/spread/leaves.h"
 #include "table/write/expressions.h"
 
 namespace freshet::table {
@@ -23,29 +23,27 @@ using plan::MakeCall;
 using plan::MakeLiteral;
 using Kind = RowAction::Kind;
 
-// A scan of a TargetSource, whose files have been chosen.
-struct ChosenFiles : scan::CustomSource {
-  std::string Read(scan::Reader& reader, const plan::Node& node, int64_t& bytes) const override {
-    const std::vector<int>& wanted = node.As<plan::Scan>()->source_columns;
-    plan::Scan fields{target};
-    std::vector<plan::Column> own;
-    std::string list = "*";
-    for (size_t i = 0; i < wanted.size(); ++i) {
-      if (wanted[i] + 1 == std::ssize(target->columns)) {
-        list += ", row_id AS " + plan::ColumnName(node.columns[i].id);
-      } else {
-        fields.source_columns.push_back(wanted[i]);
-        own.push_back(node.columns[i]);
-      }
+// A Scan of a TargetSource as one of these of its files.
+plan::NodePtr ScanOfChosen(const plan::Node& node, const std::vector<scan::Input>& chosen) {
+  const plan::Scan& op = *node.As<plan::Scan>();
+  plan::Scan fields{op.source};
+  std::vector<plan::Column> own;
+  std::string list = "*";
+  for (size_t i = 0; i < op.source_columns.size(); ++i) {
+    if (op.source_columns[i] + 1 == std::ssize(op.source->columns)) {
+      list += ", row_id AS " + plan::ColumnName(node.columns[i].id);
+    } else {
+      fields.source_columns.push_back(op.source_columns[i]);
+      own.push_back(node.columns[i]);
     }
-    bytes += scan::InputBytes(files);
-    return Format("SELECT {} FROM ({})", list,
-                  reader.ReadScan(*plan::MakeNode(fields, {}, own), scan::Batch::All(files)));
   }
-
-  std::shared_ptr<const TargetSource> target;
-  std::vector<scan::Input> files;
-};
+  const auto files = std::make_shared<const std::vector<scan::Input>>(chosen);
+  const auto read = [files, list, stored = plan::MakeNode(fields, {}, own)](
+                        scan::Reader& reader, const scan::Batch& batch) {
+    return Format("SELECT {} FROM ({})", list, reader.ReadScan(*stored, batch));
+  };
+  return FileScan(node.columns, scan::Batch::All(*files), read);
+}
 
 void ChooseFiles(Decisions& decisions, const std::stop_token& stop) {
   const plan::NodePtr root = decisions.root;
@@ -53,13 +51,8 @@ void ChooseFiles(Decisions& decisions, const std::stop_token& stop) {
     const auto* op = node->As<plan::Scan>();
     const auto target = op ? std::dynamic_pointer_cast<const TargetSource>(op->source) : nullptr;
     if (!target) return node;
-    const iceberg::TableMetadata& table = *target->table->metadata;
-    const auto chosen = std::make_shared<ChosenFiles>();
-    chosen->target = target;
-    chosen->files = decisions.files = scan::AsInputs(
-        iceberg::PlanScan(table, iceberg::LoadManifests(table, target->snapshot),
-                          {.filter = scan::PruningFilter(*root, *node), .stop = stop}));
-    return plan::MakeNode(plan::Scan{chosen, op->source_columns}, {}, node->columns);
+    decisions.files = scan::InputsOfScan(*root, *node, stop);
+    return ScanOfChosen(*node, decisions.files);
   });
 }
 

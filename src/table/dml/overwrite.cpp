@@ -59,7 +59,9 @@ Removal RemoveTuplesOf(const TableMetadata& table, const Append& staged, work::E
   const auto choose = [&](scan::Reader& reader, const scan::Batch& batch) {
     return ChooseByTuple(table, tuples, reader, batch);
   };
-  Removal removal = RemoveRows(table, scan::AsInputs(std::move(older)), choose, executor);
+  const std::vector<scan::Input> inputs = scan::AsInputs(std::move(older));
+  if (!inputs.empty()) executor.Place(inputs);
+  Removal removal = RemoveRows(table, inputs, choose, executor);
   RemoveFiles(table, std::move(whole), removal);
   return removal;
 }
@@ -69,10 +71,15 @@ std::vector<Row> KeysIn(const TableMetadata& layout, const std::vector<iceberg::
   const std::vector<scan::Input> inputs = NewInputs(files);
   std::set<int> used;
   for (const plan::ExprPtr& term : key) used.merge(plan::ColumnsUsed(term));
-  return Collect(executor, [&](scan::Reader& reader) {
-    return Format("SELECT DISTINCT {} FROM ({})", Join(key, ", ", PrintOverFields),
-                  reader.Read(layout, FieldsOf(layout, used), scan::Batch::All(inputs)));
-  });
+  std::vector<Row> keys =
+      CollectOver(executor, inputs, [&](scan::Reader& reader, const scan::Batch& batch) {
+        return Format("SELECT DISTINCT {} FROM ({})", Join(key, ", ", PrintOverFields),
+                      reader.Read(layout, FieldsOf(layout, used), batch));
+      });
+  std::set<std::string> seen;
+  std::erase_if(keys,
+                [&](const Row& row) { return !seen.insert(iceberg::PartitionKey(row)).second; });
+  return keys;
 }
 
 }  // namespace

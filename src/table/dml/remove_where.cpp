@@ -82,7 +82,9 @@ Removal RemoveWhere(const catalog::TablePtr& table, const ExprPtr& condition,
     return Format("SELECT row_id FROM ({}) WHERE {}", reader.ReadScan(*scan, batch),
                   plan::PrintExpr(condition));
   };
-  Removal removal = RemoveRows(metadata, scan::AsInputs(std::move(mixed)), choose, executor);
+  const std::vector<scan::Input> inputs = scan::AsInputs(std::move(mixed));
+  if (!inputs.empty()) executor.Place(inputs);
+  Removal removal = RemoveRows(metadata, inputs, choose, executor);
   RemoveFiles(metadata, std::move(whole), removal);
   return removal;
 }
@@ -101,10 +103,11 @@ int64_t CountRows(const iceberg::TableMetadata& table, const Removal& removal,
   }
   if (with_deletes.empty()) return rows;
   const std::vector<scan::Input> inputs = scan::AsInputs(std::move(with_deletes));
-  const std::vector<Row> live = Collect(executor, [&](scan::Reader& reader) {
-    return Format("SELECT count(*) FROM ({})", reader.Read(table, {}, scan::Batch::All(inputs)));
-  });
-  return rows + std::get<int64_t>(live.front().front());
+  const auto count = [&](scan::Reader& reader, const scan::Batch& batch) {
+    return Format("SELECT count(*) FROM ({})", reader.Read(table, {}, batch));
+  };
+  for (const Row& live : CollectOver(executor, inputs, count)) rows += std::get<int64_t>(live[0]);
+  return rows;
 }
 
 }  // namespace freshet::table

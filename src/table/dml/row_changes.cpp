@@ -4,6 +4,8 @@
 #include "table/dml/row_changes.h"
 
 #include <algorithm>
+#include <optional>
+#include <set>
 #include <utility>
 
 #include "base/error.h"
@@ -14,6 +16,7 @@
 #include "table/dictionary/encoded_plan.h"
 #include "table/dml/decisions.h"
 #include "table/dml/spool.h"
+#include "table/dml/spread_decisions.h"
 #include "table/nanoseconds.h"
 #include "table/printed_scan.h"
 #include "table/write/query_piece.h"
@@ -35,18 +38,13 @@ class Changer {
         options_(options),
         executor_(executor),
         decisions_(PlanDecisions(rules, plan, options.environment, executor.stop())),
-        spool_(*WithKeysEncoded(decisions_.root, options.dictionaries, executor), executor) {}
+        spool_(*WithKeysEncoded(decisions_.root, options.dictionaries, executor), executor) {
+    if (executor.is_spread()) spread_.emplace(decisions_, spool_, executor);
+  }
 
   ChangedRows Change() {
     ChangedRows result{.affected = Survey()};
-    Removal removal = RemoveRows(
-        table_, touched_,
-        [&](scan::Reader& reader, const scan::Batch& batch) {
-          return Format("SELECT old_id AS row_id FROM ({}) WHERE old_id >= {} AND old_id < {}",
-                        Decided(reader, {}, {Kind::kUpdate, Kind::kDelete}), batch.begin,
-                        batch.end);
-        },
-        executor_);
+    Removal removal = RemoveRows(table_, touched_.inputs, Chooser(), executor_);
     // Where there is a key, only a rival for the same one counts, and the commit looks for those.
     removal.forbids_rival_rows = !rules_.IsKeyed() && !IndexesOf({Kind::kInsert}).empty();
     result.changes.emplace_back(std::move(removal));
@@ -75,27 +73,33 @@ class Changer {
     return plan::PrintExpr(IsOneOf(decisions_.action, IndexesOf(kinds)));
   }
 
+  // For each file, or none, or a part of one: its index, and how many actions and repeats it has.
+  std::vector<Row> CountByFile() const {
+    const std::string id = ColumnName(decisions_.row_id.id);
+    const auto count = [&](const std::string& rows) {
+      return Format("SELECT {0} >> {1}, count(*) FILTER ({2}), {3} FROM ({4}) GROUP BY 1", id,
+                    scan::kPositionBits, Takes({Kind::kUpdate, Kind::kDelete, Kind::kInsert}),
+                    plan_.is_joined ? Format("count({0}) - count(DISTINCT {0})", id) : "0::BIGINT",
+                    rows);
+    };
+    if (spread_) return spread_->Survey(count, !IndexesOf({Kind::kInsert}).empty());
+    return Collect(executor_, [&](scan::Reader& reader) {
+      return count(spool_.Read(reader, {decisions_.row_id, decisions_.action}));
+    });
+  }
+
   // Finds the files that lose rows, and whether any row comes twice. Counts the rows affected.
   int64_t Survey() {
-    const std::string id = ColumnName(decisions_.row_id.id);
-    const std::vector<Row> files = Collect(executor_, [&](scan::Reader& reader) {
-      return Format(
-          "SELECT {0} >> {1}, count(*) FILTER ({2}), {3} FROM ({4}) GROUP BY 1 ORDER BY 1", id,
-          scan::kPositionBits, Takes({Kind::kUpdate, Kind::kDelete, Kind::kInsert}),
-          plan_.is_joined ? Format("count({0}) - count(DISTINCT {0})", id) : "0::BIGINT",
-          spool_.Read(reader, {decisions_.row_id, decisions_.action}));
-    });
     int64_t affected = 0;
-    new_indexes_.assign(std::max<size_t>(decisions_.files.size(), 1), "0");
-    for (const Row& row : files) {
+    std::set<int64_t> touched;
+    for (const Row& row : CountByFile()) {
       const int64_t actions = std::get<int64_t>(row[1]), repeats = std::get<int64_t>(row[2]);
       has_repeats_ |= repeats > 0;
       affected += actions - repeats;
-      if (IsNull(row[0]) || actions == 0) continue;
-      const int64_t index = std::get<int64_t>(row[0]);
-      new_indexes_[index] = std::to_string(touched_.size());
-      touched_.push_back(decisions_.files[index]);
+      if (!IsNull(row[0]) && actions > 0) touched.insert(std::get<int64_t>(row[0]));
     }
+    touched_.origins.assign_range(touched);
+    for (const int64_t index : touched) touched_.inputs.push_back(decisions_.files[index]);
     if (has_repeats_ && plan_.refuses_repeats) {
       Fail(ErrorKind::kInvalid,
            "MERGE matched a row of the target with more than one row of the source. Leave one "
@@ -104,13 +108,25 @@ class Changer {
     return affected;
   }
 
+  RowChooser Chooser() const {
+    if (spread_) return spread_->Chooser(touched_, Takes({Kind::kUpdate, Kind::kDelete}));
+    return [this](scan::Reader& reader, const scan::Batch& batch) {
+      return Format("SELECT old_id AS row_id FROM ({}) WHERE old_id >= {} AND old_id < {}",
+                    Decided(reader, {}, {Kind::kUpdate, Kind::kDelete}), batch.begin, batch.end);
+    };
+  }
+
   // The spooled rows with such actions, and `old_id`: the row id among the touched files.
   std::string Decided(scan::Reader& reader, std::vector<plan::Column> columns,
                       std::initializer_list<Kind> kinds) const {
     if (columns.empty()) columns = {decisions_.row_id, decisions_.action};
     const std::string id = ColumnName(decisions_.row_id.id);
+    std::vector<std::string> new_indexes(std::max<size_t>(decisions_.files.size(), 1), "0");
+    for (size_t i = 0; i < touched_.origins.size(); ++i) {
+      new_indexes[touched_.origins[i]] = std::to_string(i);
+    }
     const std::string file =
-        scan::PerFile(new_indexes_, Format("({} >> {})", id, scan::kPositionBits));
+        scan::PerFile(new_indexes, Format("({} >> {})", id, scan::kPositionBits));
     return Format("SELECT *, (({})::BIGINT << {}) + ({} & {}) AS old_id FROM ({}) WHERE {}", file,
                   scan::kPositionBits, id, (int64_t{1} << scan::kPositionBits) - 1,
                   spool_.Read(reader, columns), Takes(kinds));
@@ -126,15 +142,9 @@ class Changer {
           rows, spool_.Read(reader, {decisions_.row_id}), ColumnName(decisions_.row_id.id));
     }
     if (kept.empty()) return rows;
-    std::vector<iceberg::Field> fields;
-    std::string list;
-    for (const auto& [field, column] : kept) {
-      fields.push_back(*table_.FindField(field));
-      list += Format(", CAST({} AS {}) AS {}", scan::FieldName(field), plan::PrintType(column.type),
-                     ColumnName(column.id));
-    }
-    return Format("FROM (SELECT row_id{} FROM ({})) RIGHT JOIN ({}) ON row_id = old_id", list,
-                  reader.Read(table_, fields, scan::Batch::All(touched_)), rows);
+    return Format(
+        "FROM (SELECT row_id{} FROM ({})) RIGHT JOIN ({}) ON row_id = old_id", KeptItems(kept),
+        reader.Read(table_, KeptFields(table_, kept), scan::Batch::All(touched_.inputs)), rows);
   }
 
   Feed NewRows() const {
@@ -155,8 +165,15 @@ class Changer {
           column.field.id,
           OnlyIf(IsOneOf(decisions_.action, keepers->second), plan::MakeColumn(old)));
     }
+    if (spread_) {
+      const plan::ExprPtr is_new =
+          IsOneOf(decisions_.action, IndexesOf({Kind::kUpdate, Kind::kInsert}));
+      feed.root =
+          spread_->NewRows(table_, touched_, is_new, has_repeats_, kept, feed.next_column_id);
+      return feed;
+    }
     feed.root = PrintedScan(
-        std::move(columns), spool_.bytes() + (kept.empty() ? 0 : scan::InputBytes(touched_)),
+        std::move(columns), spool_.bytes() + (kept.empty() ? 0 : scan::InputBytes(touched_.inputs)),
         [this, kept](scan::Reader& reader) { return PrintNewRows(reader, kept); });
     return feed;
   }
@@ -168,9 +185,9 @@ class Changer {
   work::Executor& executor_;
   const Decisions decisions_;
   const Spool spool_;
+  std::optional<SpreadDecisions> spread_;
 
-  std::vector<scan::Input> touched_;
-  std::vector<std::string> new_indexes_;  // In `touched_`, of each of the decisions' files.
+  TouchedFiles touched_;
   bool has_repeats_ = false;
 };
 

@@ -8,13 +8,16 @@
 #include "scan/snapshot_query.h"
 #include "table/exchange.h"
 #include "table/sink.h"
-#include "table/write/query_piece.h"
+#include "table/spread/leaves.h"
+#include "table/spread/placed_plan.h"
 
 namespace freshet::table {
 
 Spool::Spool(const plan::Node& root, work::Executor& executor)
-    : folder_(executor.scratch().path()),
-      layout_{.location = folder_.path(), .schemas = {{}}, .specs = {{}}} {
+    : Spool(root, PlacedPlan(root, executor), executor) {}
+
+Spool::Spool(const plan::Node& root, const PlacedPlan& plan, const work::Executor& executor)
+    : folder_(executor), layout_{.location = folder_.path(), .schemas = {{}}, .specs = {{}}} {
   std::vector<iceberg::Field>& fields = layout_.schemas.front().fields;
   for (const plan::Column& column : root.columns) {
     fields.push_back(
@@ -26,12 +29,12 @@ Spool::Spool(const plan::Node& root, work::Executor& executor)
   const std::string list = Join(fields, ", ", [](const iceberg::Field& field) {
     return Format("{} AS {}", field.name, scan::FieldName(field.id));
   });
-  const work::Outcome outcome = RunPlan(root, executor, [&](engine::Query query) {
+  const auto write = [&](engine::Query query, int64_t) {
     query.select = Format("SELECT {} FROM ({})", list, query.select);
     return sink.WriteRows(std::move(query), std::nullopt);
-  });
+  };
   std::vector<iceberg::DataFile> files;
-  sink.Describe(outcome, iceberg::FileContent::kData, files);
+  sink.Describe(plan.Run(write, /*keeps_order=*/true), iceberg::FileContent::kData, files);
   std::vector<iceberg::ScanTask> tasks;
   tasks.reserve(files.size());
   for (iceberg::DataFile& file : files) {
@@ -41,6 +44,11 @@ Spool::Spool(const plan::Node& root, work::Executor& executor)
 }
 
 std::string Spool::Read(scan::Reader& reader, const std::vector<plan::Column>& columns) const {
+  return Read(reader, columns, scan::Batch::All(files_));
+}
+
+std::string Spool::Read(scan::Reader& reader, const std::vector<plan::Column>& columns,
+                        const scan::Batch& batch) const {
   std::vector<iceberg::Field> fields;
   std::string list;
   for (const plan::Column& column : columns) {
@@ -49,7 +57,19 @@ std::string Spool::Read(scan::Reader& reader, const std::vector<plan::Column>& c
                    plan::PrintType(column.type), plan::ColumnName(column.id));
   }
   return Format("SELECT {}row_id AS spool_row FROM ({})", list,
-                reader.Read(layout_, fields, scan::Batch::All(files_)));
+                reader.Read(layout_, fields, batch));
+}
+
+plan::NodePtr Spool::Scan(const std::vector<plan::Column>& columns,
+                          const std::optional<plan::Column>& row) const {
+  std::vector<plan::Column> all = columns;
+  if (row) all.push_back(*row);
+  const auto read = [this, columns, row](scan::Reader& reader, const scan::Batch& batch) {
+    std::string rows = Read(reader, columns, batch);
+    if (!row) return rows;
+    return Format("SELECT *, spool_row AS {} FROM ({})", plan::ColumnName(row->id), rows);
+  };
+  return FileScan(std::move(all), scan::Batch::All(files_), read);
 }
 
 int64_t Spool::bytes() const { return scan::InputBytes(files_); }

@@ -36,10 +36,10 @@ class Conformer {
   Conformer(const Rules& rules, Inputs inputs, const StagingOptions& options, std::string select)
       : rules_(rules), inputs_(std::move(inputs)), options_(options), select_(std::move(select)) {}
 
-  std::string Conform() {
+  std::string Conform(int64_t first_place) {
     // This window streams, on one thread and so in the order of the input.
     if (!inputs_.sequence && rules_.MergesAtCommit())
-      Extend({"row_number() OVER () AS input_order"});
+      Extend({Format("row_number() OVER () + {} AS input_order", first_place)});
     ConvertColumns(/*generated=*/false);
     ComputeGenerated();
     ConvertColumns(/*generated=*/true);
@@ -241,8 +241,8 @@ class Conformer {
 }  // namespace
 
 std::string ConformRows(const Rules& rules, const Inputs& inputs, const StagingOptions& options,
-                        const std::string& select) {
-  return Conformer(rules, inputs, options, select).Conform();
+                        const std::string& select, int64_t first_place) {
+  return Conformer(rules, inputs, options, select).Conform(first_place);
 }
 
 }  // namespace freshet::table

@@ -35,4 +35,17 @@ std::vector<Row> Collect(work::Executor& executor,
   return executor.Run({{.unit = unit}}).rows;
 }
 
+std::vector<Row> CollectOver(work::Executor& executor, std::span<const scan::Input> files,
+                             const BatchSelect& select) {
+  if (!executor.Place(files)) {
+    return Collect(executor,
+                   [&](scan::Reader& reader) { return select(reader, scan::Batch::All(files)); });
+  }
+  const auto unit = [&](const scan::Batch& batch) {
+    scan::Reader reader;
+    return work::Unit{reader.Finish(select(reader, batch))};
+  };
+  return executor.Run(work::PiecesOf(executor.Batches(files), unit)).rows;
+}
+
 }  // namespace freshet::table

@@ -9,10 +9,10 @@
 #include "table/dictionary/encoded_plan.h"
 #include "table/dictionary/input_lookups.h"
 #include "table/sink.h"
+#include "table/spread/placed_plan.h"
 #include "table/write/conform.h"
 #include "table/write/expressions.h"
 #include "table/write/inputs.h"
-#include "table/write/query_piece.h"
 
 namespace freshet::table {
 namespace {
@@ -99,13 +99,14 @@ Staged Stage(const iceberg::TableMetadata& table, const Feed& feed, const Stagin
   const iceberg::TableMetadata layout = StagingLayout(table);
   const bool merges = rules.MergesAtCommit() && !options.has_new_keys;
   const Sink sink = merges ? Sink(layout, StagedFields()) : Sink(table, {}, options.codec);
-  const auto write = [&](engine::Query query) {
-    query.select = ConformRows(rules, inputs, options, query.select);
+  const auto write = [&](engine::Query query, int64_t first_place) {
+    query.select = ConformRows(rules, inputs, options, query.select, first_place);
     return sink.WriteRows(std::move(query), std::nullopt);
   };
   const auto notes = options.stops_at_bad_row ? std::nullopt : std::optional<int>(kBadRowNote);
   const plan::NodePtr root = WithKeysEncoded(inputs.root, options.dictionaries, executor, notes);
-  work::Outcome outcome = RunPlan(*root, executor, write, notes);
+  const bool keeps_order = rules.MergesAtCommit() && !inputs.sequence;
+  work::Outcome outcome = PlacedPlan(*root, executor, notes).Run(write, keeps_order);
   std::vector<iceberg::DataFile> files;
   sink.Describe(outcome, iceberg::FileContent::kData, files);
 

@@ -86,9 +86,9 @@ struct Staged {
   RowCounts counts;
 };
 
-// Reads the feed once, unless it runs out of memory or has keys to encode first. `table` need not
-// have been written yet. A feed or options that do not suit the table throw kInvalid before
-// anything is read. After any error no file is left.
+// Reads the feed once, unless it runs out of memory, is spread or has keys to encode first. `table`
+// need not have been written yet. A feed or options that do not suit the table throw kInvalid
+// before anything is read. After any error no file is left.
 Staged Stage(const iceberg::TableMetadata& table, const Feed& feed, const StagingOptions& options,
              work::Executor& executor);
 
