@@ -66,17 +66,21 @@ bool OnlyGainsRows(const plan::Node& scan, std::span<const scan::Input> changes,
   const std::string columns = Join(scan.columns, "", [](const plan::Column& column) {
     return ", " + plan::ColumnName(column.id);
   });
-  const auto find_loss = [&](const table::Slice& slice) {
-    scan::Reader reader;
-    const std::string rows =
-        slice.Restrict(Format("SELECT *, freshet_fingerprint(0, true{}).hi AS hi FROM ({})",
-                              columns, reader.ReadScan(scan, all)));
-    return work::Unit{reader.Finish(Format(
-        "SELECT 1 FROM (SELECT sum(weight) AS net{} FROM ({}) GROUP BY ALL) WHERE net < 0 LIMIT 1",
-        columns, rows))};
+  const auto hashed = [&](scan::Reader& reader, const scan::Batch& batch) {
+    return Format("SELECT {}weight, freshet_fingerprint(0, true{}).hi AS hi FROM ({})",
+                  table::ToSpooled(scan.columns), columns, reader.ReadScan(scan, batch));
   };
   try {
-    return executor.Run(table::PiecesOf({table::Slice()}, find_loss)).rows.empty();
+    const int64_t slices = executor.is_spread() ? table::CountSlices(all.Rows(), executor) : 1;
+    const table::SlicedRows rows(changes, hashed, slices, executor);
+    const auto find_loss = [&](const table::Slice& slice) {
+      scan::Reader reader;
+      return work::Unit{
+          reader.Finish(Format("SELECT 1 FROM (SELECT sum(weight) AS net{} FROM ({}) GROUP BY ALL) "
+                               "WHERE net < 0 LIMIT 1",
+                               columns, rows.Read(reader, slice)))};
+    };
+    return executor.Run(table::PiecesOf(table::Slice().Cut(slices), find_loss)).rows.empty();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kMissingFile && error.kind() != ErrorKind::kCorrupt) throw;
     return false;

@@ -1,6 +1,8 @@
 #include "view/locator.h"
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "base/calendar.h"
 #include "base/error.h"
@@ -18,6 +20,9 @@ using table::PartitionSet;
 
 // Each partition needs files of its own, so a key such as a user id is almost surely a mistake.
 constexpr size_t kMostPartitions = 100'000;
+
+// Locating a file takes about a kilobyte for a moment.
+constexpr size_t kFilesLocatedAtOnce = 50'000;
 
 // Whether the expression is a date or time column, only ever rounded down or converted.
 bool NeverDecreases(const plan::Expr& expr) {
@@ -92,11 +97,11 @@ work::Unit ListKeys(scan::Reader& reader, const std::vector<work::Term>& terms,
 }
 
 // Equal for two added files with the same live rows.
-std::string IdentityOf(const iceberg::FileChange& added) {
-  return Format("{} {} {}", added.file->sequence_number, added.file->path,
-                Join(*added.after, " ", [](const auto& file) {
-                  return Format("{} {}", file->path, file->Identity().second);
-                }));
+Digest128 IdentityOf(const iceberg::FileChange& added) {
+  return DigestOf(Format("{} {} {}", added.file->sequence_number, added.file->path,
+                         Join(*added.after, " ", [](const auto& file) {
+                           return Format("{} {}", file->path, file->Identity().second);
+                         })));
 }
 
 std::vector<PartitionSet> GroupByIndex(std::vector<Row> rows, size_t count) {
@@ -111,8 +116,9 @@ std::vector<PartitionSet> GroupByIndex(std::vector<Row> rows, size_t count) {
 
 }  // namespace
 
-Locator::Locator(const CompiledView& view, work::Executor& executor, SourceReads& reads)
-    : view_(view), executor_(executor), reads_(reads) {}
+Locator::Locator(const CompiledView& view, work::Executor& executor, SourceReads& reads,
+                 bool may_spread)
+    : view_(view), executor_(executor), reads_(reads), may_spread_(may_spread) {}
 
 std::vector<int> Locator::KeyFields(const ViewScan& scan) const {
   std::vector<int> ids;
@@ -126,21 +132,34 @@ std::vector<LocatedFile> Locator::Infer(const ViewScan& scan,
       view_.single_position ? std::make_shared<PartitionSet>(PartitionSet{Row()}) : nullptr;
   std::vector<LocatedFile> files;
   files.reserve(changes.size());
-  for (iceberg::FileChange& change : changes) files.push_back({std::move(change), whole});
+  for (iceberg::FileChange& change : std::exchange(changes, {}))
+    files.push_back({std::move(change), whole});
   if (view_.single_position || !scan.key) return files;
+  for (const auto some : files | std::views::chunk(kFilesLocatedAtOnce)) InferSome(scan, some);
+  return files;
+}
 
+Locator::SharedPartitions Locator::Intern(PartitionSet partitions) {
+  SharedPartitions& shared = interned_[DigestOf(
+      Format("{} {}", partitions.size(), Join(partitions, "", iceberg::PartitionKey)))];
+  if (!shared) shared = std::make_shared<PartitionSet>(std::move(partitions));
+  return shared;
+}
+
+void Locator::InferSome(const ViewScan& scan, std::span<LocatedFile> files) {
   const std::vector<KeyColumn> columns = KeyColumns(scan);
   std::map<std::pair<Row, Row>, std::vector<LocatedFile*>> alike;
   for (LocatedFile& file : files) {
-    const auto known =
-        file.change.before ? discovered_.end() : discovered_.find({&scan, IdentityOf(file.change)});
+    const auto known = file.change.before || discovered_.empty()
+                           ? discovered_.end()
+                           : discovered_.find({&scan, IdentityOf(file.change)});
     if (known != discovered_.end()) {
       file.partitions = known->second;
     } else if (auto extremes = Extremes(*scan.source, *file.change.file, columns)) {
       alike[std::move(*extremes)].push_back(&file);
     }
   }
-  if (alike.empty()) return files;
+  if (alike.empty()) return;
 
   std::vector<Type> types;
   std::string names;
@@ -164,23 +183,26 @@ std::vector<LocatedFile> Locator::Infer(const ViewScan& scan,
   };
   std::vector<PartitionSet> keys = GroupByIndex(executor_.Run({{evaluate}}).rows, alike.size());
   for (auto key = keys.begin(); const auto& [extremes, group] : alike) {
-    const auto partitions =
-        key->size() == 1 ? std::make_shared<PartitionSet>(std::move(*key)) : nullptr;
+    const auto partitions = key->size() == 1 ? Intern(std::move(*key)) : nullptr;
     for (LocatedFile* file : group) file->partitions = partitions;
     ++key;
   }
-  return files;
 }
 
 void Locator::Discover(const ViewScan& scan, std::vector<LocatedFile>& files) {
   std::vector<LocatedFile*> unknown;
-  std::vector<scan::Input> inputs;
   for (LocatedFile& file : files) {
-    if (file.partitions) continue;
-    unknown.push_back(&file);
-    inputs.push_back({file.change});
+    if (!file.partitions) unknown.push_back(&file);
   }
+  for (const auto some : unknown | std::views::chunk(kFilesLocatedAtOnce)) DiscoverSome(scan, some);
+}
+
+void Locator::DiscoverSome(const ViewScan& scan, std::span<LocatedFile* const> unknown) {
+  std::vector<scan::Input> inputs;
+  inputs.reserve(unknown.size());
+  for (const LocatedFile* file : unknown) inputs.push_back({file->change});
   reads_.Add(*scan.source, inputs);
+  if (may_spread_) executor_.Place(inputs);
   const auto list_keys = [&](const scan::Batch& batch) {
     scan::Reader reader;
     return ListKeys(
@@ -197,7 +219,7 @@ void Locator::Discover(const ViewScan& scan, std::vector<LocatedFile>& files) {
            "coarser key.",
            inputs[i].file().path, kMostPartitions);
     }
-    unknown[i]->partitions = std::make_shared<PartitionSet>(std::move(keys[i]));
+    unknown[i]->partitions = Intern(std::move(keys[i]));
     if (!inputs[i].change.before)
       discovered_[{&scan, IdentityOf(inputs[i].change)}] = unknown[i]->partitions;
   }

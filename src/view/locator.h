@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/digest.h"
 #include "table/partitions.h"
 #include "view/compiled_view.h"
 #include "view/report.h"
@@ -22,7 +23,8 @@ struct LocatedFile {
 // the view's: it only saves reading.
 class Locator {
  public:
-  Locator(const CompiledView& view, work::Executor& executor, SourceReads& reads);
+  // With `may_spread`, having many files to read sends the job to the cluster.
+  Locator(const CompiledView& view, work::Executor& executor, SourceReads& reads, bool may_spread);
 
   // The fields whose statistics Infer can use.
   std::vector<int> KeyFields(const ViewScan& scan) const;
@@ -35,12 +37,21 @@ class Locator {
   void Discover(const ViewScan& scan, std::vector<LocatedFile>& files);
 
  private:
+  using SharedPartitions = std::shared_ptr<const table::PartitionSet>;
+
+  // Both for as many files as can be given a few rows each.
+  void InferSome(const ViewScan& scan, std::span<LocatedFile> files);
+  void DiscoverSome(const ViewScan& scan, std::span<LocatedFile* const> unknown);
+
+  SharedPartitions Intern(table::PartitionSet partitions);
+
   const CompiledView& view_;
   work::Executor& executor_;
   SourceReads& reads_;
+  const bool may_spread_;
   // For the live rows of current files.
-  std::map<std::pair<const ViewScan*, std::string>, std::shared_ptr<const table::PartitionSet>>
-      discovered_;
+  std::map<std::pair<const ViewScan*, Digest128>, SharedPartitions> discovered_;
+  std::map<Digest128, SharedPartitions> interned_;
 };
 
 }  // namespace freshet::view

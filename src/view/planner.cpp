@@ -28,11 +28,13 @@ class Planner {
 
   RefreshPlan Run(SourceReads& reads) {
     Positions before = PositionsToStartFrom();
-    plan_.audit = Audit(view_, before, executor_);
+    const bool may_spread = !request_.is_dry_run;
+    plan_.audit = Audit(view_, before, executor_, may_spread);
     plan_.positions.ledger = before.ledger;
     plan_.start = before.head;
     plan_.side_tables = OpenSideTables(view_, before, request_.setbacks.has_lost_state);
-    plan_.files = std::make_shared<SourceFiles>(view_, plan_.side_tables, executor_, reads);
+    plan_.files =
+        std::make_shared<SourceFiles>(view_, plan_.side_tables, executor_, reads, may_spread);
     const Position& head = plan_.positions.head = view_.CurrentPosition();
     plan_.positions_moved = head.sources != before.head.sources ||
                             head.signature != before.head.signature ||

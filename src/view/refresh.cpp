@@ -22,6 +22,7 @@
 #include "view/plan_report.h"
 #include "view/remade_sources.h"
 #include "view/step.h"
+#include "view/step_placement.h"
 #include "view/upkeep.h"
 #include "view/upstream.h"
 
@@ -91,7 +92,8 @@ class Refresh {
                        [&](double done) {
                          observer.OnProgress(std::min(static_cast<int>(done * 100), 99));
                        },
-                   .pool = MemoryPool::kRefresh}),
+                   .pool = MemoryPool::kRefresh,
+                   .on_spread = [this] { Publish(); }}),
         report_{.request = request, .start_time_ms = now_ / 1000} {}
 
   // Gives false if another attempt would do better: one that works around what this adds to
@@ -197,7 +199,8 @@ class Refresh {
     for (const PartitionPlan& work : plan_.work) touched.insert(work.partition);
     const table::PartitionedFiles stored = table::ListPartitions(
         *view_.table, view_.single_position ? nullptr : &touched, executor_.stop());
-    const std::vector<Step> steps = MakeSteps(view_, plan_);
+    PlaceRefresh(view_, plan_, executor_);
+    const std::vector<Step> steps = MakeSteps(view_, plan_, executor_);
     for (const Step& step : steps) {
       // Settling a lost answer may have shown a commit that came after the last step's.
       if (report_.commits > 0 && !IsAudited(*table_->metadata, plan_.positions))

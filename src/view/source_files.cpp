@@ -1,6 +1,7 @@
 #include "view/source_files.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "iceberg/pruning.h"
 #include "plan/calls.h"
@@ -49,14 +50,15 @@ Tables::Size SizeOfTable(const iceberg::ManifestSet& state) {
 }
 
 SourceFiles::SourceFiles(const CompiledView& view, SideTables side_tables, work::Executor& executor,
-                         SourceReads& reads)
+                         SourceReads& reads, bool may_spread)
     : view_(view),
       side_tables_(std::move(side_tables)),
       executor_(executor),
       reads_(reads),
+      may_spread_(may_spread),
       stop_(executor.stop()),
       saved_(*view.table),
-      locator_(view, executor, reads) {}
+      locator_(view, executor, reads, may_spread) {}
 
 const iceberg::ManifestSet& SourceFiles::Manifests(const scan::IcebergSource& source) {
   const std::string name = source.FullName();
@@ -76,12 +78,32 @@ bool SourceFiles::OnlyGainsRows(const ViewScan& scan,
   std::vector<scan::Input> inputs;
   inputs.reserve(changes.size());
   for (const iceberg::FileChange& change : changes) inputs.push_back({change});
-  if (!scan::Batch::All(inputs).OnlyAdds()) reads_.Add(*scan.source, inputs);
+  if (scan::Batch::All(inputs).OnlyAdds()) return true;
+  reads_.Add(*scan.source, inputs);
+  if (may_spread_) executor_.Place(inputs);
   return view::OnlyGainsRows(*scan.node, inputs, executor_);
 }
 
-iceberg::ScanOptions SourceFiles::OptionsFor(const ViewScan& scan) const {
-  return {.filter = scan.filter, .keep_stats = locator_.KeyFields(scan), .stop = stop_};
+iceberg::ScanOptions SourceFiles::OptionsFor(const ViewScan& scan,
+                                             const table::PartitionSet* partitions) const {
+  iceberg::ScanOptions options{.filter = scan.filter,
+                               .keep_stats = locator_.KeyFields(scan),
+                               .stop = stop_,
+                               .is_brief = true};
+  if (partitions && scan.key) {
+    options.filter = iceberg::Filter::And({options.filter, Covering(view_, scan, *partitions)});
+  }
+  return options;
+}
+
+std::vector<LocatedFile> SourceFiles::Infer(const ViewScan& scan,
+                                            std::vector<iceberg::ScanTask> tasks) {
+  std::vector<iceberg::FileChange> files;
+  files.reserve(tasks.size());
+  for (iceberg::ScanTask& task : std::exchange(tasks, {})) {
+    files.push_back({.file = std::move(task.file), .after = std::move(task.deletes)});
+  }
+  return locator_.Infer(scan, std::move(files));
 }
 
 scan::FileFeed SourceFiles::Diff(const ViewScan& scan, const SourceState& old) {
@@ -116,17 +138,17 @@ const table::PartitionSet& SourceFiles::StoredPartitions() {
 std::vector<LocatedFile> SourceFiles::Current(const ViewScan& scan,
                                               const table::PartitionSet* partitions,
                                               const iceberg::Filter& filter) {
-  iceberg::ScanOptions options = OptionsFor(scan);
+  iceberg::ScanOptions options = OptionsFor(scan, partitions);
   options.filter = iceberg::Filter::And({options.filter, filter});
-  if (partitions && scan.key) {
-    options.filter = iceberg::Filter::And({options.filter, Covering(view_, scan, *partitions)});
-  }
-  std::vector<iceberg::FileChange> files;
-  for (scan::Input& input : scan::AsInputs(
-           iceberg::PlanScan(*scan.source->table->metadata, Manifests(*scan.source), options))) {
-    files.push_back(std::move(input.change));
-  }
-  return locator_.Infer(scan, std::move(files));
+  return Infer(scan,
+               iceberg::PlanScan(*scan.source->table->metadata, Manifests(*scan.source), options));
+}
+
+void SourceFiles::VisitCurrent(const ViewScan& scan, const table::PartitionSet* partitions,
+                               const std::function<void(std::vector<LocatedFile>)>& visit) {
+  iceberg::PlanScanInParts(
+      *scan.source->table->metadata, Manifests(*scan.source), OptionsFor(scan, partitions),
+      [&](std::vector<iceberg::ScanTask> tasks) { visit(Infer(scan, std::move(tasks))); });
 }
 
 const table::PartitionSet& SourceFiles::AllPartitions() {
@@ -135,10 +157,11 @@ const table::PartitionSet& SourceFiles::AllPartitions() {
   table::PartitionSet all = StoredPartitions();
   for (const ViewScan& scan : view_.scans) {
     if (!scan.key) continue;
-    std::vector<LocatedFile> files = Current(scan, nullptr);
-    locator_.Discover(scan, files);
-    for (const LocatedFile& file : files)
-      all.insert(file.partitions->begin(), file.partitions->end());
+    VisitCurrent(scan, nullptr, [&](std::vector<LocatedFile> files) {
+      locator_.Discover(scan, files);
+      for (const LocatedFile& file : files)
+        all.insert(file.partitions->begin(), file.partitions->end());
+    });
   }
   return all_.emplace(std::move(all));
 }

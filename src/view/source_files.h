@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -24,8 +25,9 @@ Tables::Size SizeOfTable(const iceberg::ManifestSet& state);
 // The files of a view's sources, as one refresh pinned them.
 class SourceFiles {
  public:
+  // Only a refresh `may_spread`: no query or EXPLAIN is to depend on the cluster.
   SourceFiles(const CompiledView& view, SideTables side_tables, work::Executor& executor,
-              SourceReads& reads);
+              SourceReads& reads, bool may_spread);
 
   // The files that differ since `old`. Throws kMissingFile or kCorrupt if either state is
   // unreadable.
@@ -46,6 +48,10 @@ class SourceFiles {
   std::vector<LocatedFile> Current(const ViewScan& scan, const table::PartitionSet* partitions,
                                    const iceberg::Filter& filter = {});
 
+  // The same in parts, for a caller that need not hold them all.
+  void VisitCurrent(const ViewScan& scan, const table::PartitionSet* partitions,
+                    const std::function<void(std::vector<LocatedFile>)>& visit);
+
   // Those of `candidates` that the file's statistics do not rule out.
   std::shared_ptr<const table::PartitionSet> MayFeed(const ViewScan& scan,
                                                      const iceberg::DataFile& file,
@@ -60,12 +66,15 @@ class SourceFiles {
   void SaveManifests(const Positions& committed);
 
  private:
-  iceberg::ScanOptions OptionsFor(const ViewScan& scan) const;
+  iceberg::ScanOptions OptionsFor(const ViewScan& scan,
+                                  const table::PartitionSet* partitions = nullptr) const;
+  std::vector<LocatedFile> Infer(const ViewScan& scan, std::vector<iceberg::ScanTask> tasks);
 
   const CompiledView& view_;
   const SideTables side_tables_;
   work::Executor& executor_;
   SourceReads& reads_;
+  const bool may_spread_;
   const std::stop_token stop_;
   const SavedManifests saved_;
   Locator locator_;

@@ -1,6 +1,7 @@
 #include "view/step.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/profile.h"
 #include "plan/dictionaries.h"
@@ -10,6 +11,7 @@
 #include "view/key_encoder.h"
 #include "view/recompute.h"
 #include "view/selection.h"
+#include "view/step_placement.h"
 #include "view/step_tables.h"
 
 namespace freshet::view {
@@ -19,6 +21,9 @@ using table::PartitionSet;
 
 // Each commit lists the partitions still to build, so their number must not grow without bound.
 constexpr size_t kFirstBuildSteps = 64;
+
+// After an exchange each unit may write a file for every partition of its step.
+constexpr size_t kMostPartitionsOfJoinedSteps = 32;
 
 // The partitions that share a source file with one of `seeds`.
 PartitionSet Neighbours(const RefreshPlan& plan, const Step& seeds) {
@@ -34,6 +39,37 @@ PartitionSet Neighbours(const RefreshPlan& plan, const Step& seeds) {
     }
   }
   return neighbours;
+}
+
+// The source rows of each partition, as far as files are known to feed it.
+std::map<Row, int64_t> RowsByPartition(const RefreshPlan& plan) {
+  std::map<Row, int64_t> rows;
+  for (const LocatedFile& file : plan.current | std::views::join) {
+    if (!file.partitions) continue;
+    for (const Row& partition : *file.partitions)
+      rows[partition] += file.change.file->record_count / std::ssize(*file.partitions);
+  }
+  return rows;
+}
+
+// Workers idle at the end of each round and during each commit, so a step should have a unit for
+// every one of them.
+std::vector<Step> JoinSmallSteps(const std::vector<Step>& steps, const RefreshPlan& plan,
+                                 const work::Executor& executor) {
+  std::map<Row, int64_t> rows_of = RowsByPartition(plan);
+  const int64_t enough = executor.rows_per_unit() * executor.workers();
+  std::vector<Step> joined;
+  int64_t rows = 0;
+  for (const Step& step : steps) {
+    if (joined.empty() || rows >= enough ||
+        joined.back().size() + step.size() > kMostPartitionsOfJoinedSteps) {
+      joined.emplace_back();
+      rows = 0;
+    }
+    joined.back().append_range(step);
+    for (const PartitionPlan* work : step) rows += rows_of[work->partition];
+  }
+  return joined;
 }
 
 std::string Label(const iceberg::SnapshotChange& change) {
@@ -135,7 +171,7 @@ class StepRun {
 
   std::vector<iceberg::DataFile> Recompute(const PartitionSet& partitions, double share) {
     const ProfileStep step("Recompute");
-    EncodeKeys(view_, plan_, partitions, encoder_);
+    EncodeKeys(view_, plan_, partitions, encoder_, executor_);
     for (size_t i = 0; i < view_.scans.size(); ++i) {
       const Selection selection(view_, view_.scans[i], plan_.current[i], partitions);
       report_.reads.Add(*view_.scans[i].source, selection.inputs());
@@ -170,13 +206,12 @@ class StepRun {
   std::vector<iceberg::DataFile> RunStages(const SourceChanges* changes,
                                            const PartitionSet& partitions, double share) {
     const DeltaPlan& delta = *view_.delta;
-    StepTables tables(view_, plan_, changes, partitions, encoder_, report_.reads);
+    StepPlacement placement(executor_);
+    StepTables tables(view_, plan_, changes, partitions, encoder_, placement, report_.reads);
     Workspace workspace(tables, executor_, delta.first_unused_id);
     const plan::Environment& now = view_.bound.environment;
     Evaluator evaluator(workspace, changes ? view_.EnvironmentAt(changes->clock) : now, now);
-    int stages = 0;
-    const auto apply = [&](const Stage& stage, const table::Sink& sink, const auto& stored) {
-      const ProfileStep step(StageName(++stages, stage, changes != nullptr));
+    const auto attempt = [&](const Stage& stage, const table::Sink& sink, const auto& stored) {
       if (changes) EncodeSharedRows(stage, partitions, evaluator);
       const Feed change =
           InProfileStep(changes ? "Find the input's change" : "Find the input", [&] {
@@ -186,13 +221,21 @@ class StepRun {
       if (changes && WereScattered(tables, evaluator, stage))
         Remark("the delta had to scan most source files");
       if (changes && change.empty()) return std::vector<iceberg::DataFile>();
-      std::vector<iceberg::DataFile> added =
-          stage.Apply({evaluator, change, !changes,
-                       changes ? RowsIn(stored(), partitions) : std::vector<scan::Input>(), sink,
-                       share / static_cast<double>(delta.stages.size())});
+      const Stage::Run run{
+          evaluator, change,
+          !changes,  changes ? RowsIn(stored(), partitions) : std::vector<scan::Input>(),
+          sink,      share / static_cast<double>(delta.stages.size())};
+      if (stage.ScansStored(change)) placement.WillScanKeys(run.stored);
+      std::vector<iceberg::DataFile> added = stage.Apply(run);
       if (changes && WereScattered(tables, evaluator, stage) && evaluator.whole_reads().empty())
         report_.whole_reads.insert("the keys to recompute are scattered over most source files");
       return added;
+    };
+    int stages = 0;
+    const auto apply = [&](const Stage& stage, const table::Sink& sink, const auto& stored) {
+      const ProfileStep step(StageName(++stages, stage, changes != nullptr));
+      return placement.Run([&] { return attempt(stage, sink, stored); },
+                           [&] { evaluator.ForgetChanges(); });
     };
     for (size_t i = 0; i < plan_.side_tables.size(); ++i) {
       iceberg::TableMetadata& side = plan_.side_tables[i];
@@ -224,7 +267,8 @@ class StepRun {
 
 }  // namespace
 
-std::vector<Step> MakeSteps(const CompiledView& view, const RefreshPlan& plan) {
+std::vector<Step> MakeSteps(const CompiledView& view, const RefreshPlan& plan,
+                            const work::Executor& executor) {
   Step left;
   for (const PartitionPlan& work : plan.work) left.push_back(&work);
   const bool is_sized = view.options.partitions_per_commit > 0;
@@ -246,7 +290,8 @@ std::vector<Step> MakeSteps(const CompiledView& view, const RefreshPlan& plan) {
       return joins;
     });
   }
-  return steps;
+  if (is_sized || !executor.is_spread() || executor.spreads_everything()) return steps;
+  return JoinSmallSteps(steps, plan, executor);
 }
 
 iceberg::SnapshotChange RunStep(const CompiledView& view, RefreshPlan& plan, const Step& step,

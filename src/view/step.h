@@ -15,8 +15,10 @@ namespace freshet::view {
 
 using Step = std::vector<const PartitionPlan*>;
 
-// One step, except for a first build and under `partition_refresh_number`. Newest first.
-std::vector<Step> MakeSteps(const CompiledView& view, const RefreshPlan& plan);
+// One step, except for a first build and under `partition_refresh_number`. Newest first. On a
+// cluster, the steps of a first build are large enough to occupy it.
+std::vector<Step> MakeSteps(const CompiledView& view, const RefreshPlan& plan,
+                            const work::Executor& executor);
 
 // Writes the step's files, advances the plan's side tables, and gives the change to commit.
 // `stored` has the view's files in the step's partitions, and may have others.

@@ -28,16 +28,17 @@ Feed MakeFeed(const plan::Node& scan, std::shared_ptr<const std::vector<scan::In
 int64_t CountWithinBounds(const iceberg::TableMetadata& table, const iceberg::ManifestSet& state,
                           const iceberg::Field& field) {
   Int128 least = INT64_MAX, greatest = INT64_MIN;
-  for (const iceberg::ScanTask& task :
-       iceberg::PlanScan(table, state, {.keep_stats = {field.id}})) {
-    const iceberg::ColumnRange range = iceberg::RangeOf(table, *task.file, field);
-    if (range.all_null) continue;
-    if (!range.lower || !range.upper || !std::holds_alternative<int64_t>(*range.lower)) {
-      return INT64_MAX;
+  iceberg::PlanScanInParts(table, state, {.keep_stats = {field.id}}, [&](const auto& tasks) {
+    for (const iceberg::ScanTask& task : tasks) {
+      const iceberg::ColumnRange range = iceberg::RangeOf(table, *task.file, field);
+      if (range.all_null) continue;
+      const bool is_bounded =
+          range.lower && range.upper && std::holds_alternative<int64_t>(*range.lower);
+      least = std::min<Int128>(least, is_bounded ? std::get<int64_t>(*range.lower) : INT64_MIN);
+      greatest =
+          std::max<Int128>(greatest, is_bounded ? std::get<int64_t>(*range.upper) : INT64_MAX);
     }
-    least = std::min<Int128>(least, std::get<int64_t>(*range.lower));
-    greatest = std::max<Int128>(greatest, std::get<int64_t>(*range.upper));
-  }
+  });
   return static_cast<int64_t>(std::clamp<Int128>(greatest - least + 1, 1, INT64_MAX));
 }
 
@@ -74,7 +75,7 @@ Feed StepTables::Current(const plan::Node& root, const plan::Node& scan) {
   Feed feed = SourceFeed(source, plan_.files->Current(source, &partitions_, filter));
   if (IsLookedUp(scan)) return feed;
   for (const scan::Input& input : feed.inputs()) {
-    if (lookups_.files.emplace(index, input.file().path).second)
+    if (lookups_.files.insert(std::hash<std::string>()(input.file().path) + index).second)
       lookups_.rows += input.file().record_count;
   }
   return feed;
@@ -109,7 +110,9 @@ bool StepTables::IsSource(const plan::Node& scan) const {
 
 std::shared_ptr<const table::Encoding> StepTables::Encode(const plan::Node& scan,
                                                           const table::Keys& keys) {
-  return encoder_.Encode(scan, keys);
+  auto encoding = encoder_.Encode(scan, keys);
+  placement_.StartOverIfMoved();
+  return encoding;
 }
 
 size_t StepTables::IndexOf(const plan::Node& scan) const {
@@ -129,6 +132,7 @@ const StepTables::Side& StepTables::SideOf(const plan::Node& scan) {
 
 Feed StepTables::SourceFeed(const ViewScan& scan, std::span<const LocatedFile> files) {
   const auto selection = std::make_shared<Selection>(view_, scan, files, partitions_);
+  placement_.WillRead(selection->inputs());
   reads_.Add(*scan.source, selection->inputs());
   return MakeFeed(*scan.node, {selection, &selection->inputs()},
                   std::bind_front(&Selection::Read, selection));
@@ -141,6 +145,7 @@ Feed StepTables::SideFeed(const plan::Node& scan, std::vector<scan::Input> input
                   [&](const auto& input) { return !partitions_.contains(*input.partition); });
     std::ranges::stable_sort(inputs, {}, &scan::Input::partition);
   }
+  placement_.WillRead(inputs);
   const auto read = [table = SideOf(scan).table, columns = scan.columns](scan::Reader& reader,
                                                                          const scan::Batch& batch) {
     const auto fields = std::span(table->CurrentSchema().fields).first(columns.size());

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <map>
-#include <set>
-#include <string>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
 #include "view/delta/workspace.h"
 #include "view/planner.h"
+#include "view/step_placement.h"
 
 namespace freshet::view {
 
@@ -19,12 +19,14 @@ class StepTables final : public Tables {
  public:
   // `changes` is null for a build.
   StepTables(const CompiledView& view, const RefreshPlan& plan, const SourceChanges* changes,
-             const table::PartitionSet& partitions, KeyEncoder& encoder, SourceReads& reads)
+             const table::PartitionSet& partitions, KeyEncoder& encoder, StepPlacement& placement,
+             SourceReads& reads)
       : view_(view),
         plan_(plan),
         changes_(changes),
         partitions_(partitions),
         encoder_(encoder),
+        placement_(placement),
         reads_(reads) {}
 
   // Gives the next version of a stage's table, which later stages then read.
@@ -32,7 +34,7 @@ class StepTables final : public Tables {
 
   // The live source files that have been asked for.
   struct Lookups {
-    std::set<std::pair<size_t, std::string>> files;  // The scan's index, and the path.
+    std::unordered_set<size_t> files;  // A hash of each one's path, plus its scan's index.
     int64_t rows = 0;
   };
 
@@ -63,6 +65,7 @@ class StepTables final : public Tables {
   const SourceChanges* const changes_;
   const table::PartitionSet& partitions_;
   KeyEncoder& encoder_;
+  StepPlacement& placement_;
   SourceReads& reads_;
   std::map<size_t, Side> sides_;
   std::map<size_t, std::vector<scan::Input>> side_changes_;

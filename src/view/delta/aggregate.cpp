@@ -63,8 +63,8 @@ class AggregateStage final : public Stage {
         add_fingerprint = [this](const std::string& rows) { return WithFingerprint(keys_, rows); };
       }
       const Feed rows = RowsOfGroups(node_, run, change, stale);
-      table::Recomputation fresh =
-          RecomputeGroups(rows, add_fingerprint, state_.fresh_calls(), run.evaluator.workspace());
+      table::Recomputation fresh = RecomputeGroups(rows, add_fingerprint, state_.fresh_calls(),
+                                                   spec, run.evaluator.workspace());
       fresh.inputs = rows.inputs();
       fresh.summarize = SummaryOf(rows, spec);
       return fresh;

@@ -25,7 +25,7 @@ Feed KeysOf(const plan::Aggregate& aggregate, const Feed& change, const table::S
   const auto write = [&](const scan::Batch& batch) {
     scan::Reader reader;
     std::string keys = Format("SELECT {}1::BIGINT AS weight FROM ({}) JOIN ({}) USING (row_id)",
-                              terms, change.read(reader, batch), stale(batch));
+                              terms, change.read(reader, batch), stale(reader, batch));
     reader.AddSetup(engine::kKeepJoinOrder);
     return spool.Write(reader.Finish(std::move(keys)));
   };
@@ -71,6 +71,18 @@ class GroupQuery {
   plan::NodePtr root_;
 };
 
+// The extremes of each group, from those of its parts.
+std::string SelectExtremes(const table::MergeSpec& spec, const std::string& parts) {
+  std::string extremes;
+  for (size_t i = 0; i < spec.extremes.size(); ++i) {
+    extremes += Format(", {0}({1}) AS {1}", spec.extremes[i].is_greatest ? "max" : "min",
+                       table::ExtremeName(i));
+  }
+  if (spec.shape == table::MergeShape::kSingleRow)
+    return Format("SELECT 0::BIGINT AS hi, 0::BIGINT AS lo{} FROM ({})", extremes, parts);
+  return Format("SELECT hi, lo{} FROM ({}) GROUP BY hi, lo", extremes, parts);
+}
+
 }  // namespace
 
 Feed RowsOfGroups(const plan::Node& aggregate, const Stage::Run& run, const Feed& change,
@@ -91,21 +103,26 @@ Feed RowsOfGroups(const plan::Node& aggregate, const Stage::Run& run, const Feed
 
 table::Recomputation RecomputeGroups(const Feed& rows, const AddFingerprint& add_fingerprint,
                                      std::span<const AggregateState::FreshCall> calls,
-                                     Workspace& workspace) {
+                                     const table::MergeSpec& spec, Workspace& workspace) {
   const GroupQuery query(rows.columns, add_fingerprint != nullptr, calls, workspace.maker());
+  // Each batch then reduces its own rows, so that no worker has to take all those of a hot key.
+  const bool is_in_parts = workspace.executor().is_spread() && spec.recomputed_values == 0;
   const auto read = [=](scan::Reader& reader, const scan::Batch& batch) {
     std::string select = rows.read(reader, batch);
     if (!batch.OnlyAdds()) select = scan::Repeated(select, "weight");
-    return Format("SELECT {}hi, lo FROM ({})", table::ToSpooled(rows.columns),
-                  add_fingerprint ? add_fingerprint(select)
-                                  : Format("SELECT *, 0 AS hi, 0 AS lo FROM ({})", select));
+    select = Format("SELECT {}hi, lo FROM ({})", table::ToSpooled(rows.columns),
+                    add_fingerprint
+                        ? add_fingerprint(select)
+                        : Format("SELECT *, 0::BIGINT AS hi, 0::BIGINT AS lo FROM ({})", select));
+    return is_in_parts ? query.Over(select) : select;
   };
-  const auto prepare = [=, &workspace](int64_t slices) -> table::Recomputation::Select {
+  const auto prepare = [=, &spec, &workspace](int64_t slices) -> table::Recomputation::Select {
     // Its copy of `read` keeps the feed's files.
     const auto sliced = std::make_shared<const table::SlicedRows>(rows.inputs(), read, slices,
                                                                   workspace.executor());
-    return [=](scan::Reader& reader, const table::Slice& slice) {
-      return query.Over(sliced->Read(reader, slice));
+    return [=, &spec](scan::Reader& reader, const table::Slice& slice) {
+      const std::string select = sliced->Read(reader, slice);
+      return is_in_parts ? SelectExtremes(spec, select) : query.Over(select);
     };
   };
   return {rows.Rows(), prepare};

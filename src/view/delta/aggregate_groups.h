@@ -18,9 +18,10 @@ Feed RowsOfGroups(const plan::Node& aggregate, const Stage::Run& run, const Feed
 // Adds the `hi` and `lo` of their groups to some rows. Empty if there is no GROUP BY.
 using AddFingerprint = std::function<std::string(const std::string& rows)>;
 
-// Makes the calls on each group of the rows, whose weights must be positive.
+// Makes the calls on each group of the rows, whose weights must be positive. The spec is that of
+// the merge that wants them.
 table::Recomputation RecomputeGroups(const Feed& rows, const AddFingerprint& add_fingerprint,
                                      std::span<const AggregateState::FreshCall> calls,
-                                     Workspace& workspace);
+                                     const table::MergeSpec& spec, Workspace& workspace);
 
 }  // namespace freshet::view

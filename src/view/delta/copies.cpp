@@ -17,9 +17,11 @@ class CopiesStage final : public Stage {
     return "rows: adds and removes copies, found by a fingerprint of the whole row";
   }
 
+  bool ScansStored(const Feed& change) const override { return change.retracts; }
+
   std::vector<iceberg::DataFile> Apply(const Run& run) const override {
     const Feed& change = run.change;
-    if (!change.retracts) return Append(run);
+    if (!ScansStored(change)) return Append(run);
 
     table::MergeSpec spec = NewSpec(table::MergeShape::kCopies);
     spec.counters = {{kBigInt}};

@@ -61,15 +61,20 @@ void CheckLookups(const plan::Node& root) {
 
 Rows Encoded(Workspace& workspace, const plan::Node& join, const Feed& left) {
   if (left.empty()) return {plan::MakeEmpty(join.columns)};
-  const auto select = [&](scan::Reader& reader) {
-    return SelectKeys(join, left.read(reader, scan::Batch::All(left.inputs())));
+  const plan::Node& dictionary = *join.inputs[1];
+  const auto ids = workspace.tables().Encode(dictionary, KeysIn(join, left));
+  return Joined(plan::JoinKind::kLeft, workspace.Read(left), {ids->Leaf(dictionary)},
+                join.As<plan::Join>()->condition);
+}
+
+table::Keys KeysIn(const plan::Node& join, const Feed& left) {
+  const auto read = [&](scan::Reader& reader, const scan::Batch& batch) {
+    return SelectKeys(join, left.read(reader, batch));
   };
-  const NodePtr& dictionary = join.inputs[1];
-  const auto read = [dictionary,
-                     ids = workspace.tables().Encode(*dictionary, {select, left.Rows()})](
-                        scan::Reader& reader) { return ids->Read(reader, *dictionary); };
-  return Joined(plan::JoinKind::kLeft, workspace.Read(left),
-                workspace.ReadWhole(dictionary->columns, read), join.As<plan::Join>()->condition);
+  const auto select = [&left, read](scan::Reader& reader) {
+    return read(reader, scan::Batch::All(left.inputs()));
+  };
+  return {.select = select, .most_rows = left.Rows(), .inputs = left.inputs(), .read = read};
 }
 
 std::string SelectKeys(const plan::Node& join, const std::string& left) {

@@ -21,6 +21,9 @@ void CheckLookups(const plan::Node& root);
 // The rows of `left`, which stand for such a join's left input, each with its key's id.
 Rows Encoded(Workspace& workspace, const plan::Node& join, const Feed& left);
 
+// The keys of such a join in `left`, which has the columns that they use. It must outlive them.
+table::Keys KeysIn(const plan::Node& join, const Feed& left);
+
 // A SELECT for table::Keys, given one with the rows of the join's left input.
 std::string SelectKeys(const plan::Node& join, const std::string& left);
 

@@ -122,13 +122,8 @@ Feed Evaluator::BuildFeed(const NodePtr& node) {
 Feed Evaluator::RowsWithKeys(const NodePtr& node, std::span<const plan::ExprPtr> key,
                              const Feed& keys, const std::string& what) {
   if (key.empty()) {
-    // A feed can have files and yet no row.
-    const auto first = [](const std::string& rows) {
-      return Format("SELECT 1 FROM ({}) LIMIT 1", rows);
-    };
-    if (keys.empty() || workspace_.Ask(workspace_.Read(keys).node, first).empty()) {
+    if (!workspace_.HasRows(keys))
       return workspace_.Store({plan::MakeEmpty(node->columns)}, node->columns);
-    }
     NoteWholeRead(*node, what + " had to read all rows, for want of a key");
     return PresentFeed(node);
   }
@@ -149,6 +144,11 @@ Feed Evaluator::RowsWithKeys(const NodePtr& node, std::span<const plan::ExprPtr>
     NoteWholeRead(*node, "the keys that " + what + " had to recompute hold most of the rows");
   }
   return rows;
+}
+
+void Evaluator::ForgetChanges() {
+  net_changes_.clear();
+  encoded_changes_.clear();
 }
 
 bool Evaluator::IsMostOf(int64_t rows, const plan::Node& node) {

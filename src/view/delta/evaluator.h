@@ -44,6 +44,9 @@ class Evaluator {
   Feed RowsWithKeys(const plan::NodePtr& node, std::span<const plan::ExprPtr> key, const Feed& keys,
                     const std::string& what);
 
+  // Drops the changes that have been run, with their temporary files.
+  void ForgetChanges();
+
   // Whether so many rows are most of what the node's Scans hold, and enough to be worth a remark.
   bool IsMostOf(int64_t rows, const plan::Node& node);
 

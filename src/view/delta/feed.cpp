@@ -5,6 +5,9 @@
 #include "base/format.h"
 #include "base/strings.h"
 #include "plan/printer.h"
+#include "plan/rewrite/builder.h"
+#include "plan/walk.h"
+#include "table/spread/spread.h"
 #include "table/wide_output.h"
 
 namespace freshet::view {
@@ -51,8 +54,7 @@ std::span<const scan::Input> Feed::inputs() const {
 int64_t Feed::Rows() const { return scan::Batch::All(inputs()).Rows(); }
 
 Spool::Spool(const work::Executor& executor, std::vector<plan::Column> columns)
-    : folder_(std::make_shared<work::Scratch>(executor.scratch().path())),
-      columns_(std::move(columns)) {}
+    : folder_(std::make_shared<work::TempFolder>(executor)), columns_(std::move(columns)) {}
 
 // The last two columns are there for their statistics, which tell what kind of weights a file has.
 work::Unit Spool::Write(engine::Query rows) const {
@@ -83,6 +85,22 @@ Feed Spool::Finish(const work::Outcome& outcome) const {
     return ReadSpooled(spool.columns_, batch);
   };
   return {columns_, std::move(files), read, retracts, !retracts};
+}
+
+Feed SpoolTree(const plan::NodePtr& tree, const plan::ExprPtr& weight,
+               std::span<const plan::Column> columns, work::Executor& executor) {
+  const Spool spool(executor, {columns.begin(), columns.end()});
+  const auto write = [&](engine::Query rows) {
+    rows.select = Format("SELECT *, {} AS weight FROM ({})", plan::PrintExpr(weight), rows.select);
+    return spool.Write(std::move(rows));
+  };
+  // No exchange is to carry columns that nobody wants.
+  std::set<plan::ColumnId> wanted = plan::IdsOf(columns);
+  wanted.merge(plan::ColumnsUsed(weight));
+  std::vector<plan::Column> kept = tree->columns;
+  std::erase_if(kept, [&](const plan::Column& column) { return !wanted.contains(column.id); });
+  const plan::NodePtr narrow = executor.is_spread() ? plan::Keep(tree, kept) : tree;
+  return spool.Finish(executor.Run(table::Spread(narrow, executor, write)));
 }
 
 }  // namespace freshet::view

@@ -42,8 +42,12 @@ class Spool {
   Feed Finish(const work::Outcome& outcome) const;
 
  private:
-  std::shared_ptr<const work::Scratch> folder_;
+  std::shared_ptr<const work::TempFolder> folder_;
   std::vector<plan::Column> columns_;
 };
+
+// Runs a tree for table::Spread, and keeps these columns of its rows, each with its `weight`.
+Feed SpoolTree(const plan::NodePtr& tree, const plan::ExprPtr& weight,
+               std::span<const plan::Column> columns, work::Executor& executor);
 
 }  // namespace freshet::view

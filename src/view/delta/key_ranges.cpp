@@ -41,39 +41,70 @@ bool CanPrune(const Equality& key) {
           type.kind == TypeKind::kDecimal);
 }
 
-// Gives `key`, `bucket`, and that key's own two columns for the bounds.
-std::string SelectBuckets(size_t key, const plan::Column& column, const std::string& rows) {
-  const std::string value = plan::ColumnName(column.id);
-  const std::string number =
-      column.type.IsTemporal() ? Format("epoch({})", value) : value + "::DOUBLE";
+// NULL for a NULL. It is a window over the rows, and never falls as the value rises.
+std::string BucketOf(const std::string& value, Type type) {
+  const std::string number = type.IsTemporal() ? Format("epoch({})", value) : value + "::DOUBLE";
   const std::string bucket =
-      column.type == kVarchar
+      type == kVarchar
           ? Format("ntile({0}) OVER (PARTITION BY {1} IS NULL ORDER BY {1})", kTextBuckets, value)
           : Format(
                 "floor(({0} - min({0}) OVER ()) / (max({0}) OVER () - min({0}) OVER () + 1) * {1})",
                 number, kValueBuckets);
-  return Format(
-      "SELECT {0}::BIGINT AS key, bucket, min({1}) AS least{0}, max({1}) AS greatest{0} FROM "
-      "(SELECT {1}, CASE WHEN {1} IS NOT NULL THEN {2}::BIGINT END AS bucket "
-      "FROM (SELECT DISTINCT {1} FROM ({3}))) GROUP BY bucket",
-      key, value, bucket, rows);
+  return Format("CASE WHEN {} IS NOT NULL THEN {}::BIGINT END", value, bucket);
 }
 
-std::vector<Histogram> Measure(Workspace& workspace, const Rows& known,
+// Gives `key`, `bucket`, and that key's own two columns for the bounds.
+std::string SelectBuckets(size_t key, const plan::Column& column, const std::string& rows) {
+  const std::string value = plan::ColumnName(column.id);
+  return Format(
+      "SELECT {0}::BIGINT AS key, bucket, min({1}) AS least{0}, max({1}) AS greatest{0} FROM "
+      "(SELECT {1}, {2} AS bucket FROM (SELECT DISTINCT {1} FROM ({3}))) GROUP BY bucket",
+      key, value, BucketOf(value, column.type), rows);
+}
+
+std::string CastBounds(size_t key, Type type, const std::string& buckets) {
+  return Format(
+      "SELECT key, CAST(least{0} AS {1}) AS least{0}, CAST(greatest{0} AS {1}) AS greatest{0} "
+      "FROM ({2}) WHERE key = {0}",
+      key, plan::PrintType(type), buckets);
+}
+
+std::string SelectBucketsOfPart(size_t key, const plan::Column& column, const std::string& rows) {
+  return CastBounds(key, table::SpooledType(column.type), SelectBuckets(key, column, rows));
+}
+
+// As SelectBuckets, from the buckets of all parts. Each goes by its lower bound, so it may reach
+// into later ones, whose upper bounds must then be no lower.
+std::string MergeBuckets(size_t key, const plan::Column& column, const std::string& parts) {
+  return Format(
+      "SELECT {0}::BIGINT AS key, bucket, min(least{0}) AS least{0}, "
+      "max(max(greatest{0})) OVER (ORDER BY bucket) AS greatest{0} "
+      "FROM (SELECT *, {1} AS bucket FROM ({2})) GROUP BY bucket",
+      key, BucketOf(Format("least{}", key), column.type), CastBounds(key, column.type, parts));
+}
+
+std::vector<Row> AskForBuckets(Workspace& workspace, const Rows& known,
                                std::span<const Equality> keys) {
   std::vector<plan::NamedExpr> items;
   items.reserve(keys.size());
   for (const Equality& key : keys) items.push_back(workspace.maker().Name(key.known));
-  const auto select = [&](const std::string& rows) {
-    std::vector<std::string> selects;
-    selects.reserve(items.size());
-    for (const plan::NamedExpr& item : items) {
-      selects.push_back(SelectBuckets(selects.size(), item.column, rows));
-    }
-    return Join(selects, " UNION ALL BY NAME ");
+  const auto for_each_key = [&](auto select) {
+    return [&items, select](const std::string& rows) {
+      return Join(items, " UNION ALL BY NAME ", [&](const plan::NamedExpr& item) {
+        return select(&item - items.data(), item.column, rows);
+      });
+    };
   };
+  const plan::NodePtr values = plan::MakeProject(known.node, items);
+  if (!workspace.AsksInParts(*values)) return workspace.Ask(values, for_each_key(SelectBuckets));
+  return workspace.AskInParts(values, for_each_key(SelectBucketsOfPart),
+                              for_each_key(MergeBuckets));
+}
+
+std::vector<Histogram> Measure(Workspace& workspace, const Rows& known,
+                               std::span<const Equality> keys) {
   std::vector<Histogram> histograms(keys.size());
-  for (const Row& row : workspace.Ask(plan::MakeProject(known.node, items), select)) {
+  for (const Row& row : AskForBuckets(workspace, known, keys)) {
     const int64_t key = std::get<int64_t>(row[0]);
     if (IsNull(row[1])) {
       histograms[key].has_null = true;

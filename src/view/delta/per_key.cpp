@@ -6,6 +6,7 @@
 #include "plan/printer.h"
 #include "scan/repeated.h"
 #include "table/position_deletes.h"
+#include "table/stored_lookup.h"
 #include "view/delta/linear.h"
 
 namespace freshet::view {
@@ -13,6 +14,7 @@ namespace {
 
 // Holding fewer rows, or scanning twenty times as many, is no work for a second thread.
 constexpr int64_t kWorthwhileRows = 50'000;
+constexpr int64_t kScannedPerHeld = 20;
 
 }  // namespace
 
@@ -46,8 +48,18 @@ Feed PerKeyStage::RowsWithKeysOf(const Run& run, const Feed& changed) const {
   return run.evaluator.RowsWithKeys(input(), key_, keys, name_);
 }
 
-table::BatchSelect PerKeyStage::ReadStored(const Run& run, std::span<const iceberg::Field> fields,
-                                           const std::string& prefix) const {
+PerKeyStage::Slicing PerKeyStage::Cut(const Run& run, int64_t rows, int64_t stored_rows) const {
+  // Local threads share one scan of the stored rows, whereas slices would each repeat it.
+  const int64_t work = rows + stored_rows / kScannedPerHeld;
+  const work::Executor& executor = run.executor();
+  const int64_t count =
+      key_.empty() ? 1 : table::CountSlices(executor.is_spread() ? work : rows, executor);
+  return {count, count == 1 && work >= kWorthwhileRows};
+}
+
+table::SlicedRows PerKeyStage::SliceStored(const Run& run, const Feed& change,
+                                           std::span<const iceberg::Field> fields,
+                                           const std::string& prefix, int64_t slices) const {
   std::vector<iceberg::Field> read = {hi(), lo()};
   std::string columns = Format("{} AS hi, {} AS lo, row_id AS stored_id", scan::FieldName(hi().id),
                                scan::FieldName(lo().id));
@@ -55,41 +67,52 @@ table::BatchSelect PerKeyStage::ReadStored(const Run& run, std::span<const icebe
     if (!std::ranges::contains(read, fields[i].id, &iceberg::Field::id)) read.push_back(fields[i]);
     columns += Format(", {} AS {}{}", scan::FieldName(fields[i].id), prefix, i);
   }
-  return [&table = run.sink.table(), read, columns](scan::Reader& reader, const auto& batch) {
+  const auto select = [&table = run.sink.table(), read, columns](scan::Reader& reader,
+                                                                 const scan::Batch& batch) {
     return Format("SELECT {} FROM ({})", columns, reader.Read(table, read, batch));
   };
+  const auto read_keys = [&](scan::Reader& reader, const scan::Batch& batch) {
+    return Format("SELECT DISTINCT hi FROM ({})", WithKey(change.read(reader, batch)));
+  };
+  work::Executor& executor = run.executor();
+  return table::StoredLookup(run.stored, change.Rows(), executor).Read(select, slices, [&] {
+    return table::Gather(executor.Batches(change.inputs()), read_keys, {}, executor);
+  });
 }
 
 std::vector<work::Piece> PerKeyStage::Slices(
-    const Run& run, int64_t rows, int64_t stored_rows,
-    const std::function<work::Unit(const table::Slice&)>& unit) const {
-  const int64_t count = key_.empty() ? 1 : table::CountSlices(rows, run.executor());
-  std::vector<work::Piece> pieces = table::PiecesOf(table::Slice().Cut(count), unit);
-  // Threads share one scan of the stored rows, whereas slices would each repeat it.
-  if (count == 1) pieces.front().is_large = rows + stored_rows / 20 >= kWorthwhileRows;
+    const Slicing& slicing, const std::function<work::Unit(const table::Slice&)>& unit) const {
+  std::vector<work::Piece> pieces = table::PiecesOf(table::Slice().Cut(slicing.count), unit);
+  pieces.front().is_large = slicing.is_large;
   if (key_.empty()) pieces.front().split = nullptr;
   return pieces;
 }
 
-void PerKeyStage::Decide(const Run& run, int64_t rows, int64_t stored_rows,
-                         const SliceSelect& select, table::Exchange& verdicts, double share) const {
+table::Exchange PerKeyStage::Decide(const Run& run, const Slicing& slicing,
+                                    const SliceSelect& select, double share) const {
+  table::Exchange verdicts(run.executor(), {.order = {"row_id", "stored_id"}});
   const auto decide = [&](const table::Slice& slice) {
     scan::Reader reader;
-    std::string sorted =
-        Format("SELECT * FROM ({}) ORDER BY row_id, stored_id", select(reader, slice));
+    std::string rows = select(reader, slice);
     reader.AddSetup(engine::kKeepJoinOrder);
-    return verdicts.Write(reader.Finish(std::move(sorted)));
+    return verdicts.Write(reader.Finish(std::move(rows)));
   };
-  verdicts.Finish(run.executor().Run(Slices(run, rows, stored_rows, decide), share));
+  verdicts.Finish(run.executor().Run(Slices(slicing, decide), share));
+  return verdicts;
 }
 
 std::vector<iceberg::DataFile> PerKeyStage::CarryOut(
     const Run& run, const table::Exchange& verdicts, const Feed& feed,
     const std::function<std::string(const std::string& rows)>& finish, double share) {
+  work::Executor& executor = run.executor();
+  std::vector<scan::Batch> batches;
+  if (verdicts.MayHave("row_id")) batches = executor.Batches(feed.inputs());
+  const table::Exchange winners =
+      batches.empty() ? verdicts : verdicts.ByBatches("row_id", batches, executor, "row_id, n0");
   const auto write = [&](const scan::Batch& batch) {
     scan::Reader reader;
     const std::string wanted =
-        Format("SELECT row_id, n0 FROM ({})", verdicts.SelectBatch("row_id", batch));
+        Format("SELECT row_id, n0 FROM ({})", winners.SelectBatch(reader, "row_id", batch));
     // Copies are made after the join, which holds its right side in memory.
     std::string rows = finish(scan::Repeated(
         Format("SELECT * FROM ({}) JOIN ({}) USING (row_id)", feed.read(reader, batch), wanted),
@@ -97,9 +120,6 @@ std::vector<iceberg::DataFile> PerKeyStage::CarryOut(
     reader.AddSetup(engine::kKeepJoinOrder);
     return run.sink.WriteRows(reader.Finish(std::move(rows)), batch.Partition());
   };
-  work::Executor& executor = run.executor();
-  std::vector<scan::Batch> batches;
-  if (verdicts.MayHave("row_id")) batches = executor.Batches(feed.inputs());
   std::vector<iceberg::DataFile> added;
   run.sink.Describe(executor.Run(work::PiecesOf(batches, write), share * 0.9),
                     iceberg::FileContent::kData, added);

@@ -33,17 +33,27 @@ class PerKeyStage : public Stage {
   // The input's present rows that share a key with some row of `changed`.
   Feed RowsWithKeysOf(const Run& run, const Feed& changed) const;
 
-  // Of each stored row: `hi`, `lo`, `stored_id`, and field i as `<prefix>i`.
-  table::BatchSelect ReadStored(const Run& run, std::span<const iceberg::Field> fields,
-                                const std::string& prefix) const;
+  struct Slicing {
+    int64_t count = 1;
+    bool is_large = false;
+  };
 
-  // Pieces that cover all keys. Together they hold `rows` rows, and only scan `stored_rows`.
-  std::vector<work::Piece> Slices(const Run& run, int64_t rows, int64_t stored_rows,
+  // For slices that together hold `rows` rows, and only scan `stored_rows`.
+  Slicing Cut(const Run& run, int64_t rows, int64_t stored_rows) const;
+
+  // Of each stored row: `hi`, `lo`, `stored_id`, and field i as `<prefix>i`. Those that share no
+  // key with a row of `change` may be left out.
+  table::SlicedRows SliceStored(const Run& run, const Feed& change,
+                                std::span<const iceberg::Field> fields, const std::string& prefix,
+                                int64_t slices) const;
+
+  // Pieces that cover all keys.
+  std::vector<work::Piece> Slices(const Slicing& slicing,
                                   const std::function<work::Unit(const table::Slice&)>& unit) const;
 
-  // Fills `verdicts`, by such pieces. The right side of each join is held in memory.
-  void Decide(const Run& run, int64_t rows, int64_t stored_rows, const SliceSelect& select,
-              table::Exchange& verdicts, double share) const;
+  // Gives the verdicts, by such pieces. The right side of each join is held in memory.
+  table::Exchange Decide(const Run& run, const Slicing& slicing, const SliceSelect& select,
+                         double share) const;
 
   // Writes the rows of `feed` that the verdicts name, and deletes the stored ones. `finish` turns
   // the former into what the sink takes.

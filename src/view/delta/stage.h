@@ -50,7 +50,11 @@ class Stage {
   // The operator and how it is kept, in one line for people.
   virtual std::string Describe() const = 0;
 
+  // Whether applying this change has to go through the stored rows' keys.
+  virtual bool ScansStored(const Feed& /*change*/) const { return true; }
+
   // Gives the data files and delete files to add. Unless it is a build, the change is not empty().
+  // It asks the evaluator for nothing once it has written to the table: see step_placement.h.
   virtual std::vector<iceberg::DataFile> Apply(const Run& run) const = 0;
 
  protected:

@@ -40,15 +40,15 @@ class TopKStage final : public PerKeyStage {
   std::vector<DataFile> Apply(const Run& run) const override {
     const Feed change = NetChange(run);
     if (change.empty()) return {};
-    const table::SlicedRows stored(run.stored, ReadStored(run, order_fields_, "o"),
-                                   CountSlices(run, change), run.executor());
-    table::Exchange lost(run.executor());
-    if (change.retracts && !run.stored.empty()) FindLostKeys(run, change, stored, lost);
+    const table::SlicedRows stored = SliceStored(run, change, order_fields_, "o",
+                                                 Cut(run, change.Rows(), StoredRows(run)).count);
     const table::SlicedRows* rivals = run.stored.empty() ? nullptr : &stored;
+    if (!change.retracts || !rivals) return Admit(run, change, rivals, nullptr, run.share);
+    const table::Exchange lost = FindLostKeys(run, change, stored);
     if (lost.Rows() == 0) return Admit(run, change, rivals, nullptr, run.share);
 
+    const Feed present = RowsWithKeysOf(run, Named(run, change, lost));
     std::vector<DataFile> added = Admit(run, change, rivals, &lost, run.share / 2);
-    const Feed present = RowsWithKeysOf(run, Named(change, lost));
     if (present.empty()) return added;
     std::ranges::move(Admit(run, present, nullptr, nullptr, run.share / 2),
                       std::back_inserter(added));
@@ -74,9 +74,7 @@ class TopKStage final : public PerKeyStage {
     hidden_columns_ += Format(", {} AS {}", name, scan::FieldName(field.id));
   }
 
-  static int64_t CountSlices(const Run& run, const Feed& feed) {
-    return table::CountSlices(feed.Rows(), run.executor());
-  }
+  static int64_t StoredRows(const Run& run) { return scan::Batch::All(run.stored).Rows(); }
 
   // `last` settles ties, and may be empty.
   std::string OrderBy(const std::string& last = {}) const {
@@ -114,10 +112,17 @@ class TopKStage final : public PerKeyStage {
                   ranking, OrderBy(), count);
   }
 
+  struct Candidates {
+    table::SlicedRows rows;
+    Slicing slicing;  // For ranking them.
+  };
+
   // The narrow form of the feed's rows that meet `condition`, less some that cannot be among the
   // first `count`. A large feed is reduced batch by batch, so that no key is left with many rows.
-  table::SlicedRows Candidates(const Run& run, const Feed& feed, const char* condition,
-                               const std::string& ranking, int64_t count) const {
+  // They are to be ranked against `stored`, which may be null.
+  Candidates FindCandidates(const Run& run, const Feed& feed, const char* condition,
+                            const std::string& ranking, int64_t count,
+                            const table::SlicedRows* stored) const {
     const auto select = [=, this, &feed](scan::Reader& reader, const scan::Batch& batch) {
       const std::string narrow =
           Format("SELECT hi, lo{}, weight, row_id FROM ({}) WHERE {}", order_values_,
@@ -125,14 +130,23 @@ class TopKStage final : public PerKeyStage {
       const bool reduces = batch.Rows() > std::max(kWorthReducing, count);
       return reduces ? Best(ranking, count, narrow) : narrow;
     };
-    return {feed.inputs(), select, CountSlices(run, feed), run.executor()};
+    work::Executor& executor = run.executor();
+    if (executor.is_spread()) {
+      // Exchanged rows are read in the slices that they were grouped for, however few are left.
+      const Slicing slicing = Cut(run, feed.Rows(), stored ? StoredRows(run) : 0);
+      return {{feed.inputs(), select, slicing.count, executor}, slicing};
+    }
+    const table::SlicedRows rows(feed.inputs(), select, table::CountSlices(feed.Rows(), executor),
+                                 executor);
+    return {rows, Cut(run, rows.Rows(), stored ? stored->Rows() : 0)};
   }
 
   // Finds the keys that lose a stored row: those whose best retracted row is stored. Gives each
   // stored row of theirs as `hi`, `lo` and `stored_id`, with the `row_id` of that retraction.
-  void FindLostKeys(const Run& run, const Feed& change, const table::SlicedRows& stored,
-                    table::Exchange& lost) const {
-    const table::SlicedRows retracted = Candidates(run, change, "weight < 0", "row_number", 1);
+  table::Exchange FindLostKeys(const Run& run, const Feed& change,
+                               const table::SlicedRows& stored) const {
+    const auto [retracted, slicing] =
+        FindCandidates(run, change, "weight < 0", "row_number", 1, &stored);
     const auto select = [&](scan::Reader& reader, const Slice& slice) {
       return Format(
           "SELECT s.hi, s.lo, stored_id, row_id FROM ({}) s JOIN ({}) r "
@@ -140,17 +154,19 @@ class TopKStage final : public PerKeyStage {
           stored.Read(reader, slice), Best("row_number", 1, retracted.Read(reader, slice)),
           same_order_);
     };
-    Decide(run, retracted.Rows(), stored.Rows(), select, lost, 0);
+    return Decide(run, slicing, select, 0);
   }
 
   // The rows of the feed whose `row_id` is in `ids`.
-  static Feed Named(const Feed& feed, const table::Exchange& ids) {
+  static Feed Named(const Run& run, const Feed& feed, const table::Exchange& ids) {
+    work::Executor& executor = run.executor();
+    const table::Exchange wanted =
+        ids.ByBatches("row_id", executor.Batches(feed.inputs()), executor, "row_id");
     Feed named = feed;
-    named.read = [read = feed.read, all = ids.Select()](scan::Reader& reader, const auto& batch) {
-      return Format(
-          "SELECT * FROM ({}) SEMI JOIN (SELECT row_id FROM ({}) WHERE row_id >= {} AND "
-          "row_id < {}) USING (row_id)",
-          read(reader, batch), all, batch.begin, batch.end);
+    named.read = [read = feed.read, wanted](scan::Reader& reader, const scan::Batch& batch) {
+      const std::string rows = read(reader, batch);
+      return Format("SELECT * FROM ({}) SEMI JOIN (SELECT row_id FROM ({})) USING (row_id)", rows,
+                    wanted.SelectBatch(reader, "row_id", batch));
     };
     return named;
   }
@@ -159,18 +175,18 @@ class TopKStage final : public PerKeyStage {
   // are `lost` get no rows, and their stored ones are deleted. Either may be null.
   std::vector<DataFile> Admit(const Run& run, const Feed& feed, const table::SlicedRows* stored,
                               const table::Exchange* lost, double share) const {
-    const table::SlicedRows added = Candidates(run, feed, "weight > 0", ranking_, top_k_.count);
+    const auto [added, slicing] =
+        FindCandidates(run, feed, "weight > 0", ranking_, top_k_.count, stored);
     const auto select = [&](scan::Reader& reader, const Slice& slice) {
       const std::string rivals = stored ? stored->Read(reader, slice) : "";
       if (!lost) return Verdicts(added.Read(reader, slice), rivals);
-      const std::string gone = slice.Restrict(lost->Select());
+      const std::string gone = lost->Read(reader, slice);
       const std::string rest = Format("SELECT * FROM ({}) ANTI JOIN ({}) USING (hi, lo)",
                                       added.Read(reader, slice), gone);
       return Format("({}) UNION ALL SELECT NULL, stored_id, 0 FROM ({})", Verdicts(rest, rivals),
                     gone);
     };
-    table::Exchange verdicts(run.executor());
-    Decide(run, added.Rows(), stored ? stored->Rows() : 0, select, verdicts, share * 0.6);
+    const table::Exchange verdicts = Decide(run, slicing, select, share * 0.6);
     const auto finish = [this](const std::string& rows) {
       const std::string ordered = Format("SELECT *{} FROM ({})", order_values_, WithKey(rows));
       return Format("SELECT {}{} FROM ({})", StoredColumns(), hidden_columns_,

@@ -1,11 +1,14 @@
 #include "view/delta/window.h"
 
+#include <optional>
+
 #include "base/format.h"
 #include "base/strings.h"
 #include "plan/calls.h"
 #include "plan/printer.h"
 #include "scan/repeated.h"
 #include "table/merge_sql.h"
+#include "table/spread/rounds.h"
 #include "view/delta/linear.h"
 #include "view/delta/per_key.h"
 
@@ -50,8 +53,8 @@ class WindowStage final : public PerKeyStage {
       return Format("SELECT hi, {}weight FROM ({})", table::ToSpooled(rows.columns),
                     WithKey(rows.read(reader, batch)));
     };
-    const int64_t slices = key_.empty() ? 1 : table::CountSlices(rows.Rows(), run.executor());
-    const table::SlicedRows sliced(rows.inputs(), read, slices, run.executor());
+    const Slicing slicing = Cut(run, rows.Rows(), 0);
+    const table::SlicedRows sliced(rows.inputs(), read, slicing.count, run.executor());
     const bool has_copies = !scan::Batch::All(rows.inputs()).OnlyAdds();
     const auto unit = [&](const Slice& slice) {
       scan::Reader reader;
@@ -61,7 +64,10 @@ class WindowStage final : public PerKeyStage {
       return output(reader, ApplyLinear(*top_, WithKey(Window(copies)),
                                         {{{"hi", kBigInt}, {"lo", kBigInt}}}));
     };
-    return run.executor().Run(Slices(run, sliced.Rows(), 0, unit), share);
+    if (!run.executor().is_spread())
+      return run.executor().Run(Slices(Cut(run, sliced.Rows(), 0), unit), share);
+    if (key_.empty()) table::NoteOneUnit("a window without PARTITION BY");
+    return run.executor().Run(Slices(slicing, unit), share);
   }
 
   std::string Window(const std::string& rows) const {
@@ -87,9 +93,9 @@ class WindowStage final : public PerKeyStage {
 
   // With nothing stored, the result goes straight to the table.
   std::vector<DataFile> Write(const Run& run, const Feed& rows) const {
+    const std::optional<Row> partition = scan::Batch::All(rows.inputs()).Partition();
     const auto write = [&](scan::Reader& reader, const std::string& result) {
-      return run.sink.WriteRows(reader.Finish(AsStored(WithRowFingerprint(result))),
-                                scan::Batch::All(rows.inputs()).Partition());
+      return run.sink.WriteRows(reader.Finish(AsStored(WithRowFingerprint(result))), partition);
     };
     std::vector<DataFile> added;
     run.sink.Describe(Evaluate(run, rows, write, run.share), iceberg::FileContent::kData, added);
@@ -121,7 +127,8 @@ class WindowStage final : public PerKeyStage {
   std::vector<DataFile> Revise(const Run& run, const Feed& change, const Feed& result) const {
     work::Executor& executor = run.executor();
     const int64_t rows = result.Rows() + change.Rows();
-    const int64_t slices = key_.empty() ? 1 : table::CountSlices(rows, executor);
+    const Slicing slicing = Cut(run, rows, scan::Batch::All(run.stored).Rows());
+    const int64_t slices = slicing.count;
     const auto read_keys = [&](scan::Reader& reader, const scan::Batch& batch) {
       return Format("SELECT DISTINCT hi, lo FROM ({})", WithKey(change.read(reader, batch)));
     };
@@ -130,14 +137,13 @@ class WindowStage final : public PerKeyStage {
     };
     const table::SlicedRows keys(change.inputs(), read_keys, slices, executor);
     const table::SlicedRows fresh(result.inputs(), read_result, slices, executor);
-    const table::SlicedRows stored(run.stored, ReadStored(run, row_fields_, "r"), slices, executor);
+    const table::SlicedRows stored = SliceStored(run, change, row_fields_, "r", slices);
     const auto select = [&](scan::Reader& reader, const Slice& slice) {
       return Difference(fresh.Read(reader, slice),
                         Format("SELECT * FROM ({}) SEMI JOIN ({}) USING (hi, lo)",
                                stored.Read(reader, slice), keys.Read(reader, slice)));
     };
-    table::Exchange verdicts(executor);
-    Decide(run, rows, stored.Rows(), select, verdicts, run.share * 0.25);
+    const table::Exchange verdicts = Decide(run, slicing, select, run.share * 0.25);
     return CarryOut(run, verdicts, result, std::bind_front(&WindowStage::AsStored, this),
                     run.share * 0.25);
   }

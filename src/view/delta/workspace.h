@@ -43,7 +43,7 @@ class Tables {
                                                         const table::Keys& keys) = 0;
 };
 
-// Runs the trees that delta rules make, in pieces that fit in memory.
+// Runs the trees that delta rules make, in pieces that fit in memory, here or on the cluster.
 class Workspace {
  public:
   Workspace(Tables& tables, work::Executor& executor, plan::ColumnId first_unused_id)
@@ -55,10 +55,6 @@ class Workspace {
 
   // The feed as a leaf of a tree.
   Rows Read(const Feed& feed);
-
-  // A leaf of rows with weight 1 that cannot be read in parts. Only for the right of a left join.
-  static Rows ReadWhole(const std::vector<plan::Column>& columns,
-                        const std::function<std::string(scan::Reader&)>& select);
 
   // The tree with such a leaf in place of each table. It reads only the files that `pruner` needs,
   // which is the tree itself or one on top of it.
@@ -75,11 +71,25 @@ class Workspace {
   // Nets the rows if some may cancel, and otherwise only stores them.
   Feed Settle(const Rows& rows, std::span<const plan::Column> columns);
 
+  // A feed can have files and yet no row.
+  bool HasRows(const Feed& feed);
+
   // The result, which must be small, of the query that `select` makes of the rows of `tree`.
-  std::vector<Row> Ask(const plan::NodePtr& tree,
-                       const std::function<std::string(const std::string& rows)>& select);
+  using Select = std::function<std::string(const std::string& rows)>;
+  std::vector<Row> Ask(const plan::NodePtr& tree, const Select& select);
+
+  // Whether so many rows are better asked in parts, by several workers.
+  bool AsksInParts(const plan::Node& tree) const;
+
+  // `of_part` makes a few rows of each part, in types that a temporary file holds. Gives what
+  // `of_all` makes of all those.
+  std::vector<Row> AskInParts(const plan::NodePtr& tree, const Select& of_part,
+                              const Select& of_all);
 
  private:
+  Feed NetInSlices(const Rows& pinned, std::span<const plan::Column> columns);
+  Feed NetOnCluster(const Rows& pinned, std::span<const plan::Column> columns);
+
   Tables& tables_;
   work::Executor& executor_;
   plan::ColumnMaker maker_;

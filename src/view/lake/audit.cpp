@@ -54,8 +54,12 @@ void AddRows(const CompiledView& view, const iceberg::TableMetadata& table,
 
 class Auditor {
  public:
-  Auditor(const CompiledView& view, Positions& positions, work::Executor& executor)
-      : view_(view), table_(*view.table), positions_(positions), executor_(executor) {}
+  Auditor(const CompiledView& view, Positions& positions, work::Executor& executor, bool may_spread)
+      : view_(view),
+        table_(*view.table),
+        positions_(positions),
+        executor_(executor),
+        may_spread_(may_spread) {}
 
   std::string Run() {
     FindTouched();
@@ -101,6 +105,7 @@ class Auditor {
       for (const scan::Input& input : files.data)
         (new_files_.contains(input.file().path) ? foreign : own).push_back(input);
     }
+    if (may_spread_ && !foreign.empty()) executor_.Place(foreign);
     Checksums found;
     try {
       AddRows(view_, table_, own, /*verifies=*/false, found, executor_);
@@ -135,6 +140,7 @@ class Auditor {
   const iceberg::TableMetadata& table_;
   Positions& positions_;
   work::Executor& executor_;
+  const bool may_spread_;
   PartitionSet touched_;
   std::set<std::string> new_files_;
 };
@@ -147,7 +153,8 @@ bool IsAudited(const iceberg::TableMetadata& view, const Positions& positions) {
          (snapshot && snapshot->manifest_list == positions.ledger.files.manifest_list);
 }
 
-std::string Audit(const CompiledView& view, Positions& positions, work::Executor& executor) {
+std::string Audit(const CompiledView& view, Positions& positions, work::Executor& executor,
+                  bool may_spread) {
   if (!view.view.IsInLake() || !positions.head.rebuild_reason.empty()) return "";
   if (!NotedStateFields(*view.table)) {
     positions = {{"another writer dropped or changed the view's state columns"}};
@@ -158,7 +165,8 @@ std::string Audit(const CompiledView& view, Positions& positions, work::Executor
     positions.ledger.checksums.clear();
     return "";
   }
-  return IsAudited(*view.table, positions) ? "" : Auditor(view, positions, executor).Run();
+  return IsAudited(*view.table, positions) ? ""
+                                           : Auditor(view, positions, executor, may_spread).Run();
 }
 
 void Tally(const CompiledView& view, const iceberg::TableMetadata& base,

@@ -19,7 +19,8 @@ bool IsAudited(const iceberg::TableMetadata& view, const Positions& positions);
 
 // Marks for a rebuild the partitions whose rows others have changed. Says what it found, or gives
 // "" if there was nothing to look at. After that the positions hold for the view's current files.
-std::string Audit(const CompiledView& view, Positions& positions, work::Executor& executor);
+std::string Audit(const CompiledView& view, Positions& positions, work::Executor& executor,
+                  bool may_spread);
 
 // Brings the checksums from the version `base` to `next`. It reads only the hashes of the rows that
 // were added or deleted. `replaced` lost all their files; the empty tuple stands for all

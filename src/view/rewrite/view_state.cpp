@@ -131,8 +131,9 @@ std::optional<table::PartitionSet> ViewState::Locate(work::Executor& executor) c
   SourceReads reads;
   RefreshPlan plan;
   plan.positions.head = compiled_->CurrentPosition();
-  plan.files = std::make_shared<SourceFiles>(
-      *compiled_, OpenSideTables(*compiled_, before, /*are_lost=*/false), executor, reads);
+  plan.files = std::make_shared<SourceFiles>(*compiled_,
+                                             OpenSideTables(*compiled_, before, /*are_lost=*/false),
+                                             executor, reads, /*may_spread=*/false);
   bool touches_all = false;
   const auto all = [&] {
     touches_all = true;
