@@ -17,6 +17,8 @@ std::atomic<int64_t> unmeasured = 0;
 
 void SetResidentCeiling(int64_t bytes) { ceiling = bytes; }
 
+int64_t ResidentCeiling() { return ceiling; }
+
 bool HasRoomFor(int64_t bytes) {
   if (ceiling == 0 || unmeasured.fetch_add(bytes) + bytes < kBytesPerMeasurement) return true;
   unmeasured = 0;

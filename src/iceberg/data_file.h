@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/shared.h"
 #include "base/value.h"
 
 namespace freshet::iceberg {
@@ -31,20 +32,24 @@ struct ColumnStats {
   bool operator==(const ColumnStats&) const = default;
 };
 
-// A data file or a delete file, as a manifest describes it.
+const Shared<std::string>& ParquetFormat();
+
+// A data file or a delete file, as a manifest describes it. A plan may hold a million, so whatever
+// is rare or repeats is Shared.
 struct DataFile {
   FileContent content = FileContent::kData;
-  std::string path;                // As recorded. Open it at TableMetadata::Locate(path).
-  std::string format = "PARQUET";  // In upper case.
+  std::string path;  // As recorded. Open it at TableMetadata::Locate(path).
+  Shared<std::string> format = ParquetFormat();  // In upper case.
   int spec_id = 0;
-  Row partition;  // One value for each field of the spec, in its transform's result type.
+  Shared<Row> partition;  // One value for each field of the spec, in its transform's result type.
   int64_t record_count = 0;
   int64_t size_bytes = 0;  // 0 if the writer did not know it.
   std::vector<ColumnStats> columns;
-  std::string referenced_data_file;  // If not empty, the only file that these deletes concern.
-  int64_t sequence_number = 0;       // The data sequence number. Ignored in a file being added.
-  std::vector<int64_t> equality_ids;
-  std::vector<int64_t> split_offsets;
+  // If not empty, the only file that these deletes concern.
+  Shared<std::string> referenced_data_file;
+  int64_t sequence_number = 0;  // The data sequence number. Ignored in a file being added.
+  Shared<std::vector<int64_t>> equality_ids;
+  Shared<std::vector<int64_t>> split_offsets;
   std::optional<int> sort_order_id;
   // Where a deletion vector lies within the file, which may hold many.
   std::optional<int64_t> content_offset;

@@ -22,7 +22,7 @@ const ColumnStats* PathBounds(const DataFile& deletes) {
 // Empty unless the deletes concern one data file only.
 std::string_view OnlyTarget(const DataFile& deletes) {
   if (deletes.content != FileContent::kPositionDeletes) return {};
-  if (!deletes.referenced_data_file.empty()) return deletes.referenced_data_file;
+  if (!deletes.referenced_data_file.empty()) return *deletes.referenced_data_file;
   const ColumnStats* paths = PathBounds(deletes);
   if (paths == nullptr || paths->lower_bound != paths->upper_bound) return {};
   return *paths->lower_bound;
@@ -72,6 +72,7 @@ DeleteFiles DeleteIndex::Candidates(const DataFile& data) const {
   if (const auto own = by_path_.find(path); own != by_path_.end()) {
     std::ranges::for_each(own->second, consider);
   }
+  if (by_partition_.empty() && equality_.empty()) return found;
   const std::string own_scope = ScopeKey(data);
   if (const auto partition = by_partition_.find(own_scope); partition != by_partition_.end()) {
     std::ranges::for_each(partition->second.unbounded, consider);

@@ -45,7 +45,7 @@ std::string PuffinFooter(std::span<const DataFile> vectors) {
     blob["snapshot-id"] = blob["sequence-number"] = -1;  // Not known before the commit.
     blob["offset"] = *vector.content_offset;
     blob["length"] = vector.content_size;
-    blob["properties"]["referenced-data-file"] = vector.referenced_data_file;
+    blob["properties"]["referenced-data-file"] = *vector.referenced_data_file;
     blob["properties"]["cardinality"] = std::to_string(vector.record_count);
   }
   const std::string json = PrintJson(footer);

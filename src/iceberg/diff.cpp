@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "iceberg/delete_index.h"
 #include "iceberg/live_files.h"
+#include "iceberg/shared_entries.h"
 
 namespace freshet::iceberg {
 namespace {
@@ -22,16 +23,16 @@ struct Comparison {
 };
 
 template <typename Item, typename KeyOf>
-Comparison<Item> Compare(const std::vector<Item>& before, const std::vector<Item>& after,
-                         const KeyOf& key_of) {
+Comparison<Item> Compare(std::vector<Item> before, std::vector<Item> after, const KeyOf& key_of) {
+  if (before.empty()) return {std::move(before), std::move(after)};
   std::multimap<std::invoke_result_t<KeyOf, Item>, Item> unmatched;
   for (const Item& item : before) unmatched.emplace(key_of(item), item);
   Comparison<Item> comparison;
-  for (const Item& item : after) {
+  for (Item& item : after) {
     if (auto match = unmatched.extract(key_of(item))) {
-      comparison.both.emplace_back(std::move(match.mapped()), item);
+      comparison.both.emplace_back(std::move(match.mapped()), std::move(item));
     } else {
-      comparison.only_after.push_back(item);
+      comparison.only_after.push_back(std::move(item));
     }
   }
   for (auto& [key, item] : unmatched) comparison.only_before.push_back(std::move(item));
@@ -42,16 +43,10 @@ Comparison<Item> Compare(const std::vector<Item>& before, const std::vector<Item
 Comparison<const ManifestFile*> CompareManifests(const ManifestSet& before,
                                                  const ManifestSet& after,
                                                  ManifestContent content) {
-  const auto select = [&](const ManifestSet& state) {
-    Manifests manifests;
-    for (const ManifestFile& manifest : state.manifests) {
-      if (manifest.content == content) manifests.push_back(&manifest);
-    }
-    return manifests;
-  };
-  return Compare(select(before), select(after), [](const ManifestFile* manifest) {
-    return std::pair(std::string_view(manifest->path), manifest->sequence_number);
-  });
+  return Compare(ManifestsOf(before, content), ManifestsOf(after, content),
+                 [](const ManifestFile* manifest) {
+                   return std::pair(std::string_view(manifest->path), manifest->sequence_number);
+                 });
 }
 
 // The partition can supply column values, so one path under two partitions is two sets of rows.
@@ -63,6 +58,7 @@ auto RowsKey(const DataFilePtr& file) {
 auto EntryKey(const DataFilePtr& file) { return std::pair(RowsKey(file), file->sequence_number); }
 
 void CheckNotOverwritten(const Files& before, const Files& after) {
+  if (before.empty() || after.empty()) return;
   const auto identity = [](const DataFilePtr& file) { return file->Identity(); };
   const auto size = [](const DataFilePtr& file) {
     return file->IsDeletionVector() ? file->content_size : file->size_bytes;
@@ -73,6 +69,14 @@ void CheckNotOverwritten(const Files& before, const Files& after) {
            is->path);
     }
   }
+}
+
+// Fewer entries are held at once, which is quicker.
+bool AreMany(const Manifests& manifests) {
+  constexpr int64_t kManyEntries = 20'000;
+  int64_t entries = 0;
+  for (const ManifestFile* manifest : manifests) entries += GuessLiveFiles(*manifest);
+  return entries >= kManyEntries;
 }
 
 class Differ {
@@ -102,7 +106,10 @@ class Differ {
     }
     const Files shared_deletes = Read(after_, shared);
     // Reading the manifests again costs far less than applying deletes whose keys cannot match.
-    if (KeepKeyStatistics(shared_deletes, options_)) files = FindCandidates(changed_deletes);
+    if (KeepKeyStatistics(shared_deletes, options_)) {
+      files = {};
+      files = FindCandidates(changed_deletes);
+    }
     deletes_before.append_range(shared_deletes);
     deletes_after.append_range(shared_deletes);
     return Changes(files, DeleteIndex(table_, deletes_before), DeleteIndex(table_, deletes_after));
@@ -113,18 +120,29 @@ class Differ {
     return CollectLiveFiles(table_, state, manifests, options_);
   }
 
+  // It may leave out entries that both sides have, unless they are touched.
+  std::pair<Files, Files> ReadBothSides(const Comparison<const ManifestFile*>& manifests,
+                                        const FileTest& is_touched) const {
+    const Manifests &was = manifests.only_before, &is = manifests.only_after;
+    if (AreMany(was) && AreMany(is)) {
+      return CollectUnsharedFiles(table_, {before_, was}, {after_, is}, options_, is_touched);
+    }
+    return {Read(before_, was), Read(after_, is)};
+  }
+
   // The data files that came or went and, in `both`, those that stayed but may have other deletes.
   Comparison<DataFilePtr> FindCandidates(const Files& changed_deletes) const {
     const auto manifests = CompareManifests(before_, after_, ManifestContent::kData);
-    const Files listed_before = Read(before_, manifests.only_before);
-    const Files listed_after = Read(after_, manifests.only_after);
-    CheckNotOverwritten(listed_before, listed_after);
-    const Comparison<DataFilePtr> entries = Compare(listed_before, listed_after, EntryKey);
-    // A file that was removed and added again has the same rows, and has escaped its old deletes.
-    Comparison<DataFilePtr> files = Compare(entries.only_before, entries.only_after, RowsKey);
-
     const DeleteIndex changed(table_, changed_deletes);
     const FileTest is_touched = [&](const DataFile& file) { return changed.Touches(file); };
+    auto [listed_before, listed_after] = ReadBothSides(manifests, is_touched);
+    CheckNotOverwritten(listed_before, listed_after);
+    Comparison<DataFilePtr> entries =
+        Compare(std::move(listed_before), std::move(listed_after), EntryKey);
+    // A file that was removed and added again has the same rows, and has escaped its old deletes.
+    Comparison<DataFilePtr> files =
+        Compare(std::move(entries.only_before), std::move(entries.only_after), RowsKey);
+
     for (const auto& pair : entries.both) {
       if (is_touched(*pair.second)) files.both.push_back(pair);
     }

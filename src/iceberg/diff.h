@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "iceberg/scan.h"
@@ -11,8 +10,8 @@ namespace freshet::iceberg {
 // rows less those that the deletes name, or none if that side is absent.
 struct FileChange {
   DataFilePtr file;
-  std::optional<DeleteFiles> before;  // Absent if the file was added.
-  std::optional<DeleteFiles> after;   // Absent if the file was removed.
+  SharedOptional<DeleteFiles> before;  // Absent if the file was added.
+  SharedOptional<DeleteFiles> after;   // Absent if the file was removed.
 };
 
 // The files that were added, were removed, or have other deletes than they had. The states

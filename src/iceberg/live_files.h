@@ -10,8 +10,14 @@ namespace freshet::iceberg {
 
 using FileTest = std::function<bool(const DataFile&)>;
 
+std::vector<const ManifestFile*> ManifestsOf(const ManifestSet& state, ManifestContent content);
+
+// Going by its size, if it does not count them.
+int64_t GuessLiveFiles(const ManifestFile& manifest);
+
 // The manifests' live files that may match the filter and that pass `wanted`, if given. A manifest
-// is opened only if it may hold some that match.
+// is opened only if it may hold some that match. Throws kOutOfMemory rather than let the list take
+// the process past its limit.
 std::vector<DataFilePtr> CollectLiveFiles(const TableMetadata& table, const ManifestSet& state,
                                           std::vector<const ManifestFile*> manifests,
                                           const ScanOptions& options, const FileTest& wanted = {});

@@ -62,7 +62,7 @@ void CompleteDeletes(DataFile& file) {
   if (file.content == FileContent::kEqualityDeletes && file.equality_ids.empty()) {
     avro::FailMissing("equality_ids");
   }
-  if (file.content != FileContent::kPositionDeletes || file.format != "PUFFIN") {
+  if (file.content != FileContent::kPositionDeletes || *file.format != "PUFFIN") {
     file.content_offset.reset();
     file.content_size = 0;
     return;
@@ -95,6 +95,37 @@ class PaimonStatistics {
  private:
   std::unordered_set<int> unsafe_bounds_;
 };
+
+std::vector<int64_t> ReadNumberList(avro::Decoder& in, const avro::Node& type) {
+  std::vector<int64_t> numbers;
+  in.ForEachItem(type, [&](const avro::Node& item) {
+    numbers.push_back(avro::Required(in.Long(item), type.name));
+  });
+  return numbers;
+}
+
+// Whether the items of a map are laid out as the specification has them, without unions.
+bool IsPlainPair(const avro::Node& pair, avro::Kind value) {
+  return pair.kind == avro::Kind::kRecord && pair.children.size() == 2 &&
+         pair.children[0].name == "key" && pair.children[0].kind == avro::Kind::kInt &&
+         pair.children[1].name != "key" && pair.children[1].kind == value;
+}
+
+template <typename Read>
+std::pair<std::optional<int>, std::optional<Read>> ReadAnyPair(avro::Decoder& in,
+                                                               const avro::Node& type) {
+  std::pair<std::optional<int>, std::optional<Read>> pair;
+  in.ForEachMember(type, [&](const avro::Node& part) {
+    if (part.name == "key") {
+      pair.first = in.Int(part);
+    } else if constexpr (std::is_same_v<Read, int64_t>) {
+      pair.second = in.Long(part);
+    } else {
+      pair.second = in.Bytes(part);
+    }
+  });
+  return pair;
+}
 
 class EntryReader {
  public:
@@ -158,7 +189,7 @@ class EntryReader {
   }
 
   DataFile ReadFile(avro::Decoder& in, const avro::Node& type) {
-    DataFile file{.format = "", .spec_id = manifest_.spec_id};
+    DataFile file{.format = {}, .spec_id = manifest_.spec_id};
     std::optional<int64_t> record_count;
     column_positions_.clear();
     in.ForEachMember(type, [&](const avro::Node& member) {
@@ -190,7 +221,10 @@ class EntryReader {
         file.path = in.Bytes(member).value_or("");
         break;
       case kFormat:
-        file.format = ToUpper(in.Bytes(member).value_or(""));
+        if (std::string format = ToUpper(in.Bytes(member).value_or("")); format != *format_) {
+          format_ = std::move(format);
+        }
+        file.format = format_;
         break;
       case kPartition:
         file.partition = ReadPartition(in, member);
@@ -208,17 +242,16 @@ class EntryReader {
         file.content_size = in.Long(member).value_or(0);
         break;
       case kSplitOffsets:
+        file.split_offsets = ReadNumberList(in, member);
+        break;
       case kEqualityIds:
-        in.ForEachItem(member, [&](const avro::Node& item) {
-          auto& list = member.id == kSplitOffsets ? file.split_offsets : file.equality_ids;
-          list.push_back(avro::Required(in.Long(item), member.name));
-        });
+        file.equality_ids = ReadNumberList(in, member);
         break;
       case kSortOrderId:
         file.sort_order_id = in.Int(member);
         break;
       case kReferencedDataFile:
-        file.referenced_data_file = in.Bytes(member).value_or("");
+        file.referenced_data_file = std::string(in.Bytes(member).value_or(""));
         break;
       case kKeyMetadata:
         if (!in.Bytes(member).value_or("").empty()) {
@@ -239,24 +272,30 @@ class EntryReader {
     const auto* map = std::ranges::find(maps, member.id, &StatsMap<Held>::id);
     if (map == std::end(maps)) return false;
     constexpr bool kIsCount = std::is_same_v<Held, int64_t>;
+    using Read = std::conditional_t<kIsCount, int64_t, std::string_view>;
+    const auto note = [&](int key, Read value) {
+      if (!stats_ || std::ranges::contains(*stats_, key)) ColumnOf(file, key).*map->member = value;
+    };
+    // These pairs are nearly all of a manifest, so the usual layout is read without asking types.
+    std::optional<bool> is_plain;
     in.ForEachItem(member, [&](const avro::Node& pair) {
-      std::optional<int> key;
-      std::optional<std::conditional_t<kIsCount, int64_t, std::string_view>> value;
-      in.ForEachMember(pair, [&](const avro::Node& part) {
-        if (part.name == "key") {
-          key = in.Int(part);
-        } else if constexpr (kIsCount) {
-          value = in.Long(part);
-        } else {
-          value = in.Bytes(part);
-        }
-      });
-      if (!key || !value || (stats_ && !std::ranges::contains(*stats_, *key))) return;
-      const auto [position, is_new] = column_positions_.try_emplace(*key, file.columns.size());
-      if (is_new) file.columns.push_back({.field_id = *key});
-      file.columns[position->second].*map->member = value;
+      if (!is_plain)
+        is_plain = IsPlainPair(pair, kIsCount ? avro::Kind::kLong : avro::Kind::kBytes);
+      if (!*is_plain) {
+        if (const auto [key, value] = ReadAnyPair<Read>(in, pair); key && value) note(*key, *value);
+      } else if constexpr (const int key = in.RawInt(); kIsCount) {
+        note(key, in.RawLong());
+      } else {
+        note(key, in.RawBytes());
+      }
     });
     return true;
+  }
+
+  ColumnStats& ColumnOf(DataFile& file, int field_id) {
+    const auto [position, is_new] = column_positions_.try_emplace(field_id, file.columns.size());
+    if (is_new) file.columns.push_back({.field_id = field_id});
+    return file.columns[position->second];
   }
 
   // A tuple that does not fit its spec is kept as it is. It still tells partitions apart.
@@ -284,6 +323,7 @@ class EntryReader {
   const PartitionSpec* spec_;
   const StatsSelection& stats_;
   std::optional<int64_t> next_row_id_;
+  Shared<std::string> format_ = ParquetFormat();  // Of the last file.
   std::optional<PaimonStatistics> paimon_;
   std::vector<std::optional<FieldType>> partition_types_;
   std::unordered_map<int, size_t> column_positions_;  // In the file being read, by field id.

@@ -308,7 +308,7 @@ void ManifestWriter::WriteDataFile(avro::Encoder& out, const DataFile& file,
                                    std::optional<int64_t> first_row_id) {
   if (format_version_ >= 2) out.Long(static_cast<int>(file.content));
   out.Bytes(file.path);
-  out.Bytes(file.format);
+  out.Bytes(*file.format);
   WritePartition(out, file.partition);
   out.Long(file.record_count);
   out.Long(file.size_bytes);
@@ -319,7 +319,7 @@ void ManifestWriter::WriteDataFile(avro::Encoder& out, const DataFile& file,
   if (format_version_ >= 2) WriteList(out, file.equality_ids);
   out.OptionalLong(file.sort_order_id);
   if (format_version_ == 1) return;
-  if (out.Present(!file.referenced_data_file.empty())) out.Bytes(file.referenced_data_file);
+  if (out.Present(!file.referenced_data_file.empty())) out.Bytes(*file.referenced_data_file);
   if (format_version_ == 2) return;
   out.OptionalLong(first_row_id);
   out.OptionalLong(file.content_offset);

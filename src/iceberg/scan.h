@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <stop_token>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct ScanOptions {
   // deletes. The filter's need not be listed.
   std::vector<int> keep_stats;
   std::stop_token stop;
+  // Leaves out what neither reading a file nor RangeOf needs: its split offsets, and the statistics
+  // of a field whose value its partition gives.
+  bool is_brief = false;
 };
 
 // What deletes rows of one data file, sorted by Identity: any equality delete files, and either one
@@ -33,6 +37,11 @@ struct ScanTask {
 // Throws kUnsupported if a task would need a file that is not Parquet, ORC, Avro or a vector.
 std::vector<ScanTask> PlanScan(const TableMetadata& table, const ManifestSet& state,
                                const ScanOptions& options = {});
+
+// The same tasks in parts of some tens of thousands, for a caller that need not hold them all.
+void PlanScanInParts(const TableMetadata& table, const ManifestSet& state,
+                     const ScanOptions& options,
+                     const std::function<void(std::vector<ScanTask>)>& visit);
 
 // The live delete files, whether or not they still apply to any data file.
 DeleteFiles LiveDeleteFiles(const TableMetadata& table, const ManifestSet& state,

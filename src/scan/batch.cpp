@@ -57,7 +57,8 @@ bool Batch::OnlyAdds() const {
 std::optional<Row> Batch::Partition() const {
   if (inputs.empty()) return std::nullopt;
   const auto same = [&](const Input& input) { return input.partition == inputs.front().partition; };
-  return std::ranges::all_of(inputs, same) ? inputs.front().partition : std::nullopt;
+  if (!std::ranges::all_of(inputs, same)) return std::nullopt;
+  return inputs.front().partition;
 }
 
 std::vector<Batch> Batch::Split() const {

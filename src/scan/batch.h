@@ -17,7 +17,7 @@ inline constexpr int kPositionBits = 40;
 // A data file to read. A snapshot is read as the change from no rows at all.
 struct Input {
   iceberg::FileChange change;
-  std::optional<Row> partition;  // Of the table being written, if all its rows go to that one.
+  SharedOptional<Row> partition;  // Of the table being written, if all its rows go to that one.
 
   const iceberg::DataFile& file() const { return *change.file; }
 };

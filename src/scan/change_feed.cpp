@@ -4,6 +4,8 @@
 #include <iterator>
 #include <map>
 #include <tuple>
+#include <unordered_set>
+#include <utility>
 
 #include "base/error.h"
 #include "iceberg/history.h"
@@ -16,10 +18,13 @@ using iceberg::FileChange;
 using iceberg::ManifestSet;
 using iceberg::Snapshot;
 
-bool HasDeletes(const std::optional<iceberg::DeleteFiles>& side) { return side && !side->empty(); }
+using DeleteSide = SharedOptional<iceberg::DeleteFiles>;
 
-bool AreSame(const std::optional<iceberg::DeleteFiles>& a,
-             const std::optional<iceberg::DeleteFiles>& b) {
+constexpr size_t kLocationsAtOnce = 4096;
+
+bool HasDeletes(const DeleteSide& side) { return !side.OrEmpty().empty(); }
+
+bool AreSame(const DeleteSide& a, const DeleteSide& b) {
   if (!a || !b) return !a && !b;
   return std::ranges::equal(*a, *b, {}, &iceberg::DataFile::Identity, &iceberg::DataFile::Identity);
 }
@@ -27,21 +32,24 @@ bool AreSame(const std::optional<iceberg::DeleteFiles>& a,
 // Joins the changes of one file where one starts as the last ended. So a file that came before a
 // skipped compaction and went after it is never read.
 std::vector<FileChange> Chained(std::vector<FileChange> changes) {
-  std::vector<FileChange> chained;
-  std::map<std::tuple<std::string, int, std::string>, size_t> latest;
+  // Of two such changes, one at least has old rows. The paths stay in `changes` to the end.
+  std::unordered_set<std::string_view> with_old_rows;
+  for (const FileChange& change : changes) {
+    if (change.before) with_old_rows.insert(change.file->path);
+  }
+  std::map<std::tuple<std::string_view, int, std::string>, FileChange*> latest;
   for (FileChange& change : changes) {
     const iceberg::DataFile& file = *change.file;
-    const auto [last, is_first] = latest.try_emplace(
-        {file.path, file.spec_id, iceberg::PartitionKey(file.partition)}, chained.size());
-    if (!is_first && AreSame(chained[last->second].after, change.before)) {
-      chained[last->second].after = std::move(change.after);
+    if (!with_old_rows.contains(file.path)) continue;
+    FileChange*& last = latest[{file.path, file.spec_id, iceberg::PartitionKey(file.partition)}];
+    if (last && AreSame(last->after, change.before)) {
+      last->after = std::exchange(change.after, change.before);
     } else {
-      last->second = chained.size();
-      chained.push_back(std::move(change));
+      last = &change;
     }
   }
-  std::erase_if(chained, [](const auto& change) { return AreSame(change.before, change.after); });
-  return chained;
+  std::erase_if(changes, [](const auto& change) { return AreSame(change.before, change.after); });
+  return changes;
 }
 
 // Sums the differences between states, around the compactions that it skips.
@@ -103,8 +111,8 @@ class Feed {
       // Counted without the filter, which treats the files before and after differently.
       std::map<Partition, int64_t> growth;
       bool has_deletes = false;
-      for (const FileChange& change :
-           iceberg::DiffFiles(table_, before, after, {.stop = options_.scan.stop})) {
+      for (const FileChange& change : iceberg::DiffFiles(
+               table_, before, after, {.stop = options_.scan.stop, .is_brief = true})) {
         has_deletes |= HasDeletes(change.before) || HasDeletes(change.after);
         growth[PartitionOf(change)] +=
             change.file->record_count * (change.after.has_value() - change.before.has_value());
@@ -114,6 +122,7 @@ class Feed {
       };
       if (!has_deletes && std::erase_if(changes, is_rewrite) > 0) ++feed_.skipped_compactions;
     }
+    if (feed_.changes.empty()) feed_.changes.swap(changes);
     std::ranges::move(changes, std::back_inserter(feed_.changes));
   }
 
@@ -164,15 +173,18 @@ std::optional<FileFeed> SkipCompactions(const iceberg::TableMetadata& table,
 
 std::set<std::string> MissingFiles(const iceberg::TableMetadata& table,
                                    std::span<const FileChange> changes) {
-  std::set<std::string> locations;
+  std::set<std::string> locations, missing;
   for (const FileChange& change : changes) {
+    if (locations.size() >= kLocationsAtOnce)
+      missing.merge(storage::MissingFiles(std::exchange(locations, {})));
     locations.insert(table.Locate(change.file->path));
     for (const auto* side : {&change.before, &change.after}) {
       if (!*side) continue;
       for (const iceberg::DataFilePtr& file : **side) locations.insert(table.Locate(file->path));
     }
   }
-  return storage::MissingFiles(locations);
+  missing.merge(storage::MissingFiles(locations));
+  return missing;
 }
 
 FileFeed ChangedFiles(const iceberg::TableMetadata& table, const ManifestSet& before,

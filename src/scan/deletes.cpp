@@ -62,12 +62,12 @@ class Marker {
     for (size_t side = 0; side < kSides.size(); ++side) {
       std::vector<Row> vectors;
       for (int64_t input = 0; input < std::ssize(batch_.inputs); ++input) {
-        const std::optional<DeleteFiles>& deletes = batch_.inputs[input].change.*kSides[side];
+        const SharedOptional<DeleteFiles>& deletes = batch_.inputs[input].change.*kSides[side];
         if (!deletes) continue;
         for (const iceberg::DataFilePtr& file : *deletes) {
           if (dead_[side] == 0) dead_[side] = ++masks_;
           if (file->content == iceberg::FileContent::kEqualityDeletes) {
-            by_key[file->equality_ids].Add(file, side, input);
+            by_key[*file->equality_ids].Add(file, side, input);
           } else if (file->IsDeletionVector()) {
             const std::string location = table_.Locate(file->path);
             vectors.push_back({FirstId(input), File(input).record_count,

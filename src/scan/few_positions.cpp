@@ -80,7 +80,8 @@ std::optional<std::vector<PositionRun>> ReadFewPositions(const iceberg::TableMet
   int64_t rows = 0;
   std::vector<storage::ExpectedFile> expected;
   for (const iceberg::DataFilePtr& file : files) {
-    if (file->format != "PARQUET" || file->record_count > kMostRows - rows) return std::nullopt;
+    if (file->format != iceberg::ParquetFormat() || file->record_count > kMostRows - rows)
+      return std::nullopt;
     rows += file->record_count;
     expected.push_back(Expected(table, *file));
   }

@@ -49,7 +49,7 @@ Layout LayoutOf(const iceberg::DataFile& file, const std::string& path) {
   if (!storage::CanOpen(path)) {
     Fail(ErrorKind::kMissingFile, "The file {} is missing, though its table still lists it", path);
   }
-  if (file.format != kParquet) return {file.format};
+  if (*file.format != kParquet) return {file.format};
   return iceberg::NamingFile("file", path, [&] {
     ParquetFooter footer = ReadParquetFooter(path);
     if (footer.rows != file.record_count) {
@@ -140,7 +140,7 @@ std::string ReadForeign(engine::Query& query, const iceberg::TableMetadata& tabl
   return Format("SELECT {}{} FROM ({}) t",
                 Join(fields, "", [](const Field& field) { return FieldName(field.id) + ", "; }),
                 Positions(group),
-                ReadForeignFiles(query, group.files.front()->format, table, fields, files));
+                ReadForeignFiles(query, *group.files.front()->format, table, fields, files));
 }
 
 void CountInput(const iceberg::DataFile& file, RowRange range, engine::Query& query) {

@@ -195,7 +195,7 @@ Columns ListFiles(const Inspection& inspection) {
   VisitFiles(inspection, stats, [&](const iceberg::ManifestEntry& entry) {
     const DataFile& file = entry.file;
     inspection.emit(
-        {static_cast<int64_t>(file.content), file.path, file.format, int64_t{file.spec_id},
+        {static_cast<int64_t>(file.content), file.path, *file.format, int64_t{file.spec_id},
          file.record_count, file.size_bytes, Counts(file, &ColumnStats::size_bytes),
          Counts(file, &ColumnStats::value_count), Counts(file, &ColumnStats::null_count),
          Counts(file, &ColumnStats::nan_count), Bounds(inspection, file, &ColumnStats::lower_bound),

@@ -9,7 +9,7 @@ namespace {
 // How many rows of these files each partition may get.
 class RowEstimate {
  public:
-  explicit RowEstimate(const std::vector<LocatedFile>& files) {
+  void Add(std::span<const LocatedFile> files) {
     for (const LocatedFile& file : files) {
       const int64_t rows = file.change.file->record_count;
       if (!file.partitions) {
@@ -34,10 +34,10 @@ int64_t RowsLost(const std::vector<LocatedFile>& changes) {
   for (const LocatedFile& located : changes) {
     const iceberg::FileChange& change = located.change;
     lost += change.file->record_count * (change.before.has_value() - change.after.has_value());
-    for (const auto& file : change.before.value_or(iceberg::DeleteFiles())) {
+    for (const auto& file : change.before.OrEmpty()) {
       if (before.insert(file->Identity()).second) lost -= file->record_count;
     }
-    for (const auto& file : change.after.value_or(iceberg::DeleteFiles())) {
+    for (const auto& file : change.after.OrEmpty()) {
       if (after.insert(file->Identity()).second) lost += file->record_count;
     }
   }
@@ -52,12 +52,13 @@ std::map<Row, Costs> EstimateCosts(const CompiledView& view, SourceFiles& files,
   std::vector<RowEstimate> current;
   std::map<Row, Costs> costs;
   for (const ViewScan& scan : view.scans) {
-    current.emplace_back(files.Current(scan, &partitions));
-    for (const Row& partition : partitions)
-      costs[partition].recompute += current.back().Of(partition);
+    RowEstimate& rows = current.emplace_back();
+    files.VisitCurrent(scan, &partitions, [&](const auto& part) { rows.Add(part); });
+    for (const Row& partition : partitions) costs[partition].recompute += rows.Of(partition);
   }
   for (size_t i = 0; i < view.scans.size(); ++i) {
-    RowEstimate changed(changes.files[i]);
+    RowEstimate changed;
+    changed.Add(changes.files[i]);
     const auto lost = static_cast<double>(RowsLost(changes.files[i]));
     const auto live = static_cast<double>(SizeOfTable(files.Manifests(*view.scans[i].source)).rows);
     const double share = lost / std::max(lost + live, 1.0);

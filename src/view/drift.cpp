@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "base/error.h"
 #include "base/strings.h"
@@ -155,11 +156,15 @@ class Finder {
   }
 
   void FindMissingFiles(std::span<const LocatedFile> files) {
+    constexpr size_t kPathsAtOnce = 4096;
+    missing_.clear();
     std::set<std::string> paths;
     for (const LocatedFile& file : files) {
+      if (paths.size() >= kPathsAtOnce)
+        missing_.merge(storage::MissingFiles(std::exchange(paths, {})));
       for (const iceberg::DataFilePtr& old : OldFiles(file.change)) paths.insert(old->path);
     }
-    missing_ = storage::MissingFiles(paths);
+    missing_.merge(storage::MissingFiles(paths));
   }
 
   bool NeedsLostFile(const LocatedFile& file) const {

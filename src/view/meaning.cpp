@@ -1,12 +1,10 @@
 #include "view/meaning.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <map>
 #include <utility>
 
+#include "base/digest.h"
 #include "base/format.h"
 #include "base/strings.h"
 #include "plan/calls.h"
@@ -185,8 +183,8 @@ class Describer {
 }  // namespace
 
 std::string Digest(std::string_view text) {
-  const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
-  return Format("{:016x}{:016x}", hash.high64, hash.low64);
+  const Digest128 hash = DigestOf(text);
+  return Format("{:016x}{:016x}", static_cast<uint64_t>(hash >> 64), static_cast<uint64_t>(hash));
 }
 
 std::string MeaningOf(const plan::Node& root) {

@@ -1,31 +1,57 @@
 #include "view/selection.h"
 
 #include <algorithm>
+#include <ranges>
+#include <unordered_map>
 
 #include "base/format.h"
 #include "base/strings.h"
 #include "table/sink.h"
 
 namespace freshet::view {
+namespace {
+
+// Between the partitions that a file may feed and those that are wanted.
+struct Overlap {
+  bool exists = false;
+  bool is_partial = false;  // The file may feed others too.
+  SharedOptional<Row> only_partition;
+};
+
+// Null stands for any partition.
+Overlap OverlapOf(const table::PartitionSet* possible, const table::PartitionSet& wanted) {
+  const auto is_wanted = [&](const Row& partition) { return wanted.contains(partition); };
+  const int64_t count = possible ? std::ranges::count_if(*possible, is_wanted) : std::ssize(wanted);
+  Overlap overlap{count > 0, !possible || count < std::ssize(*possible)};
+  if (count == 1)
+    overlap.only_partition = *std::ranges::find_if(possible ? *possible : wanted, is_wanted);
+  return overlap;
+}
+
+}  // namespace
 
 Selection::Selection(const CompiledView& view, const ViewScan& scan,
                      std::span<const LocatedFile> files, const table::PartitionSet& wanted)
     : view_(view), scan_(scan), wanted_(wanted) {
-  for (const LocatedFile& file : files) {
-    if (!scan.key || view.single_position) {
-      inputs_.push_back({file.change});
-      continue;
-    }
-    const table::PartitionSet& possible = file.partitions ? *file.partitions : wanted;
-    const auto is_wanted = [&](const Row& partition) { return wanted.contains(partition); };
-    const int64_t matches =
-        file.partitions ? std::ranges::count_if(possible, is_wanted) : std::ssize(wanted);
-    if (matches == 0) continue;
-    has_other_rows_ |= !file.partitions || matches < std::ssize(possible);
-    scan::Input& input = inputs_.emplace_back(file.change);
-    if (matches == 1) input.partition = *std::ranges::find_if(possible, is_wanted);
+  if (!scan.key || view.single_position) {
+    inputs_.reserve(files.size());
+    for (const LocatedFile& file : files) inputs_.push_back({file.change});
+    return;
   }
-  std::ranges::stable_sort(inputs_, {}, &scan::Input::partition);
+  // Files that feed the same partitions share one set, and mostly follow each other.
+  std::unordered_map<const table::PartitionSet*, Overlap> overlaps;
+  const auto are_alike = [](const auto& a, const auto& b) { return a.partitions == b.partitions; };
+  for (const auto run : files | std::views::chunk_by(are_alike)) {
+    const table::PartitionSet* possible = run.front().partitions.get();
+    const auto [known, is_new] = overlaps.try_emplace(possible);
+    if (is_new) known->second = OverlapOf(possible, wanted);
+    const Overlap& overlap = known->second;
+    if (!overlap.exists) continue;
+    has_other_rows_ |= overlap.is_partial;
+    for (const LocatedFile& file : run) inputs_.push_back({file.change, overlap.only_partition});
+  }
+  if (!std::ranges::is_sorted(inputs_, {}, &scan::Input::partition))
+    std::ranges::stable_sort(inputs_, {}, &scan::Input::partition);
 }
 
 std::string Selection::Read(scan::Reader& reader, const scan::Batch& batch) const {

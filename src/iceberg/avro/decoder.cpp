@@ -1,7 +1,5 @@
 #include "iceberg/avro/decoder.h"
 
-#include <utility>
-
 #include "base/error.h"
 #include "iceberg/bytes.h"
 
@@ -12,13 +10,17 @@ namespace {
   Fail(ErrorKind::kCorrupt, "the Avro field '{}' has the wrong type", type.name);
 }
 
-[[noreturn]] void FailNumber() { Fail(ErrorKind::kCorrupt, "an Avro number is out of range"); }
-
 }  // namespace
 
 void FailMissing(std::string_view name) { Fail(ErrorKind::kCorrupt, "'{}' is missing", name); }
 
-int64_t Decoder::RawLong() {
+void Decoder::FailShort() { Fail(ErrorKind::kCorrupt, "its Avro data ends too early"); }
+
+void Decoder::FailNumber() { Fail(ErrorKind::kCorrupt, "an Avro number is out of range"); }
+
+void Decoder::FailEmptyItem() { Fail(ErrorKind::kCorrupt, "it has empty Avro items"); }
+
+int64_t Decoder::RawLongOfBytes() {
   uint64_t zigzag = 0;
   for (int shift = 0; shift < 64; shift += 7) {
     const auto byte = static_cast<unsigned char>(Take(1).front());
@@ -26,13 +28,6 @@ int64_t Decoder::RawLong() {
     if (byte < 0x80) return static_cast<int64_t>(zigzag >> 1 ^ -(zigzag & 1));
   }
   FailNumber();
-}
-
-std::string_view Decoder::Take(size_t count) {
-  if (count > rest_.size()) Fail(ErrorKind::kCorrupt, "its Avro data ends too early");
-  const std::string_view taken = rest_.substr(0, count);
-  rest_.remove_prefix(count);
-  return taken;
 }
 
 const Node& Decoder::Resolve(const Node& type) {
@@ -53,8 +48,7 @@ std::optional<int64_t> Decoder::Long(const Node& type) {
 std::optional<int> Decoder::Int(const Node& type) {
   const std::optional<int64_t> number = Long(type);
   if (!number) return std::nullopt;
-  if (!std::in_range<int>(*number)) FailNumber();
-  return static_cast<int>(*number);
+  return Narrow(*number);
 }
 
 std::optional<bool> Decoder::Boolean(const Node& type) {
@@ -126,10 +120,6 @@ void Decoder::Skip(const Node& type) {
   }
 }
 
-void Decoder::CheckAdvanced(size_t remaining_before) const {
-  if (remaining() == remaining_before) Fail(ErrorKind::kCorrupt, "it has empty Avro items");
-}
-
 const Node* Decoder::Expect(const Node& type, Kind kind) {
   const Node& actual = Resolve(type);
   if (actual.kind == Kind::kNull) return nullptr;
@@ -138,8 +128,7 @@ const Node* Decoder::Expect(const Node& type, Kind kind) {
 }
 
 int64_t Decoder::ItemCount() {
-  const int64_t count = RawLong();
-  if (!std::in_range<int>(count)) FailNumber();
+  const int64_t count = RawInt();
   if (count >= 0) return count;
   RawLong();  // The size of the items in bytes.
   return -count;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "base/value.h"
 #include "iceberg/avro/schema.h"
@@ -17,9 +18,19 @@ class Decoder {
 
   size_t remaining() const { return rest_.size(); }
 
-  int64_t RawLong();
+  int64_t RawLong() {
+    if (rest_.empty() || static_cast<unsigned char>(rest_.front()) >= 0x80) return RawLongOfBytes();
+    const int64_t zigzag = Take(1).front();
+    return zigzag >> 1 ^ -(zigzag & 1);
+  }
+  int RawInt() { return Narrow(RawLong()); }
   std::string_view RawBytes() { return Take(RawLong()); }
-  std::string_view Take(size_t count);
+  std::string_view Take(size_t count) {
+    if (count > rest_.size()) FailShort();
+    const std::string_view taken(rest_.data(), count);
+    rest_.remove_prefix(count);
+    return taken;
+  }
 
   std::optional<int64_t> Long(const Node& type);
   std::optional<int> Int(const Node& type);
@@ -55,7 +66,8 @@ class Decoder {
       for (; count > 0; --count) {
         const size_t before = remaining();
         read();
-        CheckAdvanced(before);
+        // Items without bytes would let a damaged count keep the reader busy for ever.
+        if (remaining() == before) FailEmptyItem();
       }
     }
   }
@@ -63,8 +75,15 @@ class Decoder {
  private:
   const Node* Expect(const Node& type, Kind kind);
   int64_t ItemCount();
-  // Items without bytes would let a damaged count keep the reader busy for ever.
-  void CheckAdvanced(size_t remaining_before) const;
+  int64_t RawLongOfBytes();
+  static int Narrow(int64_t number) {
+    if (!std::in_range<int>(number)) FailNumber();
+    return static_cast<int>(number);
+  }
+
+  [[noreturn]] static void FailShort();
+  [[noreturn]] static void FailNumber();
+  [[noreturn]] static void FailEmptyItem();
 
   std::string_view rest_;
 };

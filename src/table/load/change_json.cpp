@@ -66,7 +66,7 @@ Json FileToJson(const DataFile& file) {
                {"spec", file.spec_id},
                {"rows", file.record_count},
                {"size", file.size_bytes},
-               {"split_offsets", file.split_offsets},
+               {"split_offsets", *file.split_offsets},
                {"sort_order", OrNull(file.sort_order_id)}};
   for (const Value& value : file.partition) json["partition"].push_back(ValueToJson(value));
   for (const ColumnStats& column : file.columns) {
@@ -88,9 +88,11 @@ DataFile FileFromJson(const Json& json) {
                 .size_bytes = iceberg::LongMember(json, "size"),
                 .split_offsets = json.at("split_offsets").get<std::vector<int64_t>>(),
                 .sort_order_id = iceberg::OptionalInt(json, "sort_order")};
+  Row partition;
   for (const Json& value : iceberg::OptionalArray(json, "partition")) {
-    file.partition.push_back(ValueFromJson(value));
+    partition.push_back(ValueFromJson(value));
   }
+  file.partition = std::move(partition);
   for (const Json& column : iceberg::OptionalArray(json, "columns")) {
     file.columns.push_back({.field_id = iceberg::IntMember(column, "id"),
                             .value_count = iceberg::OptionalLong(column, "values"),

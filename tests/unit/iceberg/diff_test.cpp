@@ -85,7 +85,7 @@ DataFile RandomEquality(std::mt19937& random, int serial, int partition) {
   DataFile deletes = Equality(Format("e{}", serial), partition);
   if (random() % 4 == 0) {
     deletes.spec_id = kUnpartitioned;
-    deletes.partition.clear();
+    deletes.partition = {};
   }
   if (random() % 5 == 0) return deletes;
   const int least = static_cast<int>(random() % 60);
@@ -227,7 +227,7 @@ TEST(Scan, RefusesDeletesThatCannotBeRight) {
   EXPECT_TRUE(is_corrupt({Data("a"), Vector("v", 4, "a"), Vector("v", 50, "a")}, "2 deletion"));
   EXPECT_TRUE(is_corrupt({Data("a"), Vector("v", 4, "")}, "referenced_data_file"));
   DataFile keyless = Equality("e");
-  keyless.equality_ids.clear();
+  keyless.equality_ids = {};
   EXPECT_TRUE(is_corrupt({Data("a"), keyless}, "equality_ids"));
 }
 

@@ -74,7 +74,7 @@ struct ForeignTable {
     out.Long(file.sequence_number);
     out.Long(static_cast<int>(file.content));
     out.Bytes(file.path);
-    out.Bytes(file.format);
+    out.Bytes(*file.format);
     for (const Value& value : file.partition) out.Long(std::get<int64_t>(value));
     out.Long(file.record_count);
     out.Long(file.size_bytes);
@@ -88,8 +88,8 @@ struct ForeignTable {
         out.OptionalBytes(column.*bound);
       });
     }
-    out.Array(file.equality_ids, [&](int64_t id) { out.Long(id); });
-    out.Bytes(file.referenced_data_file);
+    out.Array(*file.equality_ids, [&](int64_t id) { out.Long(id); });
+    out.Bytes(*file.referenced_data_file);
     out.OptionalLong(file.content_offset);
     out.Long(file.content_size);
   }

@@ -38,12 +38,14 @@ TEST(Snapshot, FilesRoundTripWithEveryPartitionType) {
   file.split_offsets = {4, 8};
   file.sort_order_id = 0;
   std::vector<int> ids;
+  Row partition;
   for (const auto& [type, value] : columns) {
     const int id = ids.emplace_back(static_cast<int>(ids.size()) + 1);
     spec.Add(schema.fields.emplace_back(id, Format("{} \"th", id), type), {});
-    file.partition.push_back(value);
+    partition.push_back(value);
     SetBounds(file.columns.emplace_back(id, 3, 0, 0, 50), type, value, value);
   }
+  file.partition = partition;
   const DataFile nulls{.path = "b", .partition = Row(columns.size()), .sequence_number = 1};
   const storage::TemporaryFolder folder;
   const TableMetadata table =
