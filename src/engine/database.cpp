@@ -51,16 +51,22 @@ CopiedFile ReadCopiedFile(duckdb_data_chunk chunk, idx_t row) {
   CopiedFile file{.path = std::string(VectorReader(chunk, 0).Text(row)),
                   .rows = static_cast<int64_t>(VectorReader(chunk, 1).Integer(row)),
                   .bytes = static_cast<int64_t>(VectorReader(chunk, 2).Integer(row))};
-  ForEachEntry(
-      duckdb_data_chunk_get_vector(chunk, 4), row,
-      [&](std::string_view quoted, duckdb_vector maps, idx_t column) {
-        ForEachEntry(maps, column, [&](std::string_view key, duckdb_vector texts, idx_t i) {
-          const VectorReader text(texts);
-          if (key == "null_count" && !text.IsNull(i) && ParseInteger(text.Text(i)) == file.rows) {
-            file.null_columns.emplace(quoted.substr(1, quoted.size() - 2));
-          }
-        });
-      });
+  ForEachEntry(duckdb_data_chunk_get_vector(chunk, 4), row,
+               [&](std::string_view quoted, duckdb_vector maps, idx_t column) {
+                 const std::string name(quoted.substr(1, quoted.size() - 2));
+                 std::optional<int64_t> least, greatest;
+                 ForEachEntry(maps, column,
+                              [&](std::string_view key, duckdb_vector texts, idx_t i) {
+                                const VectorReader text(texts);
+                                if (text.IsNull(i)) return;
+                                const std::optional<int64_t> number = ParseInteger(text.Text(i));
+                                if (key == "null_count" && number == file.rows)
+                                  file.null_columns.insert(name);
+                                if (key == "min") least = number;
+                                if (key == "max") greatest = number;
+                              });
+                 if (least && greatest) file.bounds[name] = {*least, *greatest};
+               });
   return file;
 }
 

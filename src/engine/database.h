@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <set>
 #include <stop_token>
@@ -23,6 +24,8 @@ struct CopiedFile {
   int64_t rows = 0;
   int64_t bytes = 0;
   std::set<std::string> null_columns;  // Those known to be NULL throughout.
+  // The least and greatest values of the columns in which both read as integers.
+  std::map<std::string, std::pair<int64_t, int64_t>> bounds;
 };
 
 // An in-memory DuckDB instance that is private for the time of one lease, and shows nothing of

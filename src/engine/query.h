@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "storage/read_plan.h"
@@ -14,6 +15,14 @@ namespace freshet::engine {
 struct TextTable {
   size_t width = 1;
   std::vector<std::optional<std::string>> cells;  // Row by row.
+};
+
+// That a query reads the rows of some remote temporary files in which a BIGINT column is in a
+// range. It is only a hint.
+struct RangeRead {
+  std::string column;
+  int64_t first = 0, last = 0;
+  std::vector<std::pair<std::string, int64_t>> files;  // With their sizes.
 };
 
 // DuckDB SQL that stands alone: it runs the same in any new Database.
@@ -33,6 +42,7 @@ struct Query {
   std::vector<std::string> files;    // The Parquet files read, so that a damaged one can be named.
   std::vector<std::string> sources;  // Descriptions of other inputs: see row_source.h.
   storage::ReadPlan reads;           // Of `files`.
+  std::vector<RangeRead> range_reads;
   std::vector<Origin> origins;
   // About how much it reads, apart from temporary files. The rows are those of tables' files.
   int64_t input_bytes = 0, input_rows = 0;

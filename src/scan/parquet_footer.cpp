@@ -208,12 +208,26 @@ ParquetFooter ParseFooter(std::string_view bytes) {
   return {*rows, std::string(*schema)};
 }
 
+// Statistics.
+void ReadIntegerBounds(ThriftReader& in, RowGroupSize& group) {
+  in.Struct([&](int field) {
+    if (field != 5 && field != 6) return false;
+    if (const std::string_view bytes = in.Bytes(); bytes.size() == sizeof(int64_t))
+      (field == 5 ? group.greatest : group.least) = iceberg::FromLittleEndian<int64_t>(bytes);
+    return true;
+  });
+}
+
 // A ColumnChunk, by its ColumnMetaData. Pages lie before `footer_start`.
-void AddChunk(ThriftReader& in, int64_t footer_start, RowGroupSize& group) {
+void AddChunk(ThriftReader& in, int64_t footer_start, bool is_bounded, RowGroupSize& group) {
   int64_t bytes = 0, stored_bytes = 0, data_start = 0, dictionary_start = 0;
   in.Struct([&](int field) {
     if (field != 3) return false;
     in.Struct([&](int inner) {
+      if (inner == 12 && is_bounded) {
+        ReadIntegerBounds(in, group);
+        return true;
+      }
       if (inner == 6) bytes = in.Integer();
       if (inner == 7) stored_bytes = in.Integer();
       if (inner == 9) data_start = in.Integer();
@@ -230,10 +244,12 @@ void AddChunk(ThriftReader& in, int64_t footer_start, RowGroupSize& group) {
                                         : storage::ByteRange{});
 }
 
-RowGroupSize ReadRowGroup(ThriftReader& in, int64_t footer_start) {
+RowGroupSize ReadRowGroup(ThriftReader& in, int64_t footer_start,
+                          std::optional<size_t> bounded_leaf) {
   RowGroupSize group;
   in.Struct([&](int field) {
-    if (field == 1) in.List([&] { AddChunk(in, footer_start, group); });
+    if (field == 1)
+      in.List([&] { AddChunk(in, footer_start, group.leaf_bytes.size() == bounded_leaf, group); });
     if (field == 3) group.rows = in.Integer();
     return field == 1 || field == 3;
   });
@@ -270,7 +286,8 @@ ParquetFooter ReadParquetFooter(const std::string& location) {
   }
 }
 
-std::vector<RowGroupSize> ReadRowGroupSizes(const std::string& location) {
+std::vector<RowGroupSize> ReadRowGroupSizes(const std::string& location,
+                                            std::optional<size_t> bounded_leaf) {
   const auto file = storage::InputFile::Open(location);
   const auto [start, length] = FindFooter(*file);
   const std::string bytes = file->ReadRange(start, length);
@@ -279,7 +296,8 @@ std::vector<RowGroupSize> ReadRowGroupSizes(const std::string& location) {
   std::optional<int64_t> rows;
   in.Struct([&](int field) {
     if (field == kRowsField) rows = in.Integer();
-    if (field == kRowGroupsField) in.List([&] { groups.push_back(ReadRowGroup(in, start)); });
+    if (field == kRowGroupsField)
+      in.List([&] { groups.push_back(ReadRowGroup(in, start, bounded_leaf)); });
     return field == kRowsField || field == kRowGroupsField;
   });
   Int128 sum = 0;

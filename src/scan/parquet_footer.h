@@ -62,12 +62,14 @@ struct RowGroupSize {
   int64_t rows = 0;
   std::vector<int64_t> leaf_bytes;              // Encoded, but not compressed.
   std::vector<storage::ByteRange> leaf_ranges;  // Empty where the footer makes no sense.
+  std::optional<int64_t> least, greatest;       // Of the `bounded_leaf`, which must be an INT64.
 };
 
 // All throw kCorrupt or kUnsupported with only the cause. Those that read also throw as storage
 // does.
 ParquetFooter ReadParquetFooter(const std::string& location);
-std::vector<RowGroupSize> ReadRowGroupSizes(const std::string& location);
+std::vector<RowGroupSize> ReadRowGroupSizes(const std::string& location,
+                                            std::optional<size_t> bounded_leaf = {});
 std::vector<StoredColumn> ParseParquetSchema(std::string_view schema);
 
 }  // namespace freshet::scan

@@ -8,6 +8,7 @@
 #include "table/merge_unions.h"
 #include "table/position_deletes.h"
 #include "table/slices.h"
+#include "table/stored_lookup.h"
 
 namespace freshet::table {
 namespace {
@@ -26,9 +27,7 @@ class Merge {
         change_rows_(scan::Batch::All(change).Rows()),
         partition_(scan::Batch::All(change).Partition()),
         stored_(std::move(stored)),
-        summaries_(executor),
-        recomputed_(executor),
-        merged_(executor) {
+        merged_(executor, {.order = {"row_id", "stored_id"}}) {
     // Without this, a change with no files would never make the row.
     if (batches_.empty() && spec.shape == MergeShape::kSingleRow) batches_.push_back({.end = 1});
     std::ranges::sort(stored_, {}, [](const scan::Input& input) {
@@ -50,51 +49,44 @@ class Merge {
   // Steps 1 and 2.
   void FindNewState(double share) {
     const ProfileStep step("Merge keys");
-    // One unit can do both for a small change, provided that it can still be split, by key.
-    if (batches_.size() == 1 && CountSlices(change_rows_) == 1 && spec_.unions.empty() &&
-        spec_.shape != MergeShape::kSingleRow) {
-      const auto summarize = [&](scan::Reader& reader) {
-        return spec_.summarize(reader, batches_.front());
+    if (IsSmall()) {
+      const auto summarize = [&](scan::Reader& reader, const Slice& slice) {
+        return slice.Restrict(spec_.summarize(reader, batches_.front()));
       };
-      MergeSummaries(summarize, change_rows_, share);
+      const SlicedRows stored(stored_, std::bind_front(&Merge::ReadStoredState, this), 1,
+                              executor_);
+      MergeSummaries(summarize, change_rows_, stored, 1, share);
       return;
     }
-    // Only unions need the summaries after this.
-    Exchange passing(executor_);
-    Exchange& summaries = spec_.unions.empty() ? passing : summaries_;
-    Summarize(batches_, spec_.summarize, IsWorthSorting(CountSlices(change_rows_)), summaries,
-              share * 0.7);
-    MergeSummaries([&](scan::Reader&) { return summaries.Select(); }, summaries.Rows(),
-                   share * 0.3);
-  }
-
-  void Summarize(const std::vector<scan::Batch>& batches, const BatchSelect& select, bool sort,
-                 Exchange& summaries, double share) {
-    const auto summarize = [&](const scan::Batch& batch) {
-      scan::Reader reader;
-      const std::string summary = select(reader, batch);
-      work::Unit unit = summaries.Write(
-          reader.Finish(sort ? Format("SELECT * FROM ({}) ORDER BY hi", summary) : summary));
-      if (spec_.unions.empty()) return unit;
-      work::TableOutput output =
-          SummaryOutput(spec_, std::get<work::ExchangeOutput>(unit.output).folder);
-      output.keeps_order = sort;
-      unit.output = std::move(output);
-      return unit;
+    Exchange summaries =
+        Gather(batches_, spec_.summarize, SummaryLayout(spec_, CountSlices(change_rows_)),
+               executor_, share * 0.7);
+    const int64_t keys = summaries.Rows();
+    const int64_t slices = std::max(CountSlices(keys), CountSlicesHoldingUnions(summaries));
+    summaries = summaries.BySlices(slices, executor_);
+    const SlicedRows stored = StoredLookup(stored_, keys, executor_)
+                                  .Read(std::bind_front(&Merge::ReadStoredState, this), slices,
+                                        [&] { return summaries; });
+    const auto read = [&](scan::Reader& reader, const Slice& slice) {
+      return summaries.Read(reader, slice);
     };
-    summaries.Finish(executor_.Run(work::PiecesOf(batches, summarize), share));
+    MergeSummaries(read, keys, stored, slices, share * 0.3);
+    // Only unions need the summaries after this.
+    if (!spec_.unions.empty()) summaries_ = std::move(summaries);
   }
 
-  void MergeSummaries(const std::function<std::string(scan::Reader&)>& summaries, int64_t keys,
-                      double share) {
-    const bool holds_unions = spec_.retracts && spec_.shape != MergeShape::kSingleRow;
-    const int64_t slices = std::max(
-        CountSlices(keys), CountUnionSlices(holds_unions ? summaries_.Bytes() : 0, executor_));
-    const SlicedRows stored(stored_, std::bind_front(&Merge::ReadStoredState, this), slices,
-                            executor_);
-    const bool hold_stored = scan::Batch::All(stored_).Rows() < keys;
+  // Whether one unit can do both steps, and still be split, by key.
+  bool IsSmall() const {
+    return batches_.size() == 1 && CountSlices(change_rows_) == 1 && spec_.unions.empty() &&
+           spec_.shape != MergeShape::kSingleRow &&
+           !(executor_.is_spread() && executor_.Batches(stored_).size() > 1);
+  }
+
+  void MergeSummaries(const Recomputation::Select& summaries, int64_t keys,
+                      const SlicedRows& stored, int64_t slices, double share) {
+    const bool hold_stored = stored.Rows() < keys;
     const auto merge = [&](scan::Reader& reader, const Slice& slice) {
-      const std::string change = slice.Restrict(summaries(reader));
+      const std::string change = summaries(reader, slice);
       return SelectMerged(spec_, change, stored.Read(reader, slice), hold_stored);
     };
     merged_.Finish(executor_.Run(WriteMerged(slices, merge), share));
@@ -102,21 +94,27 @@ class Merge {
 
   void RecomputeStaleKeys() {
     const ProfileStep step("Recompute keys");
-    const Recomputation fresh = spec_.recompute([this](const scan::Batch& batch) {
-      return Format("SELECT stale_id AS row_id FROM ({})", merged_.SelectBatch("stale_id", batch));
+    const Exchange stale = merged_.ByBatches("stale_id", batches_, executor_, "stale_id");
+    const Recomputation fresh = spec_.recompute([stale](scan::Reader& reader, const auto& batch) {
+      return Format("SELECT stale_id AS row_id FROM ({})",
+                    stale.SelectBatch(reader, "stale_id", batch));
     });
-    if (!spec_.unions.empty())
-      Summarize(executor_.Batches(fresh.inputs), fresh.summarize, /*sort=*/false, recomputed_, 0);
+    if (!spec_.unions.empty() && !fresh.inputs.empty()) {
+      recomputed_ = Gather(executor_.Batches(fresh.inputs), fresh.summarize,
+                           SummaryLayout(spec_, 1), executor_);
+    }
     if (!spec_.extremes.empty() || spec_.recomputed_values > 0) ReplaceStaleState(fresh);
   }
 
   void ReplaceStaleState(const Recomputation& fresh) {
     // An extreme takes memory for each key, and any other value may for each row.
     const int64_t held = std::max(merged_.Rows(), spec_.recomputed_values > 0 ? fresh.rows : 0);
-    const int64_t slices = spec_.shape == MergeShape::kSingleRow ? 1 : CountSlices(held);
+    const int64_t slices = CountSlices(held);
+    const Exchange merged = merged_.BySlices(slices, executor_);
     const Recomputation::Select select = fresh.prepare(slices);
     const auto replace = [&](scan::Reader& reader, const Slice& slice) {
-      return SelectRecomputed(spec_, slice.Restrict(merged_.Select()), select(reader, slice));
+      const std::string state = merged.Read(reader, slice);
+      return SelectRecomputed(spec_, state, select(reader, slice));
     };
     std::vector<work::Piece> pieces = WriteMerged(slices, replace);
     pieces.front().is_large = slices == 1 && fresh.rows > executor_.rows_per_unit();
@@ -126,10 +124,9 @@ class Merge {
   std::vector<work::Piece> WriteMerged(int64_t slices, const Recomputation::Select& select) const {
     std::vector<work::Piece> pieces = PiecesOf(Slice().Cut(slices), [=, this](const Slice& slice) {
       scan::Reader reader;
-      const std::string merged = select(reader, slice);
+      std::string merged = select(reader, slice);
       reader.AddSetup(engine::kKeepJoinOrder);
-      return merged_.Write(
-          reader.Finish(Format("SELECT * FROM ({}) ORDER BY row_id, stored_id", merged)));
+      return merged_.Write(reader.Finish(std::move(merged)));
     });
     if (spec_.shape == MergeShape::kSingleRow) {
       for (work::Piece& piece : pieces) piece.split = nullptr;
@@ -139,9 +136,17 @@ class Merge {
 
   // Few keys are shared out too if there are many stored rows to scan.
   int64_t CountSlices(int64_t keys) const {
+    if (spec_.shape == MergeShape::kSingleRow) return 1;
+    if (executor_.is_spread()) return StoredLookup(stored_, keys, executor_).CountSlices();
     const bool is_worthwhile = keys + scan::Batch::All(stored_).Rows() / 20 >= kWorthwhileKeys;
     return std::max<int64_t>(table::CountSlices(keys, executor_),
                              is_worthwhile ? executor_.workers() : 1);
+  }
+
+  int64_t CountSlicesHoldingUnions(const Exchange& summaries) const {
+    const bool holds =
+        !spec_.unions.empty() && spec_.retracts && spec_.shape != MergeShape::kSingleRow;
+    return holds ? CountUnionSlices(summaries.Bytes(), executor_) : 1;
   }
 
   // The look-up of stored rows: a scan of their narrow columns.
@@ -160,17 +165,17 @@ class Merge {
     const ProfileStep step("Write changed rows");
     if (!merged_.MayHave("row_id")) return executor_.Run({}, share);
     if (!spec_.unions.empty()) {
-      return WriteUnited(spec_, {merged_, summaries_, recomputed_, stored_, partition_}, sink_,
+      return WriteUnited(spec_, {merged_, *summaries_, recomputed_, stored_, partition_}, sink_,
                          executor_, share);
     }
-    return executor_.Run(work::PiecesOf(batches_, std::bind_front(&Merge::WriteRows, this)), share);
-  }
-
-  work::Unit WriteRows(const scan::Batch& batch) const {
-    scan::Reader reader;
-    std::string rows = spec_.build(reader, batch, merged_.SelectBatch("row_id", batch));
-    reader.AddSetup(engine::kKeepJoinOrder);
-    return sink_.WriteRows(reader.Finish(std::move(rows)), batch.Partition());
+    const Exchange merged = merged_.ByBatches("row_id", batches_, executor_);
+    const auto write = [&](const scan::Batch& batch) {
+      scan::Reader reader;
+      std::string rows = spec_.build(reader, batch, merged.SelectBatch(reader, "row_id", batch));
+      reader.AddSetup(engine::kKeepJoinOrder);
+      return sink_.WriteRows(reader.Finish(std::move(rows)), batch.Partition());
+    };
+    return executor_.Run(work::PiecesOf(batches_, write), share);
   }
 
   const MergeSpec& spec_;
@@ -180,7 +185,7 @@ class Merge {
   const int64_t change_rows_;
   const std::optional<Row> partition_;
   std::vector<scan::Input> stored_;
-  Exchange summaries_, recomputed_;  // Only with unions.
+  std::optional<Exchange> summaries_, recomputed_;  // Only with unions.
   Exchange merged_;
 };
 

@@ -26,6 +26,8 @@
 // Steps 1 and 3 split by input files and rows, so a hot key is no harder than any other. Step 2
 // splits by fingerprint, and reads only its own range of step 1's sorted files. For a small change
 // the first two steps are one unit. With unions, step 3 is that of merge_unions.h.
+//
+// On a cluster the steps are the same, with rounds of regroup.h between them where files are many.
 namespace freshet::table {
 
 // A quantity that adds up over the rows of a key. It is an exact number, or for VARBINARY an
@@ -81,7 +83,8 @@ struct Recomputation {
 };
 
 // Gives a SELECT of the `row_id`s in a batch of the change that stand for stale keys, one for each.
-using StaleRows = std::function<std::string(const scan::Batch&)>;
+// The batches are those of Executor::Batches, or parts of them.
+using StaleRows = BatchSelect;
 
 enum class MergeShape {
   kGroups,     // One stored row for each key whose row count is positive.

@@ -5,9 +5,7 @@
 
 #include "base/format.h"
 #include "base/strings.h"
-#include "table/buckets.h"
 #include "table/merge_sql.h"
-#include "table/wide_output.h"
 
 namespace freshet::table {
 namespace {
@@ -41,23 +39,32 @@ bool Reaches(const scan::Batch& batch, std::span<const scan::Input> files, int64
 class KeptRows {
  public:
   KeptRows(const UnionInputs& inputs, work::Executor& executor)
-      : files_(inputs.stored.begin(), inputs.stored.end()) {
+      : files_(inputs.stored.begin(), inputs.stored.end()), ids_(inputs.merged) {
     if (!inputs.merged.MayHave("kept_id")) return;
     // Those rows are live, so no deletes need to be read.
     for (scan::Input& input : files_) input.change.after.emplace();
-    const auto by_file = [&] {
-      return work::Unit{
-          {.select =
-               Format("SELECT min(kept_id), max(kept_id), min(hi), max(hi), count(*) FROM ({}) "
-                      "WHERE kept_id IS NOT NULL GROUP BY kept_id >> {} ORDER BY 1",
-                      inputs.merged.Select(), scan::kPositionBits)}};
+    const std::vector<scan::Batch> batches =
+        executor.is_spread() ? executor.Batches(files_) : std::vector{scan::Batch::All(files_)};
+    ids_ = ids_.ByBatches("kept_id", batches, executor, "hi, lo, kept_id");
+    const auto by_file = [&](const scan::Batch& batch) {
+      scan::Reader reader;
+      return work::Unit{reader.Finish(
+          Format("SELECT min(kept_id), max(kept_id), min(hi), max(hi), count(*) FROM ({}) "
+                 "GROUP BY kept_id >> {}",
+                 Select(reader, batch), scan::kPositionBits))};
     };
-    for (const Row& row : executor.Run({{.unit = by_file}}).rows) {
+    for (const Row& row : executor.Run(work::PiecesOf(batches, by_file)).rows) {
       const auto at = [&](size_t i) { return std::get<int64_t>(row[i]); };
       spans_.push_back({at(0), at(1), {at(2), at(3)}});
       const iceberg::DataFile& file = files_[at(0) >> scan::kPositionBits].file();
       bytes_ += file.size_bytes / file.record_count * at(4);
     }
+    std::ranges::sort(spans_, {}, &Span::first_id);
+  }
+
+  // Their `hi`, `lo` and `kept_id`.
+  std::string Select(scan::Reader& reader, const scan::Batch& batch) const {
+    return ids_.SelectBatch(reader, "kept_id", batch);
   }
 
   // They hold at least those of the slice. Slices wrote the files too, so each has few of them.
@@ -72,7 +79,7 @@ class KeptRows {
   int64_t bytes() const { return bytes_; }  // An estimate.
 
  private:
-  // Those of one file.
+  // Those of one file, or of a part of it.
   struct Span {
     int64_t first_id = 0, last_id = 0;
     Slice keys;
@@ -94,6 +101,7 @@ class KeptRows {
   }
 
   std::vector<scan::Input> files_;
+  Exchange ids_;
   std::vector<Span> spans_;
   int64_t bytes_ = 0;
 };
@@ -101,13 +109,19 @@ class KeptRows {
 // A key's new unions are those of its *parts*: rows of `hi`, `lo`, `is_recomputed` and the unions.
 class UnionWriter {
  public:
-  UnionWriter(const MergeSpec& spec, const UnionInputs& inputs, const Sink& sink,
-              work::Executor& executor)
-      : spec_(spec), inputs_(inputs), sink_(sink), executor_(executor), kept_(inputs, executor) {}
+  UnionWriter(const MergeSpec& spec, UnionInputs inputs, const Sink& sink, work::Executor& executor)
+      : spec_(spec),
+        inputs_(std::move(inputs)),
+        sink_(sink),
+        executor_(executor),
+        kept_(inputs_, executor) {}
 
   work::Outcome Run(double share) {
     const int64_t slices = Slices();
     if (IsWorthSorting(slices) || kept_.Batches().size() > kMostBatchesPerSlice) Scatter(slices);
+    inputs_.merged = inputs_.merged.BySlices(slices, executor_);
+    inputs_.summaries = inputs_.summaries.BySlices(slices, executor_);
+    if (inputs_.recomputed) inputs_.recomputed = inputs_.recomputed->BySlices(slices, executor_);
     std::vector<work::Piece> pieces =
         PiecesOf(Slice().Cut(slices), std::bind_front(&UnionWriter::Write, this));
     if (spec_.shape == MergeShape::kSingleRow) pieces.front().split = nullptr;
@@ -117,9 +131,11 @@ class UnionWriter {
  private:
   int64_t Slices() const {
     if (spec_.shape == MergeShape::kSingleRow) return 1;
-    const int64_t bytes = inputs_.summaries.Bytes() + inputs_.recomputed.Bytes() + kept_.bytes();
-    const int64_t shares = std::min<int64_t>(
-        {bytes / kWorthwhileBytes, inputs_.merged.Rows(), executor_.workers(), kMostShares});
+    const int64_t bytes = inputs_.summaries.Bytes() + kept_.bytes() +
+                          (inputs_.recomputed ? inputs_.recomputed->Bytes() : 0);
+    const int64_t shares =
+        std::min<int64_t>({bytes / kWorthwhileBytes, inputs_.merged.Rows(), executor_.workers(),
+                           executor_.is_spread() ? INT64_MAX : kMostShares});
     return static_cast<int64_t>(
         std::bit_ceil<uint64_t>(std::max({CountSlices(inputs_.merged.Rows(), executor_),
                                           CountUnionSlices(bytes, executor_), shares})));
@@ -134,21 +150,18 @@ class UnionWriter {
     return Format("SELECT hi, lo, {} AS is_recomputed{} FROM ({})", is_recomputed, unions, rows);
   }
 
-  std::string SummarizedParts() const {
-    const auto inserted = [](size_t i) { return UnionName(i) + "_in"; };
-    std::string parts = Parts(inserted, false, inputs_.summaries.Select());
-    if (!inputs_.recomputed.empty())
-      parts += " UNION ALL " + Parts(inserted, true, inputs_.recomputed.Select());
-    return parts;
+  std::string SummarizedParts(bool is_recomputed, const std::string& summaries) const {
+    return Parts([](size_t i) { return UnionName(i) + "_in"; }, is_recomputed, summaries);
   }
 
   std::string StoredParts(scan::Reader& reader, const scan::Batch& batch) const {
     std::vector<iceberg::Field> fields;
     fields.reserve(spec_.unions.size());
     for (const Union& state : spec_.unions) fields.emplace_back(state.stored).required = true;
+    const std::string kept = kept_.Select(reader, batch);
     const std::string rows = Format(
         "SELECT * FROM ({}) JOIN (SELECT hi, lo, kept_id AS row_id FROM ({})) USING (row_id)",
-        reader.Read(sink_.table(), fields, batch), inputs_.merged.SelectBatch("kept_id", batch));
+        reader.Read(sink_.table(), fields, batch), kept);
     return Parts([&](size_t i) { return scan::FieldName(fields[i].id); }, false, rows);
   }
 
@@ -157,19 +170,30 @@ class UnionWriter {
     std::vector<work::Term> columns = {
         {"hi", kBigInt}, {"lo", kBigInt}, {"is_recomputed", kBoolean}};
     for (size_t i = 0; i < spec_.unions.size(); ++i) columns.push_back({UnionName(i), kVarbinary});
-    Buckets& buckets = buckets_.emplace(executor_, columns, slices);
+    Exchange buckets(executor_, {.wide = std::move(columns), .buckets = slices});
     std::vector<work::Piece> pieces = work::PiecesOf(kept_.Batches(), [&](const auto& batch) {
       scan::Reader reader;
       reader.AddSetup(engine::kKeepJoinOrder);
       return buckets.Write(reader.Finish(StoredParts(reader, batch)));
     });
-    pieces.push_back({.unit = [&] { return buckets.Write({.select = SummarizedParts()}); }});
+    const auto add = [&](const Exchange& summaries, bool is_recomputed) {
+      pieces.append_range(
+          summaries.Pieces(executor_, [this, &buckets, is_recomputed](const std::string& rows) {
+            return buckets.Write({.select = SummarizedParts(is_recomputed, rows)});
+          }));
+    };
+    add(inputs_.summaries, false);
+    if (inputs_.recomputed) add(*inputs_.recomputed, true);
     buckets.Finish(executor_.Run(std::move(pieces)));
+    inputs_.recomputed.reset();
+    buckets_ = buckets.BySlices(slices, executor_);
   }
 
   std::string ReadParts(scan::Reader& reader, const Slice& slice) const {
-    if (buckets_) return buckets_->Read(slice);
-    std::string parts = SummarizedParts();
+    if (buckets_) return buckets_->Read(reader, slice);
+    std::string parts = SummarizedParts(false, inputs_.summaries.Read(reader, slice));
+    if (inputs_.recomputed)
+      parts += " UNION ALL " + SummarizedParts(true, inputs_.recomputed->Read(reader, slice));
     for (const scan::Batch& batch : kept_.Batches(slice))
       parts += " UNION ALL " + StoredParts(reader, batch);
     return slice.Restrict(parts);
@@ -179,22 +203,24 @@ class UnionWriter {
     scan::Reader reader;
     reader.AddSetup(engine::kKeepJoinOrder);
     const std::string rows =
-        SelectUnited(spec_, slice.Restrict(inputs_.merged.Select()),
-                     slice.Restrict(inputs_.summaries.Select()), ReadParts(reader, slice));
+        SelectUnited(spec_, inputs_.merged.Read(reader, slice),
+                     inputs_.summaries.Read(reader, slice), ReadParts(reader, slice));
     return sink_.WriteRows(reader.Finish(spec_.finish(rows)), inputs_.partition);
   }
 
   const MergeSpec& spec_;
-  const UnionInputs& inputs_;
+  UnionInputs inputs_;
   const Sink& sink_;
   work::Executor& executor_;
   const KeptRows kept_;
-  std::optional<Buckets> buckets_;
+  std::optional<Exchange> buckets_;
 };
 
 }  // namespace
 
-work::TableOutput SummaryOutput(const MergeSpec& spec, const std::string& folder) {
+ExchangeLayout SummaryLayout(const MergeSpec& spec, int64_t slices) {
+  ExchangeLayout layout = LayoutForSlices(slices);
+  if (spec.unions.empty()) return layout;
   std::vector<work::Term> columns = spec.key_columns;
   for (const char* name : {"hi", "lo", "row_id", "arrivals"}) columns.push_back({name, kBigInt});
   for (size_t i = 0; i < spec.counters.size(); ++i)
@@ -209,16 +235,17 @@ work::TableOutput SummaryOutput(const MergeSpec& spec, const std::string& folder
   }
   for (size_t i = 0; i < spec.unions.size(); ++i) add_pair(UnionName(i), spec.unions[i].stored);
   if (spec.recomputed_values > 0) columns.push_back({"touched", kBoolean});
-  return WideOutput(folder, columns);
+  layout.wide = std::move(columns);
+  return layout;
 }
 
 int64_t CountUnionSlices(int64_t bytes, const work::Executor& executor) {
   return bytes / kUnionBytesPerRow / executor.rows_per_unit() + 1;
 }
 
-work::Outcome WriteUnited(const MergeSpec& spec, const UnionInputs& inputs, const Sink& sink,
+work::Outcome WriteUnited(const MergeSpec& spec, UnionInputs inputs, const Sink& sink,
                           work::Executor& executor, double share) {
-  return UnionWriter(spec, inputs, sink, executor).Run(share);
+  return UnionWriter(spec, std::move(inputs), sink, executor).Run(share);
 }
 
 }  // namespace freshet::table

@@ -16,21 +16,21 @@
 namespace freshet::table {
 
 struct UnionInputs {
-  const Exchange& merged;      // What step 2 gave.
-  const Exchange& summaries;   // Of the change.
-  const Exchange& recomputed;  // Summaries of all rows of the stale keys. May be empty().
+  Exchange merged;                     // What step 2 gave.
+  Exchange summaries;                  // Of the change.
+  std::optional<Exchange> recomputed;  // Summaries of all rows of the stale keys.
   std::span<const scan::Input> stored;
   std::optional<Row> partition;  // Of all rows, if that is known.
 };
 
-// Where summaries with unions are written.
-work::TableOutput SummaryOutput(const MergeSpec& spec, const std::string& folder);
+// How summaries are kept, with unions or without, for so many slices.
+ExchangeLayout SummaryLayout(const MergeSpec& spec, int64_t slices);
 
 // How many slices so many bytes of unions take.
 int64_t CountUnionSlices(int64_t bytes, const work::Executor& executor);
 
 // Writes the rows that `merged` calls for.
-work::Outcome WriteUnited(const MergeSpec& spec, const UnionInputs& inputs, const Sink& sink,
+work::Outcome WriteUnited(const MergeSpec& spec, UnionInputs inputs, const Sink& sink,
                           work::Executor& executor, double share);
 
 }  // namespace freshet::table

@@ -21,11 +21,17 @@ std::vector<int64_t> GroupByPartition(std::span<const scan::Input> files) {
   return groups;
 }
 
+std::vector<scan::Batch> LargeBatches(std::span<const scan::Input> files, int workers,
+                                      const work::Executor& executor) {
+  if (executor.spreads_everything()) return executor.Batches(files);
+  return scan::MakeBatches(files, executor.rows_per_unit() * 8, workers);
+}
+
 }  // namespace
 
 std::vector<scan::Batch> DeletionBatches(std::span<const scan::Input> files,
                                          const work::Executor& executor) {
-  return scan::MakeBatches(files, executor.rows_per_unit() * 8, 1);
+  return LargeBatches(files, executor.is_spread() ? executor.workers() : 1, executor);
 }
 
 std::vector<iceberg::DataFile> WritePositionDeletes(const iceberg::TableMetadata& table,
@@ -65,16 +71,24 @@ std::vector<iceberg::DataFile> WritePositionDeletes(const iceberg::TableMetadata
   return deletes;
 }
 
+BatchSelect ChooseStoredIds(const Exchange& chosen, const std::vector<scan::Batch>& batches,
+                            work::Executor& executor) {
+  const Exchange ids = chosen.ByBatches("stored_id", batches, executor, "stored_id");
+  return [ids](scan::Reader& reader, const scan::Batch& batch) {
+    return Format("SELECT stored_id AS row_id FROM ({})",
+                  ids.SelectBatch(reader, "stored_id", batch));
+  };
+}
+
 std::vector<iceberg::DataFile> DeleteStoredRows(const iceberg::TableMetadata& table,
                                                 std::span<const scan::Input> files,
                                                 const Exchange& chosen, work::Executor& executor,
                                                 double share) {
   const ProfileStep step("Delete replaced rows");
-  const auto choose = [&](scan::Reader&, const scan::Batch& batch) {
-    return Format("SELECT stored_id AS row_id FROM ({})", chosen.SelectBatch("stored_id", batch));
-  };
+  // No stored row is read, so more batches would mainly mean more delete files.
   std::vector<scan::Batch> batches;
-  if (chosen.MayHave("stored_id")) batches = DeletionBatches(files, executor);
+  if (chosen.MayHave("stored_id")) batches = LargeBatches(files, 1, executor);
+  const BatchSelect choose = ChooseStoredIds(chosen, batches, executor);
   return WritePositionDeletes(table, files, batches, choose, executor, share);
 }
 

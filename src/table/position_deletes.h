@@ -7,7 +7,8 @@
 
 namespace freshet::table {
 
-// The batches in which to look for rows to delete. They are large, as few of their rows are.
+// The batches in which to look for rows to delete. They are large, as few of their rows are, but a
+// spread job gets enough for its workers.
 std::vector<scan::Batch> DeletionBatches(std::span<const scan::Input> files,
                                          const work::Executor& executor);
 
@@ -19,7 +20,11 @@ std::vector<iceberg::DataFile> WritePositionDeletes(const iceberg::TableMetadata
                                                     const BatchSelect& choose,
                                                     work::Executor& executor, double share = 0);
 
-// The same for the rows of `files` whose ids are in the column `stored_id` of `chosen`.
+// For each of the batches, the ids in the column `stored_id` of `chosen`, as `row_id`.
+BatchSelect ChooseStoredIds(const Exchange& chosen, const std::vector<scan::Batch>& batches,
+                            work::Executor& executor);
+
+// Writes position deletes for those rows of `files`.
 std::vector<iceberg::DataFile> DeleteStoredRows(const iceberg::TableMetadata& table,
                                                 std::span<const scan::Input> files,
                                                 const Exchange& chosen, work::Executor& executor,

@@ -200,20 +200,20 @@ work::Unit Sink::WriteDeletes(engine::Query deletes, const std::optional<Row>& p
   return {std::move(deletes), std::move(output)};
 }
 
-void Sink::Describe(const work::Outcome& outcome, iceberg::FileContent content,
+void Sink::Describe(work::Outcome outcome, iceberg::FileContent content,
                     std::vector<iceberg::DataFile>& entries) const {
   const auto is_hidden = [&](const iceberg::ColumnStats& column) {
     return table_.CurrentSchema().FindField(column.field_id) == nullptr;
   };
-  for (const work::WrittenFile& file : outcome.files) {
+  for (work::WrittenFile& file : outcome.files) {
     iceberg::DataFile entry{.content = content,
-                            .path = file.path,
+                            .path = std::move(file.path),
                             .spec_id = table_.default_spec_id,
                             .partition = file.partition,
                             .record_count = file.rows,
                             .size_bytes = file.bytes,
-                            .columns = file.columns,
-                            .split_offsets = file.row_group_offsets};
+                            .columns = std::move(file.columns),
+                            .split_offsets = std::move(file.row_group_offsets)};
     if (content == iceberg::FileContent::kData) std::erase_if(entry.columns, is_hidden);
     entries.push_back(std::move(entry));
   }

@@ -49,7 +49,7 @@ class Sink {
   work::Unit WriteDeletes(engine::Query deletes, const std::optional<Row>& partition) const;
 
   // Appends the manifest entries for what such units wrote.
-  void Describe(const work::Outcome& outcome, iceberg::FileContent content,
+  void Describe(work::Outcome outcome, iceberg::FileContent content,
                 std::vector<iceberg::DataFile>& entries) const;
 
  private:

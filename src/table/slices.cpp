@@ -1,63 +1,81 @@
 #include "table/slices.h"
 
-#include "base/format.h"
+#include <algorithm>
+#include <memory>
 
 namespace freshet::table {
+namespace {
 
-std::vector<Slice> Slice::Cut(int64_t parts) const {
-  const Int128 width = Int128{last} - first + 1;
-  std::vector<Slice> slices;
-  for (int64_t i = 0; i < parts && parts <= width; ++i) {
-    slices.push_back({static_cast<int64_t>(first + width * i / parts),
-                      static_cast<int64_t>(first + width * (i + 1) / parts - 1)});
+// Fewer are not worth a unit on another machine.
+constexpr int64_t kLeastRowsPerSpreadSlice = 100'000;
+
+using SliceUnit = std::function<work::Unit(const Slice&)>;
+
+std::vector<work::Piece> PiecesSharing(const std::vector<Slice>& slices,
+                                       const std::shared_ptr<const SliceUnit>& unit) {
+  std::vector<work::Piece> pieces;
+  pieces.reserve(slices.size());
+  for (const Slice& slice : slices) {
+    pieces.push_back({.unit = [=] { return (*unit)(slice); },
+                      .split = [=] { return PiecesSharing(slice.Cut(2), unit); }});
   }
-  return slices;
+  return pieces;
 }
 
-std::string Slice::Restrict(const std::string& select) const {
-  if (*this == Slice()) return select;
-  return Format("SELECT * FROM ({}) WHERE hi BETWEEN '{}'::BIGINT AND '{}'::BIGINT", select, first,
-                last);
-}
+}  // namespace
 
 int64_t CountSlices(int64_t rows, const work::Executor& executor) {
   const int64_t workers = executor.workers();
   const int64_t needed = rows * 2 / executor.rows_per_unit() + 1;
+  if (executor.is_spread() && needed <= workers) {
+    if (executor.spreads_everything()) return workers;
+    return std::clamp(rows / kLeastRowsPerSpreadSlice, needed, workers);
+  }
   return needed == 1 ? 1 : (needed + workers - 1) / workers * workers;
 }
 
 bool IsWorthSorting(int64_t slices) { return slices > 4; }
 
-std::vector<work::Piece> PiecesOf(const std::vector<Slice>& slices,
-                                  const std::function<work::Unit(const Slice&)>& unit) {
-  std::vector<work::Piece> pieces;
-  pieces.reserve(slices.size());
-  for (const Slice& slice : slices) {
-    pieces.push_back({.unit = [=] { return unit(slice); },
-                      .split = [=] { return PiecesOf(slice.Cut(2), unit); }});
-  }
-  return pieces;
+ExchangeLayout LayoutForSlices(int64_t slices) {
+  return IsWorthSorting(slices) ? ExchangeLayout{.order = {"hi"}} : ExchangeLayout();
+}
+
+std::vector<work::Piece> PiecesOf(const std::vector<Slice>& slices, const SliceUnit& unit) {
+  return PiecesSharing(slices, std::make_shared<const SliceUnit>(unit));
+}
+
+Exchange Gather(const std::vector<scan::Batch>& batches, const BatchSelect& select,
+                ExchangeLayout layout, work::Executor& executor, double share) {
+  Exchange rows(executor, std::move(layout));
+  const auto write = [&](const scan::Batch& batch) {
+    scan::Reader reader;
+    return rows.Write(reader.Finish(select(reader, batch)));
+  };
+  rows.Finish(executor.Run(work::PiecesOf(batches, write), share));
+  return rows;
 }
 
 SlicedRows::SlicedRows(std::span<const scan::Input> files, BatchSelect select, int64_t slices,
                        work::Executor& executor)
-    : files_(files), select_(std::move(select)), sorted_(executor) {
-  if (!IsWorthSorting(slices)) return;
-  const auto sort = [this](const scan::Batch& batch) {
-    scan::Reader reader;
-    return sorted_.Write(
-        reader.Finish(Format("SELECT * FROM ({}) ORDER BY hi", select_(reader, batch))));
-  };
-  sorted_.Finish(executor.Run(work::PiecesOf(executor.Batches(files), sort)));
+    : files_(files), select_(std::move(select)) {
+  if (files.empty() || !(IsWorthSorting(slices) || executor.is_spread())) return;
+  const std::vector<scan::Batch> batches = executor.Batches(files);
+  if (!IsWorthSorting(slices) && batches.size() == 1) return;
+  gathered_ =
+      Gather(batches, select_, LayoutForSlices(slices), executor).BySlices(slices, executor);
 }
 
 std::string SlicedRows::Read(scan::Reader& reader, const Slice& slice) const {
-  return slice.Restrict(sorted_.empty() ? select_(reader, scan::Batch::All(files_))
-                                        : sorted_.Select());
+  if (gathered_) return gathered_->Read(reader, slice);
+  return slice.Restrict(select_(reader, scan::Batch::All(files_)));
+}
+
+Exchange SlicedRows::Gathered(work::Executor& executor) const {
+  return gathered_ ? *gathered_ : Gather(executor.Batches(files_), select_, {}, executor);
 }
 
 int64_t SlicedRows::Rows() const {
-  return sorted_.empty() ? scan::Batch::All(files_).Rows() : sorted_.Rows();
+  return gathered_ ? gathered_->Rows() : scan::Batch::All(files_).Rows();
 }
 
 }  // namespace freshet::table

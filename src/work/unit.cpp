@@ -14,6 +14,7 @@
 #include "scan/open_source.h"
 #include "storage/files.h"
 #include "work/csv_output.h"
+#include "work/range_reads.h"
 #include "work/sink/table_writer.h"
 
 namespace freshet::work {
@@ -50,14 +51,23 @@ Outcome WriteTable(const engine::Query& query, const TableOutput& output, const 
 }
 
 WrittenFile WriteExchange(engine::Database& database, const std::string& select,
-                          const ExchangeOutput& output) {
+                          const ExchangeOutput& output, const std::string& scratch) {
+  const std::string name = RandomUuid() + ".parquet";
+  const std::string path = storage::Child(output.folder, name);
+  const bool is_remote = storage::IsRemote(path);
   const engine::CopiedFile file =
       database
-          .Copy(select, storage::Child(output.folder, RandomUuid() + ".parquet"),
+          .Copy(select, is_remote ? storage::Child(scratch, name) : path,
                 "COMPRESSION lz4, PARQUET_VERSION v2, WRITE_BLOOM_FILTER false, "
                 "DICTIONARY_SIZE_LIMIT 256, ROW_GROUP_SIZE 16384")
           .at(0);
-  return {file.path, file.rows, file.bytes, file.null_columns};
+  if (is_remote) InProfileStep("Upload", [&] { storage::Publish(file.path, path); });
+  WrittenFile written{path, file.rows, file.bytes, file.null_columns};
+  for (const std::string& column : output.bounded) {
+    const auto found = file.bounds.find(column);
+    if (found != file.bounds.end()) written.bounds.insert(*found);
+  }
+  return written;
 }
 
 const char* StepOf(const Unit& unit) {
@@ -78,12 +88,18 @@ Outcome Produce(const Unit& unit, const Lease& lease, const std::string& scratch
   database.Prepare(unit.query, scan::OpenSource);
   Outcome outcome;
   if (const auto* exchange = std::get_if<ExchangeOutput>(&unit.output)) {
-    outcome.files.push_back(WriteExchange(database, unit.query.select, *exchange));
+    outcome.files.push_back(WriteExchange(database, unit.query.select, *exchange, scratch));
   } else {
     outcome.rows = database.Collect(unit.query.select);
   }
   outcome.notes = database.TakeNotes();
   return outcome;
+}
+
+Unit WithRangesPlanned(Unit unit) {
+  const ProfileStep step("Open temporary files");
+  unit.query.reads.append_range(PlanRangeReads(unit.query.range_reads));
+  return unit;
 }
 
 }  // namespace
@@ -98,7 +114,9 @@ Outcome RunUnit(const Unit& unit, const Lease& lease, const std::string& scratch
   const ProfileStep step(StepOf(unit));
   CountInProfile({"lease", lease.bytes(), ProfileCounter::Kind::kMostBytes});
   FaultPoint("work.unit", stop);
-  Outcome outcome = Produce(unit, lease, scratch, stop);
+  Outcome outcome = unit.query.range_reads.empty()
+                        ? Produce(unit, lease, scratch, stop)
+                        : Produce(WithRangesPlanned(unit), lease, scratch, stop);
   step.AddRows(std::ssize(outcome.rows));
   for (const WrittenFile& file : outcome.files) {
     step.AddRows(file.rows);

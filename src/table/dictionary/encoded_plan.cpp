@@ -17,8 +17,8 @@
 #include "scan/sources.h"
 #include "table/dictionary/encoding.h"
 #include "table/dml/spool.h"
-#include "table/printed_scan.h"
-#include "table/write/query_piece.h"
+#include "table/spread/leaves.h"
+#include "table/spread/placed_plan.h"
 
 namespace freshet::table {
 namespace {
@@ -27,20 +27,6 @@ using plan::NodePtr;
 
 const catalog::Table& DictionaryOf(const plan::Node& join) {
   return *dynamic_cast<const scan::IcebergSource&>(*join.inputs[1]->As<plan::Scan>()->source).table;
-}
-
-// Whether a second run gives the same rows. Ties, and the order of a sum's terms, may differ.
-bool IsRepeatable(const plan::Node& root) {
-  bool is_repeatable = true;
-  plan::VisitNodes(root, [&](const plan::Node& node) {
-    const auto* sort = node.As<plan::Sort>();
-    const auto* aggregate = node.As<plan::Aggregate>();
-    is_repeatable &= !(sort && (sort->limit || sort->offset > 0)) &&
-                     !(aggregate && !aggregate->calls.empty()) && !node.As<plan::Window>() &&
-                     !node.As<plan::TopK>() &&
-                     std::ranges::none_of(ExprsOf(node), plan::IsVolatile);
-  });
-  return is_repeatable;
 }
 
 // The strict look-ups of the dictionary read this version of it.
@@ -76,22 +62,22 @@ class Round {
            "has changed",
            dictionary.database, dictionary.name);
     }
-    Exchange keys(executor_);
-    Gather(keys, bad_record_notes);
-    const auto encoding = std::make_shared<const Encoding>(
-        tables, dictionary, Keys{[&](scan::Reader&) { return keys.Select(); }, keys.Rows()},
+    const Exchange keys = GatherKeys(bad_record_notes);
+    const std::vector<scan::Input> files = keys.AsInputs();
+    const Encoding encoding(
+        tables, dictionary,
+        {.select = [&](scan::Reader&) { return keys.Select(); },
+         .most_rows = keys.Rows(),
+         .inputs = files,
+         .read = [&](scan::Reader&, const scan::Batch& batch) { return keys.SelectInputs(batch); }},
         executor_);
-    for (const plan::Node* join : joins_) {
-      const NodePtr& stored = join->inputs[1];
-      replacements_[stored.get()] =
-          PrintedScan(stored->columns, encoding->rows() * kBytesPerKey,
-                      [=](scan::Reader& reader) { return encoding->Read(reader, *stored); });
-    }
+    for (const plan::Node* join : joins_)
+      replacements_[join->inputs[1].get()] = encoding.Leaf(*join->inputs[1]);
     const NodePtr replaced = ReplaceNodes(root_, [&](const NodePtr& node) {
       const auto replacement = replacements_.find(node.get());
       return replacement == replacements_.end() ? node : replacement->second;
     });
-    return WithVersion(replaced, encoding->version());
+    return WithVersion(replaced, encoding.version());
   }
 
  private:
@@ -104,15 +90,17 @@ class Round {
   // If they could differ the next time, the query goes on from a copy of the rows that gave them.
   NodePtr KeysFor(const plan::Node& join) {
     const NodePtr& rows = join.inputs[0];
-    if (NodePtr keys = JustKeys(join, rows); IsRepeatable(*keys)) return keys;
+    if (NodePtr keys = JustKeys(join, rows); IsRepeatableTree(*keys)) return keys;
     const auto spool = std::make_shared<const Spool>(*rows, executor_);
-    const auto read = [=](scan::Reader& reader) { return spool->Read(reader, rows->columns); };
-    return JustKeys(join,
-                    replacements_[rows.get()] = PrintedScan(rows->columns, spool->bytes(), read));
+    // The tree outlives this round, so its leaf must keep the files.
+    const NodePtr copy = spool->Scan(rows->columns);
+    FileSource source = *FileSourceOf(*copy);
+    source.tag = spool;
+    return JustKeys(join, replacements_[rows.get()] = WithSource(*copy, std::move(source)));
   }
 
-  // The distinct keys of all the joins.
-  void Gather(Exchange& keys, std::optional<int> bad_record_notes) {
+  // The keys of all the joins, which are distinct within each file.
+  Exchange GatherKeys(std::optional<int> bad_record_notes) {
     std::vector<NodePtr> inputs;
     inputs.reserve(joins_.size());
     for (const plan::Node* join : joins_) inputs.push_back(KeysFor(*join));
@@ -123,12 +111,15 @@ class Round {
       items.push_back(Format("CAST({} AS {}) AS v{}", plan::ColumnName(column.id),
                              plan::PrintType(SpooledType(column.type)), items.size()));
     }
-    const auto write = [&](engine::Query query) {
+    const NodePtr all = MakeUnionAll(std::move(inputs), columns);
+    const PlacedPlan placed(*all, executor_, bad_record_notes);
+    Exchange keys(executor_);
+    const auto write = [&](engine::Query query, int64_t /*first_place*/) {
       query.select = Format("SELECT DISTINCT {} FROM ({})", Join(items, ", "), query.select);
       return keys.Write(std::move(query));
     };
-    keys.Finish(
-        RunPlan(*MakeUnionAll(std::move(inputs), columns), executor_, write, bad_record_notes));
+    keys.Finish(placed.Run(write));
+    return keys;
   }
 
   const NodePtr root_;

@@ -10,11 +10,12 @@
 #include "plan/printer.h"
 #include "scan/sources.h"
 #include "table/definition/rules.h"
+#include "table/numbering.h"
 #include "table/printed_scan.h"
-#include "table/slices.h"
+#include "table/spread/leaves.h"
+#include "table/stored_lookup.h"
 #include "table/write/committer.h"
 #include "table/write/conflicts.h"
-#include "table/write/query_piece.h"
 #include "table/write/removal.h"
 #include "table/write/staging.h"
 
@@ -47,6 +48,24 @@ std::string ReadPairs(scan::Reader& reader, const iceberg::TableMetadata& dictio
                 reader.Read(dictionary, fields, batch));
 }
 
+// What the batch has before that file of its list, and the rest. Either may have no inputs.
+std::pair<scan::Batch, scan::Batch> CutAtFile(const scan::Batch& batch, int64_t file) {
+  const int64_t count = std::clamp<int64_t>(file - batch.first_file(), 0, std::ssize(batch.inputs));
+  if (count == 0) return {{}, batch};
+  if (count == std::ssize(batch.inputs)) return {batch, {}};
+  const int64_t middle = file << scan::kPositionBits;
+  return {{batch.inputs.first(count), batch.begin, middle},
+          {batch.inputs.subspan(count), middle, batch.end}};
+}
+
+void PlaceEncoding(const iceberg::TableMetadata& dictionary, const Keys& keys,
+                   work::Executor& executor) {
+  if (!executor.has_cluster() || !executor.IsShared(dictionary.location)) return;
+  const iceberg::Snapshot* snapshot = dictionary.CurrentSnapshot();
+  const int64_t stored = snapshot ? snapshot->Counter("total-records").value_or(0) : 0;
+  executor.Place((std::min(keys.most_rows, INT64_MAX / 2 / kBytesPerKey) + stored) * kBytesPerKey);
+}
+
 }  // namespace
 
 // Keys and ids are named and typed as the dictionary stores them.
@@ -57,60 +76,77 @@ class Encoding::Encoder {
         key_(std::span(columns_).first(columns_.size() - 1)),
         key_list_(Join(key_, ", ", NameOf)),
         keys_(keys),
-        executor_(executor),
-        sorted_(executor) {}
+        executor_(executor) {}
 
-  // Keys that would take several slices are gone through once, before any lock is taken.
-  void SortManyKeys() {
-    if (CountSlices(keys_.most_rows, executor_) == 1) return;
-    const auto sort = [this](const Slice& slice) {
-      scan::Reader reader;
-      return sorted_.Write(reader.Finish(WithHash(Distinct(reader, slice)) + " ORDER BY hi"));
-    };
-    std::vector<work::Piece> pieces = PiecesOf({Slice()}, sort);
-    pieces.front().is_large = true;
-    sorted_.Finish(executor_.Run(std::move(pieces)));
+  // Keys that would take several slices are gone through once, before any lock is taken. So are
+  // all on a cluster.
+  void GatherKeys() {
+    const int64_t slices = CountSlices(keys_.most_rows, executor_);
+    if (executor_.is_spread() && keys_.read && !keys_.inputs.empty()) {
+      const auto distinct = [this](scan::Reader& reader, const scan::Batch& batch) {
+        return WithHash(Distinct(keys_.read(reader, batch), {}));
+      };
+      gathered_ =
+          Gather(executor_.Batches(keys_.inputs), distinct, LayoutForSlices(slices), executor_);
+      repeats_keys_ = true;
+    } else if (slices > 1 || executor_.is_spread()) {
+      Exchange& sorted = gathered_.emplace(executor_, ExchangeLayout{.order = {"hi"}});
+      const auto sort = [&](const Slice& slice) {
+        scan::Reader reader;
+        return sorted.Write(reader.Finish(WithHash(Distinct(keys_.select(reader), slice))));
+      };
+      std::vector<work::Piece> pieces = PiecesOf({Slice()}, sort);
+      pieces.front().is_large = keys_.most_rows >= executor_.rows_per_unit() / 2;
+      sorted.Finish(executor_.Run(std::move(pieces)));
+    }
   }
 
   // Gives each key its id or NULL, and `is_new`, which is true or NULL.
-  void Find(const iceberg::TableMetadata& dictionary, Exchange& found) const {
+  Exchange Find(const iceberg::TableMetadata& dictionary) {
     const std::vector<scan::Input> files =
         scan::AsInputs(LiveTasks(dictionary, {.stop = executor_.stop()}));
     const int64_t stored_rows = scan::Batch::All(files).Rows();
-    const int64_t key_rows = sorted_.empty() ? keys_.most_rows : sorted_.Rows();
-    const int64_t slices = CountSlices(std::min(key_rows, stored_rows), executor_);
+    const int64_t key_rows = gathered_ ? gathered_->Rows() : keys_.most_rows;
+    const StoredLookup lookup(files, key_rows, executor_);
+    const int64_t slices = executor_.is_spread()
+                               ? lookup.CountSlices()
+                               : CountSlices(std::min(key_rows, stored_rows), executor_);
+    if (gathered_) gathered_ = gathered_->BySlices(slices, executor_);
     const auto read = [&](scan::Reader& reader, const scan::Batch& batch) {
       return WithHash(ReadPairs(reader, dictionary, columns_, batch));
     };
-    const SlicedRows stored(files, read, slices, executor_);
+    const SlicedRows stored = lookup.Read(read, slices, [this] { return gathered_.value(); });
+    const bool hold_known = stored.Rows() < key_rows;
+    Exchange found(executor_);
     const auto find = [&](const Slice& slice) {
       scan::Reader reader;
-      const std::string wanted =
-          sorted_.empty() ? Distinct(reader, slice) : slice.Restrict(sorted_.Select());
+      const std::string wanted = Wanted(reader, slice);
       const std::string known = stored.Read(reader, slice);
       reader.AddSetup(engine::kKeepJoinOrder);
-      return found.Write(reader.Finish(Match(wanted, known, stored_rows < key_rows)));
+      return found.Write(reader.Finish(Match(wanted, known, hold_known)));
     };
     std::vector<work::Piece> pieces = PiecesOf(Slice().Cut(slices), find);
-    pieces.front().is_large =
-        slices == 1 && stored_rows + key_rows > executor_.rows_per_unit() / 16;
+    pieces.front().is_large = !executor_.is_spread() && slices == 1 &&
+                              stored_rows + key_rows > executor_.rows_per_unit() / 16;
     found.Finish(executor_.Run(std::move(pieces)));
+    return found;
   }
 
   // Writes the rows of the new keys, which get the next ids.
   Append WriteNew(const catalog::Table& dictionary, const Exchange& found, Tables& tables) const {
-    const std::string unseen = found.Select() + " WHERE is_new";
-    const auto count_them = [&](scan::Reader&) {
-      return Format("SELECT count(*) FROM ({})", unseen);
+    const auto count_some = [](const std::string& keys) {
+      return work::Unit{{.select = Format("SELECT count(is_new) FROM ({})", keys)}};
     };
-    const int64_t count = std::get<int64_t>(Collect(executor_, count_them).at(0).at(0));
+    int64_t count = 0;
+    for (const Row& row : executor_.Run(found.Pieces(executor_, count_some)).rows)
+      count += std::get<int64_t>(row[0]);
     const int64_t first = tables.committer_->ids().Take(*dictionary.metadata, count, 0);
     const StagingOptions options{.environment = {.now = NowMicros()},
                                  .has_new_keys = true,
                                  .dictionaries = {.tables = &tables, .may_add_keys = false}};
     try {
       return std::get<Append>(
-          Stage(*dictionary.metadata, Numbered(unseen, count, first), options, executor_).change);
+          Stage(*dictionary.metadata, Numbered(found, count, first), options, executor_).change);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kInvalid) throw;
       Fail(error.kind(), "dict_encode cannot add a key to the dictionary {}.{}. {}",
@@ -123,15 +159,21 @@ class Encoding::Encoder {
     return Format("SELECT *, freshet_fingerprint(0, {}).hi AS hi FROM ({})", key_list_, rows);
   }
 
-  std::string Distinct(scan::Reader& reader, const Slice& slice) const {
+  std::string Wanted(scan::Reader& reader, const Slice& slice) const {
+    if (!gathered_) return Distinct(keys_.select(reader), slice);
+    const std::string keys = gathered_->Read(reader, slice);
+    return repeats_keys_ ? Format("SELECT DISTINCT {} FROM ({})", key_list_, keys) : keys;
+  }
+
+  std::string Distinct(const std::string& keys, const Slice& slice) const {
     std::vector<std::string> items, tests;
     for (size_t i = 0; i < key_.size(); ++i) {
       items.push_back(Format("CAST(v{} AS {}) AS {}", i,
                              plan::PrintType(scan::ReadType(key_[i].field)), NameOf(key_[i])));
       tests.push_back(Format("v{} IS NOT NULL", i));
     }
-    const std::string given = Format("SELECT {} FROM ({}) WHERE {}", Join(items, ", "),
-                                     keys_.select(reader), Join(tests, " AND "));
+    const std::string given =
+        Format("SELECT {} FROM ({}) WHERE {}", Join(items, ", "), keys, Join(tests, " AND "));
     return Format("SELECT DISTINCT {} FROM ({})", key_list_, slice.Restrict(WithHash(given)));
   }
 
@@ -148,26 +190,52 @@ class Encoding::Encoder {
         each(" AND ", [](const std::string& key) { return Format("w.{0} = k.{0}", key); }));
   }
 
-  Feed Numbered(const std::string& unseen, int64_t count, int64_t first_id) const {
+  Feed Numbered(const Exchange& found, int64_t count, int64_t first_id) const {
     std::vector<plan::Column> columns;
     std::vector<int> fields;
     std::vector<std::string> items;
     for (const ColumnRules& column : columns_) {
-      const std::string value =
-          column.auto_increment
-              ? Format("'{}'::BIGINT + (row_number() OVER (ORDER BY {}) - 1)", first_id, key_list_)
-              : NameOf(column);
       fields.push_back(column.field.id);
       columns.push_back({static_cast<int>(fields.size()), column.field.name, column.type});
-      items.push_back(Format("CAST({} AS {}) AS {}", value, plan::PrintType(column.type),
-                             plan::ColumnName(columns.back().id)));
+      items.push_back(Format("CAST({} AS {}) AS {}",
+                             column.auto_increment ? "number" : NameOf(column),
+                             plan::PrintType(column.type), plan::ColumnName(columns.back().id)));
     }
-    const auto print = [select = Format("SELECT {} FROM ({})", Join(items, ", "), unseen)](
-                           scan::Reader&) { return select; };
-    Feed feed =
-        FeedOf(PrintedScan(columns, count * kBytesPerKey, print), columns.back().id + 1, fields);
+    plan::NodePtr rows;
+    if (executor_.is_spread() && CountSlices(found.Rows(), executor_) > 1) {
+      rows = ScanNumbered(NumberInParts(found, count, first_id), columns, Join(items, ", "));
+    } else {
+      const std::string select = Format(
+          "SELECT {} FROM (SELECT *, '{}'::BIGINT + (row_number() OVER (ORDER BY {}) - 1) AS "
+          "number FROM ({}) WHERE is_new)",
+          Join(items, ", "), first_id, key_list_, found.Select());
+      rows = PrintedScan(columns, count * kBytesPerKey, [=](scan::Reader&) { return select; });
+    }
+    Feed feed = FeedOf(std::move(rows), columns.back().id + 1, fields);
     feed.sequence = plan::MakeColumn(columns.back());
     return feed;
+  }
+
+  // The new keys, with their ids as `number`.
+  Exchange NumberInParts(const Exchange& found, int64_t count, int64_t first_id) const {
+    const std::string rank =
+        Format("CASE WHEN is_new THEN create_sort_key({}) END",
+               Join(key_, ", ", [](auto& key) { return NameOf(key) + ", 'ASC NULLS LAST'"; }));
+    Exchange numbered(executor_);
+    const auto write = [&](scan::Reader& reader, const std::string& rows) {
+      return numbered.Write(reader.Finish(Format("SELECT {}, number FROM ({})", key_list_, rows)));
+    };
+    numbered.Finish(executor_.Run(NumberRows(found, rank, count, first_id, executor_, write)));
+    return numbered;
+  }
+
+  static plan::NodePtr ScanNumbered(const Exchange& numbered, std::vector<plan::Column> columns,
+                                    const std::string& items) {
+    const auto files = std::make_shared<const std::vector<scan::Input>>(numbered.AsInputs());
+    const auto read = [numbered, files, items](scan::Reader&, const scan::Batch& batch) {
+      return Format("SELECT {} FROM ({})", items, numbered.SelectInputs(batch));
+    };
+    return FileScan(std::move(columns), scan::Batch::All(*files), read);
   }
 
   const std::vector<ColumnRules> columns_;
@@ -175,24 +243,29 @@ class Encoding::Encoder {
   const std::string key_list_;
   const Keys& keys_;
   work::Executor& executor_;
-  Exchange sorted_;  // The distinct keys with `hi`, if there are many.
+  std::optional<Exchange> gathered_;  // The keys with `hi`.
+  bool repeats_keys_ = false;         // Whether several of its files may have the same.
 };
 
 Encoding::Encoding(Tables& tables, const catalog::Table& dictionary, const Keys& keys,
-                   work::Executor& executor)
-    : found_(executor) {
+                   work::Executor& executor) {
+  PlaceEncoding(*dictionary.metadata, keys, executor);
   Encoder encoder(dictionary, keys, executor);
-  encoder.SortManyKeys();
+  encoder.GatherKeys();
 
   // Not the row lock, since the caller may hold another table's.
   const TableLock lock = tables.committer_->LockCommits(dictionary, executor.stop());
   version_ = tables.Reload(dictionary);
   CheckSameRules(*dictionary.metadata, *version_->metadata);
-  encoder.Find(*version_->metadata, found_);
-  if (!found_.MayHave("is_new")) return;
+  found_ = encoder.Find(*version_->metadata);
+  files_ = std::make_shared<std::vector<scan::Input>>(found_->AsInputs());
+  found_files_ = std::ssize(*files_);
+  if (found_->MayHave("is_new")) AddKeys(tables, encoder, executor);
+}
 
+void Encoding::AddKeys(Tables& tables, const Encoder& encoder, work::Executor& executor) {
   const std::shared_ptr<void> ids = tables.committer_->ids().Hold(*version_->metadata);
-  const Append append = encoder.WriteNew(*version_, found_, tables);
+  const Append append = encoder.WriteNew(*version_, *found_, tables);
   if (append.files.empty()) return;
   try {
     FaultPoint("dictionary.before_commit", executor.stop());
@@ -201,11 +274,20 @@ Encoding::Encoding(Tables& tables, const catalog::Table& dictionary, const Keys&
     if (error.kind() != ErrorKind::kOutcomeUnknown) Discard(append);
     throw;
   }
-  added_ = NewInputs(append.files);
+  files_->append_range(NewInputs(append.files));
+  for (const iceberg::DataFile& file : append.files) added_ += file.record_count;
   FaultPoint("dictionary.after_commit", executor.stop());
 }
 
 std::string Encoding::Read(scan::Reader& reader, const plan::Node& scan) const {
+  return ReadingOf(scan)(reader, scan::Batch::All(*files_));
+}
+
+plan::NodePtr Encoding::Leaf(const plan::Node& scan) const {
+  return FileScan(scan.columns, scan::Batch::All(*files_), ReadingOf(scan));
+}
+
+BatchSelect Encoding::ReadingOf(const plan::Node& scan) const {
   const std::vector<ColumnRules> columns = PairColumns(*version_->metadata);
   const plan::Scan& op = *scan.As<plan::Scan>();
   const auto& source = dynamic_cast<const scan::IcebergSource&>(*op.source);
@@ -216,9 +298,12 @@ std::string Encoding::Read(scan::Reader& reader, const plan::Node& scan) const {
         Format("CAST({} AS {}) AS {}", FieldName(source.fields[op.source_columns[i]].id),
                plan::PrintType(scan.columns[i].type), plan::ColumnName(scan.columns[i].id)));
   }
-  return Format("SELECT {} FROM (SELECT {} FROM ({}) WHERE is_new IS NULL UNION ALL {})",
-                Join(items, ", "), Join(columns, ", ", NameOf), found_.Select(),
-                ReadPairs(reader, *version_->metadata, columns, scan::Batch::All(added_)));
+  return [=, *this](scan::Reader& reader, const scan::Batch& batch) {
+    const auto [known, added] = CutAtFile(batch, found_files_);
+    return Format("SELECT {} FROM (SELECT {} FROM ({}) WHERE is_new IS NULL UNION ALL {})",
+                  Join(items, ", "), Join(columns, ", ", NameOf), found_->SelectInputs(known),
+                  ReadPairs(reader, *version_->metadata, columns, added));
+  };
 }
 
 }  // namespace freshet::table

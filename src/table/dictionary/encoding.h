@@ -2,13 +2,16 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "catalog/catalog.h"
 #include "plan/node.h"
 #include "scan/reader.h"
-#include "table/exchange.h"
+#include "table/slices.h"
 #include "work/executor.h"
 
 // The step behind dict_encode, which gives keys their ids before any query needs them:
@@ -32,6 +35,11 @@ struct Keys {
   // then give the same rows.
   std::function<std::string(scan::Reader&)> select;
   int64_t most_rows = 0;  // Only sizes the work.
+
+  // If `read` is set, it gives the same rows for batches of these files, so a cluster can share
+  // them.
+  std::span<const scan::Input> inputs;
+  BatchSelect read;
 };
 
 // Some keys, each with its id. It has temporary files, so the executor must outlive it.
@@ -45,19 +53,26 @@ class Encoding {
   // The version that has all the keys. It may also have changes of others since `dictionary`.
   const catalog::TablePtr& version() const { return version_; }
 
-  int64_t rows() const { return found_.Rows(); }  // How many distinct keys there were.
-  int64_t added() const { return scan::Batch::All(added_).Rows(); }
+  int64_t rows() const { return found_->Rows(); }  // How many distinct keys there were.
+  int64_t added() const { return added_; }
 
   // The rows of version() that have these keys, read without a scan of it, as a plan::ScanPrinter
   // gives them. `scan` is a kEncoding Scan of any version of the dictionary.
   std::string Read(scan::Reader& reader, const plan::Node& scan) const;
+  // The same as a FileScan, which keeps its files.
+  plan::NodePtr Leaf(const plan::Node& scan) const;
 
  private:
   class Encoder;
 
+  void AddKeys(Tables& tables, const Encoder& encoder, work::Executor& executor);
+  BatchSelect ReadingOf(const plan::Node& scan) const;
+
   catalog::TablePtr version_;
-  Exchange found_;                  // Each key, with a NULL id if it was unseen.
-  std::vector<scan::Input> added_;  // The files that those went to.
+  std::optional<Exchange> found_;  // Each key, with a NULL id if it was unseen.
+  // The files of `found_`, then those that the unseen keys went to.
+  std::shared_ptr<std::vector<scan::Input>> files_;
+  int64_t found_files_ = 0, added_ = 0;
 };
 
 }  // namespace freshet::table

@@ -17,6 +17,21 @@ using NextVersion = std::optional<iceberg::TableMetadata>;
 // Only another engine can take files from under a compaction.
 constexpr int kMostConflicts = 3;
 
+// On a cluster one commit takes so many portions for each worker, so that few stand idle at its
+// end.
+constexpr int kPortionsPerWorker = 2;
+constexpr int kMostPortionsAtOnce = 1024;
+
+int64_t BytesRead(std::span<const PartitionCompaction> plan) {
+  int64_t bytes = 0;
+  for (const PartitionCompaction& partition : plan) {
+    for (const iceberg::ScanTask& task : partition.rewritten) bytes += task.file->size_bytes;
+    for (const iceberg::DataFilePtr& file : partition.dropped)
+      bytes += file->IsDeletionVector() ? file->content_size : file->size_bytes;
+  }
+  return bytes;
+}
+
 // Files that the sink ends on purpose must not count as small, or they would be merged for ever.
 int64_t LargestSmallFile(const iceberg::TableMetadata& table) {
   const auto target = table.properties.find("write.target-file-size-bytes");
@@ -58,10 +73,24 @@ class Compactor {
     return PlanCompaction(*table.metadata, policy_, CountDeletesWith(executor_), executor_.stop());
   }
 
+  // By all that is due, rather than by the first portion.
+  void Place(const catalog::Table& table) {
+    is_placed_ = true;
+    if (!executor_.IsShared(table.metadata->location)) return;
+    policy_.shares = kMostPortionsAtOnce;
+    const bool is_spread = executor_.is_spread() || executor_.Place(BytesRead(Plan(table)));
+    policy_.shares =
+        is_spread ? std::min(executor_.workers() * kPortionsPerWorker, kMostPortionsAtOnce) : 1;
+  }
+
   End RunPortion() {
     // Mostly there is nothing to do, and then no writer need wait.
     catalog::TablePtr table = subject_.Load();
     std::vector<PartitionCompaction> plan = Plan(*table);
+    if (!plan.empty() && executor_.has_cluster() && !is_placed_) {
+      Place(*table);
+      if (policy_.shares > 1) plan = Plan(*table);
+    }
     if (plan.empty()) return End::kDone;
     const std::optional<std::vector<TableLock>> locks = subject_.LockFiles(executor_.stop());
     if (!locks) return End::kStoodBack;
@@ -96,6 +125,7 @@ class Compactor {
   Subject& subject_;
   CompactionPolicy policy_;
   work::Executor& executor_;
+  bool is_placed_ = false;
   Layout layout_;
   Effect effect_;
   std::set<std::string> reasons_;

@@ -1,6 +1,7 @@
 #include "table/upkeep/compaction.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "base/format.h"
 #include "iceberg/history.h"
@@ -15,46 +16,83 @@ namespace {
 using iceberg::DataFile;
 using iceberg::FileContent;
 
-void CopyRows(const Sink& sink, const PartitionCompaction& plan, work::Executor& executor,
-              std::vector<DataFile>& added) {
-  if (plan.rewritten.empty()) return;
+// On a cluster, a unit copies about so many position deletes.
+constexpr int64_t kDeletesPerUnit = 16'000'000;
+constexpr size_t kMostDeleteFilesPerUnit = 512;
+
+void CopyRows(const Sink& sink, std::span<const PartitionCompaction> plans,
+              work::Executor& executor, std::vector<DataFile>& added) {
+  std::deque<std::vector<scan::Input>> runs;
+  std::vector<work::Piece> pieces;
+  for (const PartitionCompaction& plan : plans) {
+    std::optional<Row> partition;
+    if (plan.spec_id == sink.table().default_spec_id) partition = plan.partition;
+    const auto copy = [&sink, partition](const scan::Batch& batch) {
+      scan::Reader reader;
+      return sink.WriteRows(reader.Finish(reader.Read(sink.table(), sink.fields(), batch)),
+                            partition);
+    };
+    auto next = plan.rewritten.begin();
+    for (const size_t count : plan.runs) {
+      const auto first = std::exchange(next, std::next(next, static_cast<int64_t>(count)));
+      runs.push_back(scan::AsInputs({first, next}));
+      pieces.append_range(work::PiecesOf({scan::Batch::All(runs.back())}, copy));
+    }
+  }
+  if (pieces.empty()) return;
   RefuseNanoseconds(sink.table(), "Rewriting the files of");
-  const std::vector<scan::Input> inputs = scan::AsInputs(plan.rewritten);
-  std::optional<Row> partition;
-  if (plan.spec_id == sink.table().default_spec_id) partition = plan.partition;
-  const auto copy = [&](const scan::Batch& batch) {
-    scan::Reader reader;
-    return sink.WriteRows(reader.Finish(reader.Read(sink.table(), sink.fields(), batch)),
-                          partition);
-  };
-  sink.Describe(executor.Run(work::PiecesOf({scan::Batch::All(inputs)}, copy)), FileContent::kData,
-                added);
+  sink.Describe(executor.Run(std::move(pieces)), FileContent::kData, added);
 }
 
-void CopyDeletes(const Sink& sink, const PartitionCompaction& plan, work::Executor& executor,
-                 std::vector<DataFile>& added) {
-  if (plan.kept.empty()) return;
-  if (sink.table().format_version >= 3) {
-    added.append_range(WriteVectors(sink.table(), plan.kept, {}, executor));
-    return;
+std::vector<iceberg::DeleteFiles> GroupPositions(const PartitionCompaction& plan, bool is_spread) {
+  std::vector<iceberg::DeleteFiles> groups(1);
+  int64_t rows = 0;
+  for (const iceberg::DataFilePtr& file : plan.dropped) {
+    if (file->content != FileContent::kPositionDeletes) continue;
+    if (is_spread && (rows >= kDeletesPerUnit || groups.back().size() == kMostDeleteFilesPerUnit)) {
+      groups.emplace_back();
+      rows = 0;
+    }
+    groups.back().push_back(file);
+    rows += file->record_count;
   }
-  iceberg::DeleteFiles positions = plan.dropped;
-  std::erase_if(positions,
-                [](const auto& file) { return file->content != FileContent::kPositionDeletes; });
+  return groups;
+}
+
+work::Unit CopyPositions(const Sink& sink, const PartitionCompaction& plan,
+                         const iceberg::DeleteFiles& positions) {
   std::vector<Row> paths;
   paths.reserve(plan.kept.size());
   for (const iceberg::ScanTask& task : plan.kept) paths.push_back({task.file->path});
-  const auto copy = [&] {
-    scan::Reader reader;
-    const std::string deletes = reader.ReadDeletes(positions);
-    return sink.WriteDeletes(
-        reader.Finish(Format("SELECT file_path, pos FROM ({}) SEMI JOIN ({}) ON file_path = v0",
-                             deletes, reader.Constants({{kVarchar}}, paths))),
-        plan.partition);
-  };
-  const size_t first = added.size();
-  sink.Describe(executor.Run({{copy}}), FileContent::kPositionDeletes, added);
-  for (DataFile& file : std::span(added).subspan(first)) file.spec_id = plan.spec_id;
+  scan::Reader reader;
+  const std::string deletes = reader.ReadDeletes(positions);
+  return sink.WriteDeletes(
+      reader.Finish(Format("SELECT file_path, pos FROM ({}) SEMI JOIN ({}) ON file_path = v0",
+                           deletes, reader.Constants({{kVarchar}}, paths))),
+      plan.partition);
+}
+
+void CopyDeletes(const Sink& sink, std::span<const PartitionCompaction> plans,
+                 work::Executor& executor, std::vector<DataFile>& added) {
+  if (sink.table().format_version >= 3) {
+    std::vector<iceberg::ScanTask> kept;
+    for (const PartitionCompaction& plan : plans) kept.append_range(plan.kept);
+    added.append_range(WriteVectors(sink.table(), kept, {}, executor));
+    return;
+  }
+  std::map<int, std::vector<work::Piece>> by_spec;
+  for (const PartitionCompaction& plan : plans) {
+    if (plan.kept.empty()) continue;
+    for (const iceberg::DeleteFiles& positions : GroupPositions(plan, executor.is_spread())) {
+      by_spec[plan.spec_id].push_back(
+          {.unit = [&sink, &plan, positions] { return CopyPositions(sink, plan, positions); }});
+    }
+  }
+  for (auto& [spec_id, pieces] : by_spec) {
+    const size_t first = added.size();
+    sink.Describe(executor.Run(std::move(pieces)), FileContent::kPositionDeletes, added);
+    for (DataFile& file : std::span(added).subspan(first)) file.spec_id = spec_id;
+  }
 }
 
 // A file that an earlier compaction wrote stands for what that one replaced. If its snapshot has
@@ -97,9 +135,12 @@ Rewrite WriteCompaction(const iceberg::TableMetadata& table, std::span<const ice
   const Sink sink(table, hidden);
   Rewrite rewrite;
   try {
+    const size_t at_once = executor.is_spread() ? plan.size() : 1;
+    for (size_t first = 0; first < plan.size(); first += at_once) {
+      CopyRows(sink, plan.subspan(first, at_once), executor, rewrite.added);
+      CopyDeletes(sink, plan.subspan(first, at_once), executor, rewrite.added);
+    }
     for (const PartitionCompaction& partition : plan) {
-      CopyRows(sink, partition, executor, rewrite.added);
-      CopyDeletes(sink, partition, executor, rewrite.added);
       rewrite.read.append_range(partition.rewritten);
       rewrite.read.append_range(partition.kept);
       for (const auto& task : partition.rewritten) rewrite.removed.push_back(*task.file);

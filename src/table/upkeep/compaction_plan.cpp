@@ -72,6 +72,10 @@ std::map<PartitionId, Partition> ListPartitions(const iceberg::TableMetadata& ta
   return partitions;
 }
 
+int64_t CommitBytes(const CompactionPolicy& policy) {
+  return std::min(policy.portion_bytes, INT64_MAX / policy.shares) * policy.shares;
+}
+
 class PartitionPlanner {
  public:
   PartitionPlanner(const iceberg::TableMetadata& table, const CompactionPolicy& policy,
@@ -105,6 +109,7 @@ class PartitionPlanner {
       if (IsEligible(*file)) Choose({file}, "deletes of rows that are gone");
     }
     if (!chosen_.empty()) Complete();
+    CutIntoRuns();
     return std::move(plan_);
   }
 
@@ -126,8 +131,8 @@ class PartitionPlanner {
   // Takes as many of the files as fit in a portion.
   void Choose(const Files& files, const char* reason) {
     int64_t bytes = 0;
-    for (size_t i = 0; i < std::min(files.size(), kMostFilesPerMerge); ++i) {
-      if (i > 0 && bytes + Size(files[i]) > policy_.portion_bytes) break;
+    for (size_t i = 0; i < std::min(files.size(), kMostFilesPerMerge * policy_.shares); ++i) {
+      if (i > 0 && bytes + Size(files[i]) > CommitBytes(policy_)) break;
       bytes += Size(files[i]);
       chosen_.insert(files[i]->Identity());
       if (plan_.reason.empty()) plan_.reason = reason;
@@ -223,6 +228,19 @@ class PartitionPlanner {
     }
   }
 
+  void CutIntoRuns() {
+    int64_t bytes = 0;
+    for (const ScanTask& task : plan_.rewritten) {
+      bytes += Size(task.file);
+      if (plan_.runs.empty() || bytes > policy_.portion_bytes ||
+          plan_.runs.back() == kMostFilesPerMerge) {
+        plan_.runs.push_back(0);
+        bytes = Size(task.file);
+      }
+      ++plan_.runs.back();
+    }
+  }
+
   using Identities = std::set<std::pair<std::string_view, int64_t>>;
 
   const iceberg::TableMetadata& table_;
@@ -245,7 +263,8 @@ std::vector<PartitionCompaction> PlanCompaction(const iceberg::TableMetadata& ta
   options.keep_stats.push_back(scan::kPlaceFieldId);
   const std::map<PartitionId, Partition> partitions = ListPartitions(table, options);
   // Each portion lists all partitions, so their number must not multiply the portions as well.
-  const size_t most = std::max(kPartitionsPerPortion, partitions.size() / kPartitionsPerPortion);
+  const size_t most =
+      std::max(kPartitionsPerPortion * policy.shares, partitions.size() / kPartitionsPerPortion);
   std::vector<PartitionCompaction> portion;
   int64_t bytes = 0;
   for (const auto& [id, files] : partitions) {
@@ -253,7 +272,7 @@ std::vector<PartitionCompaction> PlanCompaction(const iceberg::TableMetadata& ta
     PartitionCompaction plan = planner.Plan(count_deletes);
     if (plan.reason.empty()) continue;
     bytes += planner.bytes();
-    if (!portion.empty() && bytes > policy.portion_bytes) break;
+    if (!portion.empty() && bytes > CommitBytes(policy)) break;
     portion.push_back(std::move(plan));
     if (portion.size() == most) break;
   }

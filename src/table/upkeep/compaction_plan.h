@@ -26,7 +26,8 @@ struct CompactionPolicy {
   Goal goal = Goal::kTiered;
   int64_t small_bytes = int64_t{16} << 20;
   int64_t portion_bytes = int64_t{48} << 20;  // What one commit rewrites, unless one file is more.
-  size_t fewest_files = 10;                   // That are worth merging.
+  int shares = 1;            // So many such portions make one commit, and are written side by side.
+  size_t fewest_files = 10;  // That are worth merging.
   // A partition with no file after this sequence number is quiet: fewer are worth merging there.
   int64_t quiet_since = -1;
   int64_t last_sequence = INT64_MAX;                    // Later data files are left alone.
@@ -39,6 +40,7 @@ struct PartitionCompaction {
   int spec_id = 0;
   Row partition;
   std::vector<iceberg::ScanTask> rewritten;  // Data files whose live rows are copied, oldest first.
+  std::vector<size_t> runs;                  // How many of them, in turn, are copied together.
   iceberg::DeleteFiles dropped;              // Delete files that go.
   std::vector<iceberg::ScanTask> kept;       // Data files that stay, and need what those held.
   std::string reason;

@@ -9,6 +9,7 @@
 #include "scan/terms.h"
 #include "table/definition/rules.h"
 #include "table/position_deletes.h"
+#include "table/stored_lookup.h"
 #include "table/write/removal.h"
 
 namespace freshet::table {
@@ -75,6 +76,42 @@ bool TouchesRows(const iceberg::TableMetadata& table, std::span<const scan::Inpu
     if (error.kind() != ErrorKind::kMissingFile) throw;
     return true;  // The earlier deletes have expired, so there is no telling.
   }
+}
+
+bool ShareKey(const iceberg::TableMetadata& table, const Rules& rules,
+              std::span<const scan::Input> ours, std::span<const scan::Input> theirs,
+              work::Executor& executor) {
+  std::vector<iceberg::Field> key;
+  key.reserve(rules.key.size());
+  for (const int id : rules.key) key.push_back(*table.FindField(id));
+  const auto both = [&](const std::string& our_rows, const std::string& their_rows) {
+    return Format("SELECT 1 FROM ({}) ours SEMI JOIN ({}) theirs ON {}", our_rows, their_rows,
+                  Join(rules.key, " AND ", [](int id) {
+                    return Format("ours.{0} IS NOT DISTINCT FROM theirs.{0}", scan::FieldName(id));
+                  }));
+  };
+  if (!executor.is_spread()) {
+    const auto select = [&](scan::Reader& reader, const scan::Batch& batch) {
+      return both(reader.Read(table, key, scan::Batch::All(ours)), reader.Read(table, key, batch));
+    };
+    return GivesAnyRow(executor.Batches(theirs), select, executor);
+  }
+  const auto read = [&](scan::Reader& reader, const scan::Batch& batch) {
+    return Format("SELECT {0}, freshet_fingerprint(0, {0}).hi AS hi FROM ({1})",
+                  Join(rules.key, ", ", scan::FieldName), reader.Read(table, key, batch));
+  };
+  const StoredLookup lookup(ours, scan::Batch::All(theirs).Rows(), executor);
+  const int64_t slices = lookup.CountSlices();
+  const Exchange their_keys =
+      Gather(executor.Batches(theirs), read, LayoutForSlices(slices), executor)
+          .BySlices(slices, executor);
+  const SlicedRows our_keys = lookup.Read(read, slices, [&] { return their_keys; });
+  const auto probe = [&](const Slice& slice) {
+    scan::Reader reader;
+    return work::Unit{reader.Finish(
+        both(our_keys.Read(reader, slice), their_keys.Read(reader, slice)) + " LIMIT 1")};
+  };
+  return !executor.Run(PiecesOf(Slice().Cut(slices), probe)).rows.empty();
 }
 
 // Gives the tasks their present deletes, and returns the changes to those.
@@ -163,19 +200,7 @@ void CheckNoRivalKeys(const iceberg::TableMetadata& before, const iceberg::Table
            iceberg::LoadManifests(table, table.CurrentSnapshot()), {.stop = executor.stop()})) {
     if (!change.before) rivals.push_back({std::move(change)});
   }
-  std::vector<iceberg::Field> key;
-  key.reserve(rules.key.size());
-  for (const int id : rules.key) key.push_back(*table.FindField(id));
-  const std::string same_key = Join(rules.key, " AND ", [](int id) {
-    return Format("ours.{0} IS NOT DISTINCT FROM theirs.{0}", scan::FieldName(id));
-  });
-  const std::vector<scan::Input> ours = NewInputs(files);
-  const auto select = [&](scan::Reader& reader, const scan::Batch& batch) {
-    return Format("SELECT 1 FROM ({}) ours SEMI JOIN ({}) theirs ON {}",
-                  reader.Read(table, key, scan::Batch::All(ours)), reader.Read(table, key, batch),
-                  same_key);
-  };
-  if (GivesAnyRow(executor.Batches(rivals), select, executor)) {
+  if (!rivals.empty() && ShareKey(table, rules, NewInputs(files), rivals, executor)) {
     Fail(ErrorKind::kConflict, "Another commit has written some of the same keys");
   }
 }

@@ -13,6 +13,7 @@
 #include "base/random.h"
 #include "base/strings.h"
 #include "iceberg/deletion_vector.h"
+#include "iceberg/partition.h"
 #include "iceberg/table_properties.h"
 #include "scan/reader.h"
 #include "storage/files.h"
@@ -25,6 +26,9 @@ using iceberg::ScanTask;
 
 // The data files of one Puffin file. Their positions are in memory together, at up to 4 bits a row.
 constexpr int64_t kRowsPerBatch = int64_t{32} << 20;
+
+// On a cluster, the positions of so many batches are fetched in one round.
+constexpr int kMostBatchesAtOnce = 8;
 
 constexpr int kWordBits = 32;
 
@@ -69,8 +73,10 @@ bool IsPositionFile(const DataFile& file) {
   return file.content == iceberg::FileContent::kPositionDeletes && !file.IsDeletionVector();
 }
 
-// Rows of an index into `files`, one into `deletes`, and the positions as for Bitmap::AddWords.
-engine::Query PositionWords(std::span<const ScanTask> files, const iceberg::DeleteFiles& deletes) {
+// Rows of the `batch`, an index into `files`, one into `deletes`, and the positions as for
+// Bitmap::AddWords.
+engine::Query PositionWords(size_t batch, std::span<const ScanTask> files,
+                            const iceberg::DeleteFiles& deletes) {
   std::vector<Row> targets;
   targets.reserve(files.size());
   for (const ScanTask& task : files) {
@@ -83,52 +89,85 @@ engine::Query PositionWords(std::span<const ScanTask> files, const iceberg::Dele
       "FROM ({1}) JOIN ({2}) ON file_path = v0 WHERE pos >= 0 AND pos < v2 GROUP BY ALL",
       kWordBits, positions, reader.Constants({{kVarchar, kBigInt, kBigInt}}, targets));
   return reader.Finish(
-      Format("SELECT v1, file_index::BIGINT, string_agg(word || ':' || bits, ',') FROM ({}) "
-             "GROUP BY v1, file_index, word // 2048",
-             words));
+      Format("SELECT {}::BIGINT, v1, file_index::BIGINT, string_agg(word || ':' || bits, ',') "
+             "FROM ({}) GROUP BY v1, file_index, word // 2048",
+             batch, words));
 }
 
-// Adds what `added` and the files' own position delete files name.
-void AddPositions(std::span<const ScanTask> files, const iceberg::DeleteFiles& added,
-                  work::Executor& executor, std::vector<Bitmap>& bitmaps) {
-  iceberg::DeleteFiles deletes = added;
-  std::map<std::string_view, int64_t> indexes;
-  std::vector<std::vector<int64_t>> own(files.size());
-  for (size_t i = 0; i < files.size(); ++i) {
-    for (const iceberg::DataFilePtr& file : files[i].deletes) {
-      if (!IsPositionFile(*file)) continue;
-      const auto [entry, is_new] = indexes.try_emplace(file->path, std::ssize(deletes));
-      if (is_new) deletes.push_back(file);
-      own[i].push_back(entry->second);
+// The vectors of one Puffin file: what `added` and the files' own deletes name.
+class VectorBatch {
+ public:
+  VectorBatch(std::span<const ScanTask> files, const iceberg::DeleteFiles& added)
+      : files_(files), own_(files.size()), bitmaps_(files.size()) {
+    std::set<std::string> partitions;
+    for (const ScanTask& task : files)
+      partitions.insert(iceberg::PartitionKey(task.file->partition));
+    for (const iceberg::DataFilePtr& file : added) {
+      if (partitions.contains(iceberg::PartitionKey(file->partition))) deletes_.push_back(file);
+    }
+    added_ = std::ssize(deletes_);
+    std::map<std::string_view, int64_t> indexes;
+    for (size_t i = 0; i < files.size(); ++i) {
+      for (const iceberg::DataFilePtr& file : files[i].deletes) {
+        if (!IsPositionFile(*file)) continue;
+        const auto [entry, is_new] = indexes.try_emplace(file->path, std::ssize(deletes_));
+        if (is_new) deletes_.push_back(file);
+        own_[i].push_back(entry->second);
+      }
     }
   }
-  if (deletes.empty()) return;
-  const work::Outcome outcome =
-      executor.Run({{.unit = [&] { return work::Unit{.query = PositionWords(files, deletes)}; }}});
-  for (const Row& row : outcome.rows) {
-    const auto file = std::get<int64_t>(row[0]);
-    const auto source = std::get<int64_t>(row[1]);
-    if (source < std::ssize(added) || std::ranges::contains(own[file], source)) {
-      bitmaps[file].AddWords(std::get<std::string>(row[2]));
-    }
-  }
-}
 
-std::vector<DataFile> WriteBatch(const iceberg::TableMetadata& table,
-                                 std::span<const ScanTask> files, const iceberg::DeleteFiles& added,
-                                 work::Executor& executor) {
-  std::vector<Bitmap> bitmaps(files.size());
-  AddPositions(files, added, executor, bitmaps);
-  std::vector<iceberg::NewVector> vectors;
-  vectors.reserve(files.size());
-  for (size_t i = 0; i < files.size(); ++i) {
-    for (const iceberg::DataFilePtr& old : files[i].deletes) {
-      if (old->IsDeletionVector()) bitmaps[i].AddVector(*old, table.Locate(old->path));
-    }
-    vectors.push_back(bitmaps[i].Finish(*files[i].file));
+  bool has_positions() const { return !deletes_.empty(); }
+  work::Unit ReadPositions(size_t batch) const { return {PositionWords(batch, files_, deletes_)}; }
+
+  // Takes a row of that unit.
+  void Add(const Row& row) {
+    const auto file = std::get<int64_t>(row[1]);
+    const auto source = std::get<int64_t>(row[2]);
+    if (source < added_ || std::ranges::contains(own_[file], source))
+      bitmaps_[file].AddWords(std::get<std::string>(row[3]));
   }
-  return iceberg::WriteDeletionVectors(
-      storage::Child(iceberg::DataFolder(table), RandomUuid() + "-deletes.puffin"), vectors);
+
+  std::vector<DataFile> Write(const iceberg::TableMetadata& table) {
+    std::vector<iceberg::NewVector> vectors;
+    vectors.reserve(files_.size());
+    for (size_t i = 0; i < files_.size(); ++i) {
+      for (const iceberg::DataFilePtr& old : files_[i].deletes) {
+        if (old->IsDeletionVector()) bitmaps_[i].AddVector(*old, table.Locate(old->path));
+      }
+      vectors.push_back(bitmaps_[i].Finish(*files_[i].file));
+    }
+    return iceberg::WriteDeletionVectors(
+        storage::Child(iceberg::DataFolder(table), RandomUuid() + "-deletes.puffin"), vectors);
+  }
+
+ private:
+  std::span<const ScanTask> files_;
+  iceberg::DeleteFiles deletes_;
+  int64_t added_ = 0;                      // So many of those come first.
+  std::vector<std::vector<int64_t>> own_;  // For each file, indexes into `deletes_`.
+  std::vector<Bitmap> bitmaps_;
+};
+
+// Takes them from the start of `files`.
+std::vector<VectorBatch> NextBatches(std::span<const ScanTask>& files,
+                                     const iceberg::DeleteFiles& added, work::Executor& executor) {
+  const int most = executor.is_spread() ? std::min(executor.workers(), kMostBatchesAtOnce) : 1;
+  std::vector<VectorBatch> batches;
+  std::vector<work::Piece> pieces;
+  while (!files.empty() && std::ssize(batches) < most) {
+    size_t count = 0;
+    for (int64_t rows = 0; count < files.size() && rows < kRowsPerBatch;) {
+      rows += files[count++].file->record_count;
+    }
+    const size_t index = batches.size();
+    if (batches.emplace_back(files.first(count), added).has_positions())
+      pieces.push_back({.unit = [&batches, index] { return batches[index].ReadPositions(index); }});
+    files = files.subspan(count);
+  }
+  for (const Row& row : executor.Run(std::move(pieces)).rows)
+    batches[std::get<int64_t>(row[0])].Add(row);
+  return batches;
 }
 
 }  // namespace
@@ -141,12 +180,8 @@ std::vector<DataFile> WriteVectors(const iceberg::TableMetadata& table,
   std::vector<DataFile> vectors;
   try {
     while (!files.empty()) {
-      size_t count = 0;
-      for (int64_t rows = 0; count < files.size() && rows < kRowsPerBatch;) {
-        rows += files[count++].file->record_count;
-      }
-      vectors.append_range(WriteBatch(table, files.first(count), added, executor));
-      files = files.subspan(count);
+      for (VectorBatch& batch : NextBatches(files, added, executor))
+        vectors.append_range(batch.Write(table));
     }
   } catch (...) {
     std::set<std::string> paths;  // Many vectors share a file.

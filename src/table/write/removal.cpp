@@ -58,13 +58,15 @@ Removal RemoveRows(const iceberg::TableMetadata& table, std::span<const scan::In
          "ALTER TABLE ... SET ('format-version' = '2') upgrades it");
   }
 
-  std::erase_if(batches, [&](const scan::Batch& batch) {
-    const auto next = std::ranges::lower_bound(thinned, Row{batch.first_file()});
-    return next == thinned.end() || *next >= Row{batch.first_file() + std::ssize(batch.inputs)};
-  });
+  const auto thinned_of = [&](const scan::Batch& batch) {
+    return std::span(
+        std::ranges::lower_bound(thinned, Row{batch.first_file()}),
+        std::ranges::lower_bound(thinned, Row{batch.first_file() + std::ssize(batch.inputs)}));
+  };
+  std::erase_if(batches, [&](const scan::Batch& batch) { return thinned_of(batch).empty(); });
   const auto in_thinned = [&](scan::Reader& reader, const scan::Batch& batch) {
     return Format("SELECT DISTINCT row_id FROM ({}) SEMI JOIN ({}) ON row_id >> {} = v0",
-                  choose(reader, batch), reader.Constants({{kBigInt}}, thinned),
+                  choose(reader, batch), reader.Constants({{kBigInt}}, thinned_of(batch)),
                   scan::kPositionBits);
   };
   removal.positions = WritePositionDeletes(table, files, batches, in_thinned, executor);

@@ -1,13 +1,17 @@
 #include "table/write/upsert.h"
 
 #include <algorithm>
-#include <set>
+#include <bit>
 
 #include "base/error.h"
 #include "base/profile.h"
 #include "iceberg/column_range.h"
+#include "scan/snapshot_query.h"
+#include "table/numbering.h"
+#include "table/position_deletes.h"
 #include "table/sink.h"
-#include "table/slices.h"
+#include "table/stored_lookup.h"
+#include "table/write/base_rows.h"
 #include "table/write/removal.h"
 #include "table/write/staging.h"
 #include "table/write/upsert_sql.h"
@@ -17,6 +21,32 @@ namespace {
 
 using iceberg::Filter;
 using iceberg::FilterOp;
+
+constexpr int64_t kBytesPerStoredKey = 16;
+
+// The files that may have one of the upsert's keys.
+std::vector<scan::Input> ListStored(const iceberg::TableMetadata& table, const Rules& rules,
+                                    const Upsert& upsert, const std::stop_token& stop) {
+  if (!rules.IsKeyed()) return {};
+  std::vector<scan::Input> stored = scan::AsInputs(
+      LiveTasks(table, {.filter = KeyFilter(table, rules, upsert.files), .stop = stop}));
+  std::ranges::stable_sort(stored, {}, [](const scan::Input& input) {
+    return std::tie(input.file().spec_id, input.file().partition);
+  });
+  return stored;
+}
+
+// Places the job, and so comes before any other temporary files.
+Exchange PlacedDecisions(std::span<const scan::Input> staged, std::span<const scan::Input> stored,
+                         work::Executor& executor) {
+  if (executor.has_cluster() && executor.IsShared(staged.front().file().path)) {
+    // Of stored rows, little but the keys is read.
+    const int64_t keys =
+        std::min(scan::InputBytes(stored), scan::Batch::All(stored).Rows() * kBytesPerStoredKey);
+    executor.Place(scan::InputBytes(staged) + keys);
+  }
+  return Exchange(executor, {.order = {"row_id"}});
+}
 
 class Merge {
  public:
@@ -28,14 +58,10 @@ class Merge {
         sink_(table, {}, upsert.codec),
         executor_(executor),
         staged_(NewInputs(upsert.files)),
-        decisions_(executor) {
+        staged_rows_(scan::Batch::All(staged_).Rows()),
+        stored_(ListStored(table, rules_, upsert, executor.stop())),
+        decisions_(PlacedDecisions(staged_, stored_, executor)) {
     Ensure(rules_.MergesAtCommit(), "only rows for a table that merges are staged");
-    if (!rules_.IsKeyed()) return;
-    stored_ = scan::AsInputs(LiveTasks(
-        table, {.filter = KeyFilter(table, rules_, upsert.files), .stop = executor.stop()}));
-    std::ranges::stable_sort(stored_, {}, [](const scan::Input& input) {
-      return std::tie(input.file().spec_id, input.file().partition);
-    });
   }
 
   MergedUpsert Run(IdCounters& ids) {
@@ -45,9 +71,10 @@ class Merge {
     if (decisions_.MayHave("stored_id")) merged.removal = RemoveReplaced();
     try {
       if (decisions_.MayHave("row_id")) {
-        FindBases(merged.removal);
-        sink_.Describe(rules_.model == KeyModel::kAggregate ? WriteAggregated() : WriteWinners(),
-                       iceberg::FileContent::kData, merged.append.files);
+        const BaseRows bases(stored_, merged.removal);
+        sink_.Describe(
+            rules_.model == KeyModel::kAggregate ? WriteAggregated(bases) : WriteWinners(bases),
+            iceberg::FileContent::kData, merged.append.files);
       }
     } catch (...) {
       Discard(merged.removal);
@@ -59,7 +86,8 @@ class Merge {
  private:
   // A key costs a hash table entry with its rank, and another in the join.
   int64_t CountSlices() const {
-    return scan::Batch::All(staged_).Rows() * 2 / executor_.rows_per_unit() + 1;
+    if (executor_.is_spread()) return table::CountSlices(staged_rows_, executor_);
+    return staged_rows_ * 2 / executor_.rows_per_unit() + 1;
   }
 
   std::string ReadStaged(std::vector<iceberg::Field> fields, scan::Reader& reader,
@@ -78,112 +106,154 @@ class Merge {
 
   void Decide() {
     const ProfileStep step("Match keys");
-    const int64_t slices = CountSlices();
+    const StoredLookup lookup(stored_, staged_rows_, executor_);
+    const int64_t slices = executor_.is_spread() ? lookup.CountSlices() : CountSlices();
     const std::vector<iceberg::Field> fields = sql_.NarrowFields();
-    const SlicedRows staged(staged_, std::bind_front(&Merge::ReadStaged, this, fields), slices,
-                            executor_);
-    const SlicedRows stored(stored_, std::bind_front(&Merge::ReadStored, this, fields), slices,
-                            executor_);
-    const bool hold_stored = scan::Batch::All(stored_).Rows() < scan::Batch::All(staged_).Rows();
+    const auto read_staged = [&](scan::Reader& reader, const scan::Batch& batch) {
+      const std::string rows = ReadStaged(fields, reader, batch);
+      return executor_.is_spread() ? sql_.DropOverwritten(rows) : rows;
+    };
+    const SlicedRows staged(staged_, read_staged, slices, executor_);
+    const SlicedRows stored = lookup.Read(std::bind_front(&Merge::ReadStored, this, fields), slices,
+                                          [&] { return staged.Gathered(executor_); });
+    const bool hold_stored = stored.Rows() < staged.Rows();
     const auto decide = [&](const Slice& slice) {
       scan::Reader reader;
-      const std::string decisions =
+      std::string decisions =
           sql_.Decide(staged.Read(reader, slice), stored.Read(reader, slice), hold_stored);
       reader.AddSetup(engine::kKeepJoinOrder);
-      return decisions_.Write(
-          reader.Finish(Format("SELECT * FROM ({}) ORDER BY row_id", decisions)));
+      return decisions_.Write(reader.Finish(std::move(decisions)));
     };
     decisions_.Finish(executor_.Run(PiecesOf(Slice().Cut(slices), decide)));
   }
 
   void Number(IdCounters& ids) {
     const ProfileStep step("Give ids");
-    const auto count = [this] {
-      return work::Unit{{.select = Format("SELECT count(rank), coalesce(max(id), 0) FROM ({})",
-                                          decisions_.Select())}};
+    const auto count = [](const std::string& decisions) {
+      return work::Unit{
+          {.select = Format("SELECT count(rank), coalesce(max(id), 0) FROM ({})", decisions)}};
     };
-    const Row counts = executor_.Run({{count}}).rows.at(0);
-    const int64_t wanted = std::get<int64_t>(counts[0]);
-    const int64_t first = ids.Take(table_, wanted, std::get<int64_t>(counts[1]));
-    if (wanted == 0) return;
-    const auto number = [&] {
-      return decisions_.Write({.select = UpsertSql::Number(decisions_.Select(), first)});
+    int64_t wanted = 0, highest = INT64_MIN;
+    for (const Row& row : executor_.Run(decisions_.Pieces(executor_, count)).rows) {
+      wanted += std::get<int64_t>(row[0]);
+      highest = std::max(highest, std::get<int64_t>(row[1]));
+    }
+    const int64_t first = ids.Take(table_, wanted, highest);
+    if (wanted > 0) decisions_.Finish(executor_.Run(NumberingPieces(wanted, first)));
+  }
+
+  std::vector<work::Piece> NumberingPieces(int64_t wanted, int64_t first) const {
+    if (!executor_.is_spread() || CountSlices() == 1) {
+      const auto number = [=, this] {
+        return decisions_.Write({.select = UpsertSql::Number(decisions_.Select(), first)});
+      };
+      return {{.unit = number, .is_large = CountSlices() > 1}};
+    }
+    const auto give = [this](scan::Reader& reader, const std::string& numbered) {
+      return decisions_.Write(reader.Finish(UpsertSql::Numbered(numbered)));
     };
-    decisions_.Finish(executor_.Run({{.unit = number, .is_large = CountSlices() > 1}}));
+    const auto copy = [this](const std::string& decisions) {
+      return decisions_.Write({.select = UpsertSql::Unnumbered(decisions)});
+    };
+    std::vector<work::Piece> pieces =
+        NumberRows(decisions_, "rank", wanted, first, executor_, give);
+    if (wanted < decisions_.Rows()) pieces.append_range(decisions_.Pieces(executor_, copy));
+    return pieces;
   }
 
   Removal RemoveReplaced() const {
     const ProfileStep step("Delete replaced rows");
-    const auto replaced = [this](scan::Reader&, const scan::Batch& batch) {
-      return Format("SELECT stored_id AS row_id FROM ({})",
-                    decisions_.SelectBatch("stored_id", batch));
+    return RemoveRows(table_, stored_,
+                      ChooseStoredIds(decisions_, DeletionBatches(stored_, executor_), executor_),
+                      executor_);
+  }
+
+  // For each batch of staged rows, what its winners keep, as UpsertSql::Replace takes it. Here each
+  // batch scans all the bases. On a cluster they are scanned once, and sent to their winners.
+  BatchSelect KeptValues(const BaseRows& bases, const std::vector<scan::Batch>& batches) const {
+    const auto read = [this](scan::Reader& reader, const scan::Batch& batch) {
+      return reader.Read(table_, sql_.KeptFields(), batch);
     };
-    return RemoveRows(table_, stored_, replaced, executor_);
-  }
-
-  void FindBases(const Removal& removal) {
-    std::set<const iceberg::DataFile*> touched;
-    for (const iceberg::ScanTask& task : removal.whole_files) touched.insert(task.file.get());
-    for (const iceberg::ScanTask& task : removal.thinned_files) touched.insert(task.file.get());
-    for (int64_t index = 0; index < std::ssize(stored_); ++index) {
-      if (!touched.contains(&stored_[index].file())) continue;
-      base_shifts_.push_back(
-          {index, (std::ssize(bases_) - index) * (int64_t{1} << scan::kPositionBits)});
-      bases_.push_back(stored_[index]);
+    if (!executor_.is_spread() || bases.files().empty()) {
+      return [=, this, &bases](scan::Reader& reader, const scan::Batch& batch) {
+        const scan::Batch all = scan::Batch::All(bases.files());
+        const std::string decisions = decisions_.SelectBatch(reader, "row_id", batch);
+        return bases.Narrow(reader, all, read(reader, all), decisions);
+      };
     }
+    const BatchSelect narrowed = bases.Narrowing(read, decisions_, executor_);
+    const auto address = [&](scan::Reader& reader, const scan::Batch& batch) {
+      return Format("SELECT * EXCLUDE (row_id, weight, winner_id), winner_id AS row_id FROM ({})",
+                    narrowed(reader, batch));
+    };
+    const Exchange kept =
+        Gather(executor_.Batches(bases.files()), address, {.order = {"row_id"}}, executor_)
+            .ByBatches("row_id", batches, executor_);
+    return [kept](scan::Reader& reader, const scan::Batch& batch) {
+      return kept.SelectBatch(reader, "row_id", batch);
+    };
   }
 
-  // Narrows `rows`, which are of `bases_`, to those that the decisions build on, and adds
-  // `base_id`.
-  std::string OnlyBases(scan::Reader& reader, const std::string& rows,
-                        const std::string& decisions) const {
-    return Format(
-        "SELECT b.*, d.base_id FROM ({}) b JOIN (SELECT base_id, base_id + v1 AS row_id FROM ({}) "
-        "JOIN ({}) ON base_id >> {} = v0) d ON b.row_id = d.row_id",
-        rows, decisions, reader.Constants({{kBigInt, kBigInt}}, base_shifts_), scan::kPositionBits);
-  }
-
-  // In few large pieces, so that each partition gets few files.
-  work::Outcome WriteWinners() const {
+  // Here in few large pieces, so that each partition gets few files.
+  work::Outcome WriteWinners(const BaseRows& bases) {
     const ProfileStep step("Write changed rows");
-    const std::vector<iceberg::Field> kept_fields = sql_.KeptFields();
+    const bool keeps = !sql_.KeptFields().empty();
+    const std::vector<scan::Batch> batches =
+        executor_.is_spread()
+            ? executor_.Batches(staged_)
+            : scan::MakeBatches(staged_, executor_.rows_per_unit() * (keeps ? 1 : 4), 1);
+    decisions_ = decisions_.ByBatches("row_id", batches, executor_);
+    const BatchSelect kept = keeps ? KeptValues(bases, batches) : nullptr;
     const auto write = [&](const scan::Batch& batch) {
       scan::Reader reader;
-      const std::string decisions = decisions_.SelectBatch("row_id", batch);
-      const std::string kept =
-          kept_fields.empty()
-              ? ""
-              : OnlyBases(reader, reader.Read(table_, kept_fields, scan::Batch::All(bases_)),
-                          decisions);
+      const std::string decisions = decisions_.SelectBatch(reader, "row_id", batch);
+      const std::string old = keeps ? kept(reader, batch) : "";
       const std::string rows =
-          sql_.Replace(ReadStaged(sink_.fields(), reader, batch), decisions, kept);
+          sql_.Replace(ReadStaged(sink_.fields(), reader, batch), decisions, old);
       reader.AddSetup(engine::kKeepJoinOrder);
       return sink_.WriteRows(reader.Finish(rows), std::nullopt);
     };
-    const int64_t most_rows = executor_.rows_per_unit() * (kept_fields.empty() ? 4 : 1);
-    std::vector<work::Piece> pieces =
-        work::PiecesOf(scan::MakeBatches(staged_, most_rows, 1), write);
-    for (work::Piece& piece : pieces) piece.is_large = CountSlices() > 1;
+    std::vector<work::Piece> pieces = work::PiecesOf(batches, write);
+    for (work::Piece& piece : pieces) piece.is_large = !executor_.is_spread() && CountSlices() > 1;
     return executor_.Run(std::move(pieces));
   }
 
-  work::Outcome WriteAggregated() const {
+  work::Outcome WriteAggregated(const BaseRows& bases) const {
     const ProfileStep step("Write aggregated rows");
     const int64_t slices = CountSlices();
-    const SlicedRows staged(staged_, std::bind_front(&Merge::ReadStaged, this, sink_.fields()),
+    const BatchSelect read_stored = std::bind_front(&Merge::ReadStored, this, sink_.fields());
+    const SlicedRows stored(bases.files(), bases.Narrowing(read_stored, decisions_, executor_),
                             slices, executor_);
-    const auto read_bases = [this](scan::Reader& reader, const scan::Batch& batch) {
-      reader.AddSetup(engine::kKeepJoinOrder);
-      return OnlyBases(reader, ReadStored(sink_.fields(), reader, batch), decisions_.Select());
-    };
-    const SlicedRows stored(bases_, read_bases, slices, executor_);
+    std::optional<Exchange> partials;
+    std::optional<SlicedRows> staged;
+    if (executor_.is_spread() && slices > 1) {
+      partials = AggregatePartly(slices);
+    } else {
+      staged.emplace(staged_, std::bind_front(&Merge::ReadStaged, this, sink_.fields()), slices,
+                     executor_);
+    }
     const auto write = [&](const Slice& slice) {
       scan::Reader reader;
-      const std::string rows =
-          sql_.Aggregate(staged.Read(reader, slice), stored.Read(reader, slice));
+      const std::string old = stored.Read(reader, slice);
+      const std::string rows = partials ? sql_.AggregatePartials(partials->Read(reader, slice), old)
+                                        : sql_.Aggregate(staged->Read(reader, slice), old);
       return sink_.WriteRows(reader.Finish(rows), std::nullopt);
     };
     return executor_.Run(PiecesOf(Slice().Cut(slices), write));
+  }
+
+  // So that only one row of each batch is exchanged for a key, however often it comes.
+  Exchange AggregatePartly(int64_t slices) const {
+    ExchangeLayout layout = LayoutForSlices(slices);
+    if (std::ranges::any_of(rules_.columns, &Type::IsSketch, &ColumnRules::type)) {
+      layout = {.wide = sql_.PartialColumns(),
+                .buckets = static_cast<int64_t>(std::bit_ceil<uint64_t>(slices))};
+    }
+    const auto aggregate = [this](scan::Reader& reader, const scan::Batch& batch) {
+      return sql_.AggregatePartly(ReadStaged(sink_.fields(), reader, batch));
+    };
+    return Gather(executor_.Batches(staged_), aggregate, std::move(layout), executor_)
+        .BySlices(slices, executor_);
   }
 
   const iceberg::TableMetadata& table_;
@@ -193,12 +263,9 @@ class Merge {
   const Sink sink_;
   work::Executor& executor_;
   const std::vector<scan::Input> staged_;
-  std::vector<scan::Input> stored_;
+  const int64_t staged_rows_;
+  const std::vector<scan::Input> stored_;
   Exchange decisions_;
-  // The stored files that lose rows, and for the index of each in `stored_`, what to add to its row
-  // ids there to get those here.
-  std::vector<scan::Input> bases_;
-  std::vector<Row> base_shifts_;
 };
 
 }  // namespace

@@ -40,6 +40,17 @@ std::string CheckedSum(const ColumnRules& column) {
                         TypeName(column.type)));
 }
 
+// Holds any partial sum, which may overflow the column's type though the whole sum does not.
+Type PartialType(const ColumnRules& column, bool is_summed) {
+  const Type type = scan::ReadType(column.field);
+  if (!is_summed) return type;
+  if (type.IsFloating()) return kDouble;
+  return Type::Decimal(Type::kMaxPrecision, type.IsInteger() ? 0 : type.scale);
+}
+
+// In a partial aggregate, the rank of the row that gave the column its value.
+std::string RankNameOf(const ColumnRules& column) { return FieldNameOf(column) + "_rank"; }
+
 }  // namespace
 
 UpsertSql::UpsertSql(const Rules& rules, const Upsert& upsert)
@@ -52,6 +63,10 @@ bool UpsertSql::IsKey(const ColumnRules& column) const {
 bool UpsertSql::IsKept(const ColumnRules& column) const {
   return &column != id_ && column.generated.empty() &&
          std::ranges::contains(upsert_.kept_fields, column.field.id);
+}
+
+bool UpsertSql::IsSummed(const ColumnRules& column) const {
+  return column.aggregation == Aggregation::kSum && !IsKept(column);
 }
 
 std::string UpsertSql::KeyList() const { return Join(rules_.key, ", ", scan::FieldName); }
@@ -115,6 +130,14 @@ GROUP BY {0})",
       is_undone, NewKeyTerm(), Rank(), staged);
 }
 
+// With a condition or ids, what an earlier row means depends on the deletes after it.
+std::string UpsertSql::DropOverwritten(const std::string& staged) const {
+  if (!rules_.IsKeyed() || upsert_.merge_condition || id_) return staged;
+  return Format(
+      "SELECT * FROM ({}) QUALIFY row_number() OVER (PARTITION BY hi, {}, {} ORDER BY {} DESC) = 1",
+      staged, KeyList(), scan::FieldName(kIsDeleteField), Rank());
+}
+
 std::string UpsertSql::Decide(const std::string& staged, const std::string& stored,
                               bool hold_stored) const {
   if (!rules_.IsKeyed()) {
@@ -150,14 +173,20 @@ FROM {1} ON {2} WHERE {3})",
 }
 
 std::string UpsertSql::Number(const std::string& decisions, int64_t first_id) {
-  return Format(
-      R"(SELECT * FROM (
-  SELECT * REPLACE (NULL::BLOB AS rank) FROM ({0}) WHERE rank IS NULL
-  UNION ALL
-  SELECT * REPLACE ({1} + (row_number() OVER (ORDER BY rank) - 1) AS id, NULL::BLOB AS rank)
-  FROM ({0}) WHERE rank IS NOT NULL)
-ORDER BY row_id)",
-      decisions, Format("'{}'::BIGINT", first_id));
+  const std::string numbered = Format(
+      "SELECT *, '{}'::BIGINT + (row_number() OVER (ORDER BY rank) - 1) AS number FROM ({}) "
+      "WHERE rank IS NOT NULL",
+      first_id, decisions);
+  return Format("{} UNION ALL {}", Unnumbered(decisions), Numbered(numbered));
+}
+
+std::string UpsertSql::Unnumbered(const std::string& decisions) {
+  return Format("SELECT * FROM ({}) WHERE rank IS NULL", decisions);
+}
+
+std::string UpsertSql::Numbered(const std::string& decisions) {
+  return Format("SELECT * EXCLUDE (number) REPLACE (number AS id, NULL::BLOB AS rank) FROM ({})",
+                decisions);
 }
 
 std::string UpsertSql::Replace(const std::string& staged, const std::string& decisions,
@@ -180,9 +209,9 @@ std::string UpsertSql::Replace(const std::string& staged, const std::string& dec
       kept.empty() ? "" : Format(" LEFT JOIN ({}) k ON k.base_id = d.base_id", kept)));
 }
 
-std::string UpsertSql::Combine(const ColumnRules& column) const {
+std::string UpsertSql::Combine(const ColumnRules& column, const std::string& rank) const {
   const std::string name = FieldNameOf(column);
-  if (IsKept(column)) return Format("arg_min_null({}, rank)", name);
+  if (IsKept(column)) return Format("arg_min_null({}, {})", name, rank);
   switch (column.aggregation) {
     case Aggregation::kSum:
       return CheckedSum(column);
@@ -195,21 +224,85 @@ std::string UpsertSql::Combine(const ColumnRules& column) const {
     case Aggregation::kPercentileUnion:
       return Format("freshet_{}_union({})", ToLower(TypeName(column.type)), name);
     case Aggregation::kReplaceIfNotNull:
-      return Format("arg_max({}, rank)", name);
+      return Format("arg_max({}, {})", name, rank);
     default:
-      return Format("arg_max_null({}, rank)", name);
+      return Format("arg_max_null({}, {})", name, rank);
+  }
+}
+
+// Empty if the order of the rows does not matter to Combine.
+std::string UpsertSql::CombineRanks(const ColumnRules& column) const {
+  if (IsKey(column)) return "";
+  if (IsKept(column)) return "min(rank)";
+  switch (column.aggregation) {
+    case Aggregation::kSum:
+    case Aggregation::kMin:
+    case Aggregation::kMax:
+    case Aggregation::kBitmapUnion:
+    case Aggregation::kHllUnion:
+    case Aggregation::kPercentileUnion:
+      return "";
+    case Aggregation::kReplaceIfNotNull:
+      return Format("max(rank) FILTER ({} IS NOT NULL)", FieldNameOf(column));
+    default:
+      return "max(rank)";
   }
 }
 
 std::string UpsertSql::Aggregate(const std::string& staged, const std::string& stored) const {
   const std::string combined = Join(rules_.columns, ", ", [&](const ColumnRules& column) {
     return IsKey(column) ? FieldNameOf(column)
-                         : Format("{} AS {}", Combine(column), FieldNameOf(column));
+                         : Format("{} AS {}", Combine(column, "rank"), FieldNameOf(column));
   });
   return WithGenerated(
       Format("SELECT {0} FROM (SELECT {1}, {2} AS rank FROM ({3}) "
              "UNION ALL SELECT {1}, ''::BLOB FROM ({4})) GROUP BY {5}",
              combined, Join(rules_.columns, ", ", FieldNameOf), Rank(), staged, stored, KeyList()));
+}
+
+std::vector<work::Term> UpsertSql::PartialColumns() const {
+  std::vector<work::Term> columns = {{"hi", kBigInt}};
+  for (const ColumnRules& column : rules_.columns) {
+    columns.push_back({FieldNameOf(column), PartialType(column, IsSummed(column))});
+    if (!CombineRanks(column).empty()) columns.push_back({RankNameOf(column), kVarbinary});
+  }
+  return columns;
+}
+
+std::string UpsertSql::AggregatePartly(const std::string& staged) const {
+  std::string items = "hi";
+  for (const ColumnRules& column : rules_.columns) {
+    const std::string name = FieldNameOf(column), ranks = CombineRanks(column);
+    if (!ranks.empty()) items += Format(", {} AS {}", ranks, RankNameOf(column));
+    if (IsKey(column)) {
+      items += ", " + name;
+    } else if (IsSummed(column)) {
+      items += Format(", CAST(sum({0}) AS {1}) AS {0}", name,
+                      plan::PrintType(PartialType(column, /*is_summed=*/true)));
+    } else {
+      items += Format(", {} AS {}", Combine(column, "rank"), name);
+    }
+  }
+  return Format("SELECT {} FROM (SELECT *, {} AS rank FROM ({})) GROUP BY hi, {}", items, Rank(),
+                staged, KeyList());
+}
+
+std::string UpsertSql::AggregatePartials(const std::string& partials,
+                                         const std::string& stored) const {
+  const std::string typed = Join(PartialColumns(), ", ", [](const work::Term& column) {
+    return Format("CAST({0} AS {1}) AS {0}", column.sql, plan::PrintType(column.type));
+  });
+  std::string first = Join(rules_.columns, ", ", FieldNameOf);
+  for (const ColumnRules& column : rules_.columns) {
+    if (!CombineRanks(column).empty()) first += ", ''::BLOB AS " + RankNameOf(column);
+  }
+  const std::string combined = Join(rules_.columns, ", ", [&](const ColumnRules& column) {
+    const std::string name = FieldNameOf(column);
+    return IsKey(column) ? name : Format("{} AS {}", Combine(column, RankNameOf(column)), name);
+  });
+  return WithGenerated(Format(
+      "SELECT {} FROM (SELECT {} FROM ({}) UNION ALL BY NAME SELECT {} FROM ({})) GROUP BY {}",
+      combined, typed, partials, first, stored, KeyList()));
 }
 
 // Staging computed them from the given values alone.

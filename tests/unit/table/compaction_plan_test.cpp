@@ -90,5 +90,15 @@ TEST_F(CompactionPlanTest, MergesFewerFilesWhereNoMoreAreComing) {
   EXPECT_EQ(plan[0].rewritten.size(), 4);
 }
 
+TEST_F(CompactionPlanTest, SharesMultiplyACommitButNotWhatOneUnitCopies) {
+  Append(100, 1000, 4 << 20);
+  const std::vector<PartitionCompaction> alone = Plan(), shared = Plan({.shares = 3});
+  ASSERT_EQ(alone.size(), 1);
+  ASSERT_EQ(shared.size(), 1);
+  EXPECT_EQ(alone[0].runs, std::vector<size_t>{12});
+  EXPECT_EQ(shared[0].runs, std::vector<size_t>(3, 12));
+  EXPECT_EQ(shared[0].rewritten.size(), 36);
+}
+
 }  // namespace
 }  // namespace freshet::table
