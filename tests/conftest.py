@@ -8,7 +8,7 @@ from devkit.postgres import Postgres
 from devkit.remote_lakes import GlueLake, HiveLake, PostgresLake, RestLake, SqliteLake
 from devkit.server import Server
 
-pytest_plugins = ["tests.deployments"]
+pytest_plugins = ["tests.deployments", "tests.ray.plugin"]
 
 NEEDED_OPTIONS = {
     "test_sample_tables.py": "--sample-tables",

@@ -1,7 +1,8 @@
-"""Runs the view, DML and loading suites again on real lakes.
+"""Runs the view, DML and loading suites again on real lakes, and on Ray.
 
-Outside the deployment `local`, every server keeps its warehouse in MinIO and its metadata in
-PostgreSQL, and the fixture `lake` is in MinIO too, behind the catalog that names the deployment.
+Outside the deployment `local`, every server's warehouse and the fixture `lake` are in MinIO. Where
+a catalog names the deployment, the lake is behind that, and the server's metadata is in PostgreSQL.
+For the deployments on Ray, see ray/plugin.py.
 """
 
 import uuid
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from devkit.server import Home, Server
+from tests.ray.suites import RAY, runs_in
 
 LOCAL = "local"
 REMOTE = ("postgres", "glue", "rest", "hive")
@@ -25,14 +27,14 @@ def pytest_addoption(parser):
     parser.addoption(
         "--deployment",
         action="append",
-        choices=(LOCAL, *REMOTE),
+        choices=(LOCAL, *REMOTE, *RAY),
         help="run the view, DML and loading suites in just this deployment; may be repeated",
     )
 
 
 def pytest_configure(config):
     for line in [
-        "sampled: also runs on MinIO, PostgreSQL and Glue without --long",
+        "sampled: also runs on MinIO, PostgreSQL, Glue and Ray without --long",
         "not_in(*deployments, because): has no meaning in these, by default all but the local one",
         "uncached: changes a file behind the server's back, which a cache of S3 would hide",
     ]:
@@ -53,15 +55,21 @@ def deployments_of(test, config, uses_lake):
     if chosen:
         names = chosen
     elif config.getoption("--long"):
-        names = (LOCAL, *REMOTE)
+        names = (LOCAL, *REMOTE, *RAY)
     else:
-        names = (LOCAL, *WITHOUT_JAVA) if test.get_closest_marker("sampled") else (LOCAL,)
+        names = (LOCAL, *WITHOUT_JAVA, *RAY) if test.get_closest_marker("sampled") else (LOCAL,)
     for mark in test.iter_markers("not_in"):
         assert mark.kwargs["because"]
-        names = [name for name in names if name not in (mark.args or REMOTE)]
+        barred = mark.args or (*REMOTE, *RAY)
+        names = [name for name in names if name not in barred and _kind(name) not in barred]
     # Without a lake, the remote ones are all alike.
-    repeats = [] if uses_lake else [name for name in names if name != LOCAL][1:]
-    return [name for name in names if name not in repeats]
+    repeats = [] if uses_lake else [name for name in names if name in REMOTE][1:]
+    return [name for name in names if name not in repeats and runs_in(name, test)]
+
+
+def _kind(deployment):
+    """Deployments of one kind start their servers alike."""
+    return "ray" if deployment in RAY else "remote" if deployment in REMOTE else LOCAL
 
 
 @pytest.fixture(scope="session")
@@ -83,7 +91,7 @@ def _remote_home(minio, postgres):
 def deployment(request, monkeypatch):
     name = getattr(request, "param", LOCAL)
     if name != LOCAL:
-        home_of = request.getfixturevalue("_remote_home")
+        home_of = request.getfixturevalue(f"_{_kind(name)}_home")
         more = NO_CACHES if request.node.get_closest_marker("uncached") else ()
 
         def default_home(data_dir):
@@ -91,6 +99,8 @@ def deployment(request, monkeypatch):
             return home._replace(options=(*home.options, *more))
 
         monkeypatch.setattr(Server, "default_home", staticmethod(default_home))
+    if name in RAY:
+        request.getfixturevalue(f"_{name}_witness")
     return name
 
 
@@ -100,11 +110,11 @@ def lasting_server(tmp_path_factory):
     with ExitStack() as stack:
 
         @cache
-        def made(purpose, is_local, **options):
+        def made(purpose, kind, **options):
             return stack.enter_context(Server(tmp_path_factory.mktemp(purpose) / "data", **options))
 
         def running(purpose, deployment, **options):
-            server = made(purpose, deployment == LOCAL, **options)
+            server = made(purpose, _kind(deployment), **options)
             return server if server.running else server.start()
 
         yield running

@@ -13,6 +13,7 @@ from devkit.oracle import Oracle, assert_same_rows
 from devkit.paths import stored_path
 from devkit.runs import find_run, find_runs, timed_refresh
 from devkit.server import wait_until
+from tests.ray.killing import IN_UNITS, is_on_ray, server_killed_at
 
 DAYS = [date(2026, 5, day) for day in (1, 2, 3, 4)]
 DAILY_TOTALS = (
@@ -71,6 +72,18 @@ def is_lost_connection(error):
 
 def is_killed(server, action, point, skip=0):
     """Acts with a kill armed. If it struck, starts the server again and returns True."""
+    if point in IN_UNITS and is_on_ray(server):  # The point itself would kill only a worker.
+        with server_killed_at(server, {point: skip}):
+            action()
+    else:
+        _act_with_kill_armed(server, action, point, skip)
+    if server.running:
+        return False
+    server.start()
+    return True
+
+
+def _act_with_kill_armed(server, action, point, skip):
     server.arm(point, f"kill {skip}")
     try:
         action()
@@ -79,10 +92,6 @@ def is_killed(server, action, point, skip=0):
             raise
         assert server.wait() == -signal.SIGKILL
     server.disarm(point)
-    if server.running:
-        return False
-    server.start()
-    return True
 
 
 class Site:
