@@ -49,5 +49,9 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(freshet ${cli_sources})
 target_link_libraries(freshet PRIVATE server ${EDIT_LIBRARY})
 
+add_executable(stand_in bench/stand_in.cpp)
+freshet_reuse(stand_in program_headers)
+target_link_libraries(stand_in PRIVATE work)
+
 set_source_files_properties(src/base/version.cpp
   PROPERTIES COMPILE_DEFINITIONS FRESHET_VERSION="${PROJECT_VERSION}")

@@ -8,6 +8,7 @@ from pathlib import Path
 from bench import (
     bitmaps,
     commits,
+    coordinator,
     copy,
     dashboard,
     deletes,
@@ -17,6 +18,7 @@ from bench import (
     latency,
     load,
     queries,
+    ray,
     remote,
     rollup,
     skew,
@@ -27,6 +29,7 @@ from bench.report import Options, Report
 WORKLOADS: dict[str, Callable[[Options], Report]] = {
     "rollup": rollup.run,
     "remote": remote.run,
+    "ray": ray.run,
     "bitmaps": bitmaps.run,
     "gold": gold.run,
     "tpch": tpch.run,
@@ -37,6 +40,7 @@ WORKLOADS: dict[str, Callable[[Options], Report]] = {
     "skew": skew.run,
     "deletes": deletes.run,
     "files": files.run,
+    "coordinator": coordinator.run,
     "copy": copy.run,
     "load": load.run,
     "commits": commits.run,
@@ -55,7 +59,8 @@ def main() -> int:
     parser.add_argument(
         "--rows",
         type=positive,
-        help="rows in each commit or write; for `files`, files; for `latency`, queries",
+        help="rows in each commit or write; for `files` and `coordinator`, files; "
+        "for `latency`, queries",
     )
     parser.add_argument("--commits", type=positive, help="commits to the source")
     parser.add_argument("--runs", type=positive, default=3, help="runs to take the median of")

@@ -36,6 +36,7 @@ class Report:
     wrong_results: list[str]
     full_size: bool  # Targets mean nothing at other sizes.
     tables: tuple[str, ...] = ()  # Of figures that have no target.
+    checked: str = "The rows equal the baseline's."
 
     def failures(self) -> list[str]:
         missed = [t for t in self.targets if self.full_size and not t.met]
@@ -62,7 +63,7 @@ class Report:
             [[t.name, t.figure, t.goal, self._verdict(t)] for t in self.targets],
             "<><<",
         )
-        rows = "The results are WRONG." if self.wrong_results else "The rows equal the baseline's."
+        rows = "The results are WRONG." if self.wrong_results else self.checked
         tables = (measurements, *self.tables) if self.measurements else self.tables
         return "\n\n".join([self.title, *tables, targets, rows])
 

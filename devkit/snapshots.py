@@ -84,12 +84,30 @@ def commit(
     removed: Collection[DataFile] = (),
 ) -> None:
     """Makes one snapshot on the main branch. A file without a `spec_id` has the current spec."""
+    snapshot_id = table.metadata.new_snapshot_id()
+    manifests = manifests_adding(table, snapshot_id, added)
+    _commit(table, operation, snapshot_id, manifests, _count_records(added), removed)
+
+
+def append_manifests(table: Table, snapshot_id: int, manifests: Sequence[ManifestFile]) -> None:
+    """The same for manifests of new data files, which were written for this snapshot."""
+    records = sum(manifest.added_rows_count or 0 for manifest in manifests)
+    _commit(table, Operation.APPEND, snapshot_id, manifests, records, ())
+
+
+def _commit(
+    table: Table,
+    operation: Operation,
+    snapshot_id: int,
+    new_manifests: Sequence[ManifestFile],
+    added_records: int,
+    removed: Collection[DataFile],
+) -> None:
     parent = table.current_snapshot()
     parent_id = parent.snapshot_id if parent else None
-    snapshot_id = table.metadata.new_snapshot_id()
     sequence_number = table.metadata.next_sequence_number()
 
-    manifests = _manifests_adding(table, snapshot_id, added)
+    manifests = list(new_manifests)
     for manifest in parent.manifests(table.io) if parent else []:
         if manifest.has_added_files() or manifest.has_existing_files():
             manifests.append(_manifest_without(table, snapshot_id, manifest, removed))
@@ -106,7 +124,7 @@ def commit(
             "parent-snapshot-id": parent_id,
             "sequence-number": sequence_number,
             "manifest-list": manifest_list.location,
-            "summary": Summary(operation, **_counters(manifests, added, removed)),
+            "summary": Summary(operation, **_counters(manifests, added_records, removed)),
             "schema-id": table.metadata.current_schema_id,
         }
     )
@@ -128,19 +146,19 @@ def as_version_3(table: Table) -> str:
     return location
 
 
+def _count_records(files: Collection[DataFile]) -> int:
+    return sum(f.record_count for f in files if f.content == DataFileContent.DATA)
+
+
 def _counters(
-    manifests: Sequence[ManifestFile], added: Collection[DataFile], removed: Collection[DataFile]
+    manifests: Sequence[ManifestFile], added_records: int, removed: Collection[DataFile]
 ) -> dict[str, str]:
     """The counters that Iceberg's own libraries put in a summary."""
-
-    def records(files: Collection[DataFile]) -> str:
-        return str(sum(f.record_count for f in files if f.content == DataFileContent.DATA))
-
     data = [m for m in manifests if m.content == ManifestContent.DATA]
     deletes = [m for m in manifests if m.content == ManifestContent.DELETES]
     return {
-        "added-records": records(added),
-        "deleted-records": records(removed),
+        "added-records": str(added_records),
+        "deleted-records": str(_count_records(removed)),
         "total-records": str(
             sum((m.added_rows_count or 0) + (m.existing_rows_count or 0) for m in data)
         ),
@@ -150,7 +168,7 @@ def _counters(
     }
 
 
-def _manifests_adding(
+def manifests_adding(
     table: Table, snapshot_id: int, files: Sequence[DataFile]
 ) -> list[ManifestFile]:
     groups: dict[tuple[str, int], list[DataFile]] = defaultdict(list)
