@@ -1,18 +1,21 @@
 """What a worker is given and what it refuses: credentials, versions and stray input."""
 
+import io
 import os
 import pty
 import struct
 import subprocess
 
+import pyarrow as pa
 import pytest
 from harness import Site, refused, sales_rows
+from pyarrow import orc
 
 from devkit.faulty_proxy import FaultyProxy
 from devkit.lake import append
 from devkit.minio import SECRET_KEY
 from devkit.server import PATIENCE_SECONDS, PROGRAM
-from tests.lakes.s3_harness import ROLE, Issuer, error
+from tests.lakes.s3_harness import ROLE, Issuer, error, files, parquet
 
 
 @pytest.fixture
@@ -99,6 +102,25 @@ def test_a_worker_must_have_the_servers_version_and_gets_only_the_keys_that_it_n
     assert token.encode() in received.read_bytes()
     assert SECRET_KEY.encode() not in received.read_bytes()  # With which the role is assumed.
     program.unlink()
+
+
+def test_the_files_of_each_of_freshets_own_readers_get_their_keys(ray_server, minio):
+    bucket, sink, wide = minio.new_bucket(), io.BytesIO(), "w" * 9_000_000
+    orc.write_table(pa.table({"text": ["from orc"]}), sink)
+    contents = {"csv": b"a line\n", "orc": sink.getvalue(), "parquet": parquet(text=[wide])}
+    server = ray_server()
+    server.sql("CREATE DATABASE d")
+    server.sql("CREATE TABLE d.t (size INT)")
+    for kind, content in contents.items():
+        minio.write(f"{bucket}/a.{kind}", content)
+        source = files(f"{bucket}/a.{kind}", minio.properties(), format=kind)
+        insert = f"INSERT INTO d.t SELECT length(c) FROM {source} f(c)"
+        server.arm("worker.before_reply", "io_error")
+        with refused("worker.before_reply"):  # So it is a worker that reads the file.
+            server.sql(insert)
+        server.disarm("worker.before_reply")
+        server.sql(insert)
+    assert server.sql("SELECT size FROM d.t ORDER BY 1") == [(6,), (8,), (len(wide),)]
 
 
 def test_it_greets_and_ends_with_its_input(tmp_path):

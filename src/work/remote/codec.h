@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <boost/pfr/core.hpp>
 #include <cstdint>
-#include <cstring>
 #include <map>
 #include <optional>
 #include <set>
@@ -55,9 +54,9 @@ class Writer {
       if (value) Put(*value);
     } else if constexpr (kIs<T, std::variant>) {
       Put(value.index());
-      std::visit([this](const auto& held) { Put(held); }, value);
+      std::visit([&](const auto& held) { Put(held); }, value);
     } else if constexpr (!std::is_empty_v<T>) {
-      boost::pfr::for_each_field(value, [this](const auto& member) { Put(member); });
+      boost::pfr::for_each_field(value, [&](const auto& member) { Put(member); });
     }
   }
 
@@ -91,7 +90,7 @@ class Reader {
       return static_cast<T>(TakeNumber());
     } else if constexpr (Raw<T>) {
       T value{};
-      std::memcpy(&value, TakeBytes(sizeof value).data(), sizeof value);
+      TakeBytes(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
       return value;
     } else if constexpr (std::is_same_v<T, std::string>) {
       return T(TakeBytes(Take<size_t>()));
@@ -113,7 +112,7 @@ class Reader {
       return {};
     } else {
       T value{};
-      boost::pfr::for_each_field(value, [this]<typename M>(M& member) { member = Take<M>(); });
+      boost::pfr::for_each_field(value, [&]<typename M>(M& member) { member = Take<M>(); });
       return value;
     }
   }
@@ -197,7 +196,7 @@ class Layout {
     } else if constexpr (kIs<T, std::pair>) {
       AddGroup<typename T::first_type, typename T::second_type>('&');
     } else if constexpr (kIs<T, std::variant>) {
-      [this]<typename... Each>(std::variant<Each...>*) {
+      [&]<typename... Each>(std::variant<Each...>*) {
         AddGroup<Each...>('|');
       }(static_cast<T*>(nullptr));
     } else if constexpr (!std::is_empty_v<T>) {
