@@ -78,7 +78,7 @@ class ExchangeTest : public testing::Test {
   static constexpr const char* kScattered = "(n * 1237 % 4096 - 2048) * (1::BIGINT << 52) AS hi";
   static int64_t Scattered(int64_t n) { return (n * 1237 % 4096 - 2048) * (int64_t{1} << 52); }
 
-  Budget budget_{int64_t{128} << 20, 1};
+  Budget budget_{int64_t{256} << 20, 1};
   work::Executor executor_{budget_, testing::TempDir(), {}};
 };
 
@@ -133,8 +133,8 @@ TEST_F(ExchangeTest, AFooterTellsWhichRowGroupsHaveARange) {
 }
 
 TEST_F(ExchangeTest, RowsAreNumberedInOrderAcrossParts) {
-  constexpr int64_t kRows = 600'000, kRanked = kRows / 3 * 2;
-  const Exchange rows = Deal(kRows, 3, "n % 3 > 0 AS is_ranked", {});
+  const int64_t third = executor_.rows_per_unit() / 2 + 1, ranked = third * 2;
+  const Exchange rows = Deal(third * 3, 3, "n % 3 > 0 AS is_ranked", {});
   const auto count_right = [](scan::Reader& reader, const std::string& numbered) {
     return work::Unit{reader.Finish(Format(
         "SELECT count(*), count(*) FILTER (number = 100 + n - n // 3 - 1) FROM ({})", numbered))};
@@ -142,15 +142,15 @@ TEST_F(ExchangeTest, RowsAreNumberedInOrderAcrossParts) {
   const std::vector<Row> parts =
       executor_
           .Run(NumberRows(rows, "CASE WHEN is_ranked THEN create_sort_key(n, 'ASC NULLS LAST') END",
-                          kRanked, 100, executor_, count_right))
+                          ranked, 100, executor_, count_right))
           .rows;
   EXPECT_EQ(std::ssize(parts), 3);
   int64_t right = 0;
   for (const Row& part : parts) {
-    EXPECT_LT(std::get<int64_t>(part[0]), kRanked / 2);
+    EXPECT_LT(std::get<int64_t>(part[0]), ranked / 2);
     right += std::get<int64_t>(part[1]);
   }
-  EXPECT_EQ(right, kRanked);
+  EXPECT_EQ(right, ranked);
 }
 
 }  // namespace
