@@ -107,7 +107,13 @@ std::string CanonicalVariableSize(const Setting& setting, std::string_view text)
 }
 
 std::string CanonicalSize(const Setting& setting, std::string_view text) {
-  if (setting.is_variable()) return CanonicalVariableSize(setting, text);
+  if (setting.is_variable()) {
+    std::string bytes = CanonicalVariableSize(setting, text);
+    if (ParseInteger(bytes) < setting.lowest) {
+      FailValue(setting, text, "a size of at least " + FormatBytes(setting.lowest));
+    }
+    return bytes;
+  }
   const bool is_share = setting.kind == Setting::Kind::kSizeOrShare && text.ends_with('%');
   const int64_t amount = is_share ? ParseSizeOrShare(text, 100) : ParseBytes(text);
   if (amount == 0 && setting.lowest > 0) Fail(ErrorKind::kInvalid, "It must be above zero.");

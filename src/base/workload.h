@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace freshet {
@@ -31,6 +32,10 @@ struct WorkTerms {
   // These hold for this work alone.
   WorkLimit bytes, threads, cpu_seconds, scanned_rows;
   bool may_spill = true;
+
+  // The variables ray_min_input_bytes, ray_unit_memory and ray_max_units. If empty, the global
+  // ones.
+  std::optional<int64_t> least_spread_bytes, remote_unit_bytes, most_remote_units;
 
   // Called once, on any thread and under no lock, when the work turns out not to be brief.
   std::function<void()> on_long;

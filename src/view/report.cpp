@@ -35,18 +35,39 @@ std::string SourcePartitionName(const scan::IcebergSource& source, const iceberg
   return parts.empty() ? source.name : Join(parts, "/");
 }
 
+void AddPlacement(const work::Usage& usage, Json& json) {
+  if (usage.placement.empty()) return;
+  const work::RemoteUsage& remote = usage.remote;
+  json.update({{"ranOn", usage.is_spread ? "ray" : "local"},
+               {"placement", usage.placement},
+               {"remoteUnits", remote.units},
+               {"unitsLost", remote.units_lost},
+               {"remoteNodes", remote.nodes.size()},
+               {"bytesExchanged", remote.exchanged_bytes},
+               {"remoteCpuSeconds", static_cast<double>(remote.cpu_micros) / 1e6},
+               {"remoteRequests", remote.requests},
+               {"remotePeakMemoryBytes", remote.peak_resident_bytes}});
+}
+
 }  // namespace
 
 void SourceReads::Add(const scan::IcebergSource& source, std::span<const scan::Input> inputs) {
+  const auto is_new = [&](const iceberg::DataFile& file) {
+    return seen_.insert(std::hash<std::string_view>()(file.path)).second;
+  };
+  const iceberg::DataFile* named = nullptr;
   for (const scan::Input& input : inputs) {
-    if (seen_.insert(input.file().path).second) {
-      rows += input.file().record_count;
-      bytes += input.file().size_bytes;
-      partitions[source.FullName()].insert(SourcePartitionName(source, input.file()));
+    if (const iceberg::DataFile& file = input.file(); is_new(file)) {
+      rows += file.record_count;
+      bytes += file.size_bytes;
+      if (!named || named->spec_id != file.spec_id || named->partition != file.partition) {
+        partitions[source.FullName()].insert(SourcePartitionName(source, file));
+        named = &file;
+      }
     }
     for (const auto* side : {&input.change.before, &input.change.after}) {
       for (const iceberg::DataFilePtr& file : side->value_or(iceberg::DeleteFiles())) {
-        if (seen_.insert(file->path).second) bytes += file->size_bytes;
+        if (is_new(*file)) bytes += file->size_bytes;
       }
     }
   }
@@ -81,7 +102,7 @@ std::string Report::ToJson() const {
     version_ranges[source] = {{"start", range.start}, {"end", range.end}};
   }
   const auto* range = std::get_if<sql::PartitionRange>(&request.partitions);
-  const Json json = {
+  Json json = {
       {"refreshMode",
        mode.empty() ? Json() : Json(whole_reads.empty() ? mode : mode_of_recomputing)},
       {"reason", Join(reasons, "; ")},
@@ -121,6 +142,7 @@ std::string Report::ToJson() const {
         {"isMergeRedundant", true},
         {"isManual", request.is_manual},
         {"isSync", request.is_sync}}}};
+  AddPlacement(usage, json);
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

@@ -24,7 +24,7 @@ class SourceReads {
   std::map<std::string, std::set<std::string>> partitions;  // By source.
 
  private:
-  std::unordered_set<std::string> seen_;
+  std::unordered_set<size_t> seen_;  // Hashes of paths, of which there may be a million.
 };
 
 int64_t CountRows(std::span<const iceberg::DataFile> files, iceberg::FileContent content);

@@ -22,6 +22,11 @@ void RoundProgress::Part::Finish() {
   round_.done_ += share_;
 }
 
+void RoundProgress::AddDone(double share) {
+  const std::scoped_lock lock(mutex_);
+  done_ += share;
+}
+
 std::optional<double> RoundProgress::Read() {
   const std::scoped_lock lock(mutex_);
   double done = done_;

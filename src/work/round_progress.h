@@ -32,6 +32,9 @@ class RoundProgress {
     double reached_ = 0;  // A unit's meter is silent between its statements.
   };
 
+  // For a unit that ran elsewhere.
+  void AddDone(double share);
+
   // Nothing until some work is known to be done.
   std::optional<double> Read();
 

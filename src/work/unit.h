@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <set>
 #include <stop_token>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -71,7 +73,8 @@ std::string CheckCodec(const std::string& name);
 // One temporary file for later units, written even if it has no rows. Its row groups are small, so
 // if the query sorts by a column, a reader of one range of that column reads little else.
 struct ExchangeOutput {
-  std::string folder;
+  std::string folder;                // The path of a TempFolder.
+  std::vector<std::string> bounded;  // BIGINT columns whose extremes are wanted, if it has them.
 };
 
 // The rows themselves, for planning. There must be few.
@@ -97,6 +100,9 @@ struct WrittenFile {
   // Only for a TableOutput.
   std::vector<iceberg::ColumnStats> columns;  // Of the primitive fields outside lists and maps.
   std::vector<int64_t> row_group_offsets;
+
+  // Only for an ExchangeOutput: the least and greatest values of the `bounded` columns with any.
+  std::map<std::string, std::pair<int64_t, int64_t>> bounds;
 };
 
 struct Outcome {

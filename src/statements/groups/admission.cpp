@@ -32,6 +32,9 @@ void ApplyVariables(const Settings& settings, WorkTerms& terms) {
     terms.threads = {threads, "pipeline_dop"};
   }
   terms.may_spill = settings.Flag("enable_spill");
+  terms.least_spread_bytes = settings.Integer("ray_min_input_bytes");
+  terms.remote_unit_bytes = settings.Integer("ray_unit_memory");
+  terms.most_remote_units = settings.Integer("ray_max_units");
 }
 
 Applicant ApplicantOf(const Context& context, WorkTerms::Kind kind, std::string query_id,

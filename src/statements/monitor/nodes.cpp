@@ -20,6 +20,7 @@
 #include "statements/processes.h"
 #include "storage/cache/disk_cache.h"
 #include "storage/cache/memory_cache.h"
+#include "work/remote/cluster_in_use.h"
 
 namespace freshet::statements {
 namespace {
@@ -137,11 +138,35 @@ void AddDiskFacts(Service& service, NodeFacts& facts) {
   facts["DataUsedPct"] = Percentage(data, data + available);
 }
 
-Listing OneNode(NodeFacts facts, std::string_view columns) {
-  Listing listing{NamedColumns(columns)};
+void AddNodeRow(NodeFacts facts, Listing& listing) {
   Row& row = listing.rows.emplace_back();
   for (const ResultColumn& column : listing.columns) row.push_back(facts[column.name]);
+}
+
+Listing OneNode(NodeFacts facts, std::string_view columns) {
+  Listing listing{NamedColumns(columns)};
+  AddNodeRow(std::move(facts), listing);
   return listing;
+}
+
+void AddRayNodes(const work::ClusterInUse& cluster, Listing& listing) {
+  work::ClusterTally tally = cluster.Tally();
+  std::vector<work::ClusterNode> nodes = cluster.cluster().Nodes();
+  std::ranges::sort(nodes, {}, &work::ClusterNode::name);
+  for (const work::ClusterNode& node : nodes) {
+    AddNodeRow({{"ComputeNodeId", int64_t{std::ssize(listing.rows) + 1}},
+                {"IP", node.name},
+                {"Alive", "true"},
+                {"SystemDecommissioned", "false"},
+                {"ClusterDecommissioned", "false"},
+                {"ErrMsg", ""},
+                {"CpuCores", int64_t{node.cores}},
+                {"MemLimit", Capacity(static_cast<double>(node.memory_bytes))},
+                {"NumRunningQueries", tally.running[node.name]},
+                {"HasStoragePath", "false"},
+                {"StatusCode", "OK"}},
+               listing);
+  }
 }
 
 }  // namespace
@@ -159,11 +184,14 @@ Listing BackendListing(const Context& context) {
 }
 
 Listing ComputeNodeListing(const Context& context) {
-  return OneNode(WorkerFacts(context),
-                 "ComputeNodeId:int IP HeartbeatPort:int BePort:int HttpPort:int BrpcPort:int "
-                 "LastStartTime:time LastHeartbeat:time Alive SystemDecommissioned "
-                 "ClusterDecommissioned ErrMsg Version CpuCores:int MemLimit NumRunningQueries:int "
-                 "MemUsedPct CpuUsedPct DataCacheMetrics HasStoragePath StatusCode");
+  Listing listing =
+      OneNode(WorkerFacts(context),
+              "ComputeNodeId:int IP HeartbeatPort:int BePort:int HttpPort:int BrpcPort:int "
+              "LastStartTime:time LastHeartbeat:time Alive SystemDecommissioned "
+              "ClusterDecommissioned ErrMsg Version CpuCores:int MemLimit NumRunningQueries:int "
+              "MemUsedPct CpuUsedPct DataCacheMetrics HasStoragePath StatusCode");
+  if (const auto* cluster = work::ClusterInUse::Current()) AddRayNodes(*cluster, listing);
+  return listing;
 }
 
 Listing FrontendListing(const Context& context) {

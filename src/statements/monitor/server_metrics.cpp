@@ -16,6 +16,7 @@
 #include "storage/cache/disk_cache.h"
 #include "storage/cache/memory_cache.h"
 #include "storage/traffic.h"
+#include "work/remote/cluster_in_use.h"
 #include "work/scratch.h"
 
 namespace freshet::statements {
@@ -133,6 +134,29 @@ void AddRemoteMetrics(Metrics& metrics) {
   add("written_bytes", "Bytes sent.", &Traffic::bytes_written);
 }
 
+void AddClusterMetrics(const work::ClusterInUse& cluster, Metrics& metrics) {
+  const std::vector<work::ClusterNode> nodes = cluster.cluster().Nodes();
+  const work::ClusterTally tally = cluster.Tally();
+  int64_t cores = 0, running = 0;
+  for (const work::ClusterNode& node : nodes) cores += node.cores;
+  for (const int64_t count : tally.running | std::views::values) running += count;
+  metrics.Gauge("freshet_ray_nodes", "Ray nodes that can run units.").Add(nodes.size());
+  metrics.Gauge("freshet_ray_cores", "Their cores.").Add(cores);
+  metrics.Gauge("freshet_ray_units", "Units on Ray now.")
+      .Add({{"state", "queued"}}, tally.queued)
+      .Add({{"state", "running"}}, running);
+  metrics.Counter("freshet_ray_units_total", "Attempts at units that have ended on Ray.")
+      .Add({{"outcome", "done"}}, tally.done)
+      .Add({{"outcome", "failed"}}, tally.failed)
+      .Add({{"outcome", "lost"}}, tally.lost);
+  metrics.Counter("freshet_ray_exchanged_bytes_total", "Temporary files that workers wrote.")
+      .Add(tally.exchanged_bytes);
+  metrics.Counter("freshet_ray_cpu_seconds_total", "User and system time of units on Ray.")
+      .Add(static_cast<double>(tally.cpu_micros) / 1e6);
+  metrics.Counter("freshet_ray_storage_requests_total", "Requests of workers to the object store.")
+      .Add(tally.requests);
+}
+
 }  // namespace
 
 void AddServerMetrics(Service& service, Metrics& metrics) {
@@ -142,6 +166,7 @@ void AddServerMetrics(Service& service, Metrics& metrics) {
   AddGroupMetrics(service, metrics);
   AddDiskMetrics(service, metrics);
   AddRemoteMetrics(metrics);
+  if (const auto* cluster = work::ClusterInUse::Current()) AddClusterMetrics(*cluster, metrics);
 }
 
 }  // namespace freshet::statements

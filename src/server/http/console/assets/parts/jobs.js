@@ -38,10 +38,11 @@ function cancellation({ kind, sqlName, fullName }) {
 }
 
 function runDetail(run) {
-  const { waitingFor, currentStatement, statements, sourceRowsRead, pendingPartitionCount } = run.extra;
+  const { waitingFor, currentStatement, statements, sourceRowsRead, pendingPartitionCount, ranOn } = run.extra;
   if (isWaiting(run)) return `Waiting for ${waitingFor ?? "its turn"}`;
   return [
     `${run.progress}%`,
+    ranOn === "ray" && "on Ray",
     currentStatement && `statement ${currentStatement} of ${statements}`,
     sourceRowsRead > 0 && `${format.plural(sourceRowsRead, "row")} read`,
     pendingPartitionCount > 0 && `${format.plural(pendingPartitionCount, "partition")} to go`,

@@ -10,6 +10,16 @@ function started(run) {
   return didWork(run) ? h("a", { href: `#/profile?id=${run.id}`, title: "See its profile" }, time) : time;
 }
 
+function place({ extra }) {
+  const text = extra.ranOn === "ray" ? `Ray, ${format.plural(extra.remoteNodes, "node")}` : "This server";
+  return extra.ranOn && h("span", { title: format.capitalized(extra.placement) }, text);
+}
+
+const RAY_COLUMNS = [
+  ["Ran on", place],
+  ["Exchanged", (run) => run.extra.ranOn === "ray" && format.bytes(run.extra.bytesExchanged), "number"],
+];
+
 // Finished runs. `firstColumns` come before the usual ones.
 export const runTable = (runs, ...firstColumns) => dataTable([
   ...firstColumns,
@@ -19,5 +29,6 @@ export const runTable = (runs, ...firstColumns) => dataTable([
   ["Time", (run) => format.duration(secondsOf(run)), "number"],
   ["Rows read", (run) => format.count(run.extra.sourceRowsRead), "number"],
   ["Process memory", (run) => format.bytes(run.extra.peakMemoryBytes), "number"],
+  ...(runs.some((run) => run.extra.ranOn) ? RAY_COLUMNS : []),
   ["Reason", why, "prose"],
 ], runs);
