@@ -21,7 +21,7 @@ from devkit.glue import Glue
 from devkit.lake import live_files, local_path
 from devkit.minio import Minio
 from devkit.oracle import checksum_table
-from devkit.remote_lakes import GlueLake
+from devkit.remote_lakes import GlueLake, RemoteLake
 from devkit.runs import timed_refresh
 from devkit.server import Server
 from devkit.text_table import text_table
@@ -51,16 +51,7 @@ class DistantLake:
         self._versions: list[str] = []
 
     def upload(self, local_versions: list[str]) -> None:
-        """Commits the same files in the same order."""
-        table = ad_events.create_table(self._lake)
-        uploaded: set[str] = set()
-        for version in local_versions:
-            with table.transaction() as change, change.update_snapshot().fast_append() as append:
-                for file in live_files(StaticTable.from_metadata(version)):
-                    if file.file_path not in uploaded:
-                        uploaded.add(file.file_path)
-                        append.append_data_file(self._upload(file, f"{table.location()}/data"))
-            self._versions.append(table.metadata_location)
+        self._versions = upload_source(local_versions, self._lake)
 
     def refresh_last_commit(self, name: str, scratch: Path) -> Outcome:
         self._lake.point_at(ad_events.TABLE, self._versions[-2])
@@ -80,13 +71,6 @@ class DistantLake:
             )
             return Outcome(measurement, checksum_table(direct), run.strategies)
 
-    def _upload(self, file: DataFile, folder: str) -> DataFile:
-        path = local_path(file.file_path)
-        location = f"{folder}/{path.name}"
-        self._minio.write(location, path.read_bytes())
-        file[1] = location  # Its file_path, which has no setter.
-        return file
-
     @contextmanager
     def _server(self, scratch: Path) -> Iterator[Server]:
         warehouse = self._minio.new_bucket()
@@ -95,6 +79,29 @@ class DistantLake:
             yield server
         for location in self._minio.objects(warehouse):
             self._minio.remove(location)
+
+
+def upload_source(local_versions: list[str], lake: RemoteLake) -> list[str]:
+    """Commits the same files in the same order. Gives the metadata file after each commit."""
+    table = ad_events.create_table(lake)
+    uploaded: set[str] = set()
+    versions = []
+    for version in local_versions:
+        with table.transaction() as change, change.update_snapshot().fast_append() as append:
+            for file in live_files(StaticTable.from_metadata(version)):
+                if file.file_path not in uploaded:
+                    uploaded.add(file.file_path)
+                    append.append_data_file(_upload(file, f"{table.location()}/data", lake.minio))
+        versions.append(table.metadata_location)
+    return versions
+
+
+def _upload(file: DataFile, folder: str, minio: Minio) -> DataFile:
+    path = local_path(file.file_path)
+    location = f"{folder}/{path.name}"
+    minio.write(location, path.read_bytes())
+    file[1] = location  # Its file_path, which has no setter.
+    return file
 
 
 def run(options: Options) -> Report:
