@@ -1,6 +1,8 @@
 """The Ray cluster that tests share, and what the deployments `ray` and `ray_kills` do with it."""
 
+import re
 import uuid
+from argparse import ArgumentTypeError
 from collections import Counter
 from contextlib import ExitStack
 from functools import cache
@@ -36,6 +38,23 @@ def is_only_ray(config):
     return bool(chosen) and set(chosen) <= set(RAY)
 
 
+def _part(text):
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ArgumentTypeError("must be like 2/3")
+    return int(match[1]) - 1, int(match[2])
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--ray-part",
+        type=_part,
+        default="1/1",
+        metavar="K/N",
+        help="in the deployments on Ray, run only the Kth of every N tests",
+    )
+
+
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node):
     """Gives all of pytest-xdist's processes one cluster, if no test needs it to itself."""
@@ -54,9 +73,12 @@ def pytest_collection_modifyitems(config, items):
     def is_deployed(item):
         return hasattr(item, "callspec") and item.callspec.params.get("deployment") in RAY
 
-    if is_only_ray(config):
-        config.hook.pytest_deselected(items=[item for item in items if not is_deployed(item)])
-        items[:] = filter(is_deployed, items)
+    first, step = config.getoption("--ray-part")
+    kept = set([item for item in items if is_deployed(item)][first::step])
+    if not is_only_ray(config):
+        kept.update(item for item in items if not is_deployed(item))
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = [item for item in items if item in kept]
     # An idle cluster uses CPU time, so it starts as late as can be.
     items.sort(key=lambda item: is_deployed(item) or item.path.parent.name == "ray")
 

@@ -57,6 +57,8 @@ class Witness:
 
     def start(self, server, **options):
         server.faults = server.faults or server.data_dir.with_name(f"{server.data_dir.name}-faults")
+        if "--ray-unit-memory" not in server.extra_args:  # A test's small limit holds for workers.
+            server.extra_args = (*server.extra_args, "--ray-unit-memory", server.memory_limit)
         self._start(server, **options)
         self._watch(server)
         return server
