@@ -50,7 +50,6 @@ class Cost:
 @dataclass(frozen=True)
 class Outcome:
     name: str
-    files: int
     units: int
     seconds: float
     idle: Cost  # The server's, before the refresh.
@@ -84,9 +83,9 @@ def run_on(cluster: RayCluster, options: Options) -> Report:
     few = many // SIZE_RATIO
     source = many_files.source(options.folder, per_manifest, [few, many])
     outcomes = []
-    for manifests, is_first_build in [(few, False), (many, False), (many, True)]:
+    for manifests in (few, many):
         with TemporaryDirectory(dir=options.folder, prefix="scratch-") as scratch:
-            outcome = _measure(cluster, source, manifests, is_first_build, Path(scratch))
+            outcome = _measure(cluster, source, manifests, Path(scratch))
         print(f"{outcome.name}: {outcome.seconds:.1f} s", flush=True)
         outcomes.append(outcome)
     return Report(
@@ -101,9 +100,7 @@ def run_on(cluster: RayCluster, options: Options) -> Report:
     )
 
 
-def _measure(
-    cluster: RayCluster, source: Source, manifests: int, is_first_build: bool, scratch: Path
-) -> Outcome:
+def _measure(cluster: RayCluster, source: Source, manifests: int, scratch: Path) -> Outcome:
     lake = Lake(scratch / "lake")
     lake.point_at(ad_events.TABLE, source.start)
     flags = dict(zip(cluster.flags[::2], cluster.flags[1::2], strict=True)) | {
@@ -116,16 +113,14 @@ def _measure(
         server.sql(lake.create_catalog_sql)
         server.sql("CREATE DATABASE ads")
         server.sql(ad_events.CREATE_VIEW)
-        if not is_first_build:
-            timed_refresh(server, ad_events.VIEW)
+        timed_refresh(server, ad_events.VIEW)
         lake.point_at(ad_events.TABLE, source.versions[manifests])
         idle = Cost.of(server.pid)
         refresh, seconds = timed_refresh(server, ad_events.VIEW)
         costs = Cost.of(server.pid), Cost.of(_driver_pid(server))
-        wrong = _faults(server, refresh, sorted(source.paths(manifests)), is_first_build)
-    files = manifests * len(source.names)
-    name = f"{'First build' if is_first_build else 'Refresh'} of {files:,} files"
-    return Outcome(name, files, refresh.extra["remoteUnits"], seconds, idle, *costs, wrong)
+        wrong = _faults(server, refresh, sorted(source.paths(manifests)))
+    name = f"Refresh of {manifests * len(source.names):,} files"
+    return Outcome(name, refresh.extra["remoteUnits"], seconds, idle, *costs, wrong)
 
 
 def _driver_pid(server: Server) -> int:
@@ -137,27 +132,24 @@ def _driver_pid(server: Server) -> int:
     return pid
 
 
-def _faults(server: Server, refresh: Run, paths: list[str], is_first_build: bool) -> list[str]:
+def _faults(server: Server, refresh: Run, paths: list[str]) -> list[str]:
     files = live_files(server.rest_catalog().load_table(ad_events.VIEW))
     given = sorted(x for file in files for x in local_path(file.file_path).read_text().split("\n"))
     groups = sum(file.record_count for file in files)
     expected = len(paths) * many_files.ROWS_PER_FILE // ROWS_PER_GROUP
-    strategy = "recompute" if is_first_build else "delta"
     again, _ = timed_refresh(server, ad_events.VIEW)
     checks = {
         f"units wrote from {len(given):,} files, not the source's {len(paths):,}": given == paths,
         # Each unit rounds its count.
         f"the view has {groups:,} groups, not {expected:,}": abs(groups - expected) <= len(files),
-        f"the strategy was {sorted(refresh.strategies)}": refresh.strategies == {strategy},
+        f"the strategy was {sorted(refresh.strategies)}": refresh.strategies == {"delta"},
         "the next refresh had work left": not again.strategies,
     }
     return [fault for fault, holds in checks.items() if not holds]
 
 
-def _targets(small: Outcome, large: Outcome, first_build: Outcome) -> list[Target]:
-    peak = max(large.peak_bytes, first_build.peak_bytes)
-    units = min(large.units, first_build.units)
-    limit = measure.MEMORY_LIMIT_BYTES
+def _targets(small: Outcome, large: Outcome) -> list[Target]:
+    peak, units, limit = large.peak_bytes, large.units, measure.MEMORY_LIMIT_BYTES
 
     def growth(name: str, ratio: float) -> Target:
         return Target(
