@@ -170,6 +170,26 @@ def test_windows_limits_and_set_operations(writes):
     writes.check("SELECT k FROM facts UNION SELECT k FROM few UNION SELECT -1", BY_KEY)
 
 
+def test_values_of_every_type_cross_an_exchange(writes):
+    writes.run(
+        "CREATE TABLE odd AS SELECT id, k, CAST(x AS LARGEINT) * 1000000000000000000000 AS big, "
+        "[k, x] AS list, map('b', x, 'a', k) AS pairs, named_struct('G', g, 'm', m) AS record, "
+        "json_object('g', g) AS doc, days_add('2026-01-01', k) AS moment, x > 0 AS flag, "
+        "to_bitmap(k) AS members, hll_hash(k) AS sketch FROM facts"
+    )
+    for query in (
+        "SELECT a.big, a.list, a.pairs, a.record, a.doc, b.moment, bitmap_count(b.members) AS n "
+        "FROM odd a LEFT JOIN odd b ON a.id = b.id + 1 AND a.list = b.list",
+        "SELECT flag, sum(big) AS s, avg(big) AS a, hll_union_agg(sketch) AS h, "
+        "bitmap_union_count(members) AS b, max_by(record, id) AS r FROM odd GROUP BY ROLLUP (flag)",
+        "SELECT pairs, record, NULL AS nothing, count(*) AS n FROM odd GROUP BY 1, 2, 3",
+        "SELECT bitmap_union(members) IS NULL AS b, hll_union(sketch) IS NULL AS h, "
+        "percentile_approx(k, 0.5) AS p FROM odd WHERE id % 700 = 650",
+    ):
+        # A SELECT runs as one query on the server.
+        assert_same_rows(writes.written(query)[0], writes.sql(query), query)
+
+
 def test_a_random_value_is_drawn_once(writes):
     drawn = "(SELECT id, uuid() AS u FROM few)"
     rows, _ = writes.written(f"SELECT DISTINCT b.id, u FROM facts a, {drawn} b")
