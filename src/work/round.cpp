@@ -32,7 +32,7 @@ constexpr int kLeastPlanningThreads = 8;
 }  // namespace
 
 Round::Round(Executor& executor, std::vector<Piece> pieces, double share)
-    : executor_(executor), share_(share), local_turns_(executor.local_workers_) {
+    : executor_(executor), share_(share) {
   for (Piece& piece : pieces) {
     queue_.push_back({std::move(piece), 1 / static_cast<double>(pieces.size())});
   }

@@ -6,7 +6,6 @@
 #include <deque>
 #include <exception>
 #include <mutex>
-#include <semaphore>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -89,7 +88,7 @@ class Round {
 
   // Only if the job is spread.
   Flights* flights_ = nullptr;
-  std::counting_semaphore<> local_turns_;
+  int running_here_ = 0;  // There are more threads than may run units.
   int window_ = INT32_MAX;
   int away_ = 0;  // Sent, and not yet taken from `landings_`.
   int64_t rows_away_ = 0;

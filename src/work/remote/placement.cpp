@@ -135,6 +135,7 @@ Assignment Placement::Assign(Unit unit, Size size, const std::string& holder) co
         std::min<int64_t>(largest->cores, terms_.threads.most), 1, kMostThreadsOfUnit));
     bytes = std::min(bytes, options_.unit_memory_bytes * std::max(assignment.threads, 2));
   }
+  if (lease_bytes() == terms_.bytes.most) return assignment;  // It could not use more.
   assignment.memory_bytes = std::max(assignment.memory_bytes, bytes);
   return assignment;
 }

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <memory>
 #include <utility>
 
 #include "base/log.h"
@@ -20,6 +19,11 @@ constexpr auto kShortestShownStall = std::chrono::milliseconds(500);
 
 std::string CauseOf(const AttemptEnd& end) {
   return end.error ? end.error->what() : "It gave no answer";
+}
+
+// It ended like a lost one, but only because it needs other credentials.
+bool WasRefused(const AttemptEnd& end) {
+  return end.error && end.error->kind() != ErrorKind::kUnavailable;
 }
 
 }  // namespace
@@ -92,11 +96,20 @@ void Round::StartSpread(const Attempt& attempt, Unit unit, bool& is_reduced) {
   }
   const ProfileStep step(unshared ? "Run here, for files that workers cannot reach"
                                   : "Run here, as no file is read");
-  // A spread round has more threads than may run units.
-  local_turns_.acquire();
-  const auto release = [](std::counting_semaphore<>* turns) { turns->release(); };
-  const std::unique_ptr<std::counting_semaphore<>, decltype(release)> turn(&local_turns_);
-  RunHere(attempt, unit, is_reduced);
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return running_here_ < executor_.local_workers_; });
+  ++running_here_;
+  lock.unlock();
+  std::exception_ptr error;
+  try {
+    RunHere(attempt, unit, is_reduced);
+  } catch (...) {
+    error = std::current_exception();
+  }
+  lock.lock();
+  --running_here_;
+  changed_.notify_all();
+  if (error) std::rethrow_exception(error);
 }
 
 void Round::Submit(const Attempt& attempt, Unit unit) {
@@ -178,7 +191,7 @@ void Round::CountRemote(const Landing& landing) {
   if (is_done) executor_.workload_->AddScannedRows(landing.input_rows);
   RemoteUsage& usage = executor_.usage_.remote;
   usage.units += is_done;
-  usage.units_lost += end.kind == AttemptEnd::Kind::kLost;
+  usage.units_lost += end.kind == AttemptEnd::Kind::kLost && !WasRefused(end);
   usage.exchanged_bytes += exchanged;
   usage.cpu_micros += end.cpu_micros;
   usage.requests += end.traffic.requests;
@@ -187,13 +200,14 @@ void Round::CountRemote(const Landing& landing) {
 }
 
 void Round::SendAgain(Attempt attempt, const AttemptEnd& end) {
-  CountInProfile({"units lost", 1});
+  CountInProfile({WasRefused(end) ? "units retried" : "units lost", 1});
   if (++attempt.losses > kMostLosses) {
+    if (end.error && WasRefused(end)) throw Error(*end.error);
     Fail(ErrorKind::kUnavailable, "A unit lost its Ray worker {} times. The last time: {}",
          attempt.losses, CauseOf(end));
   }
   // A lost node takes many units with it.
-  if (!has_logged_loss_.test_and_set()) {
+  if (!WasRefused(end) && !has_logged_loss_.test_and_set()) {
     Log(LogLevel::kWarning, Format("A unit of {} lost its Ray worker, and runs again: {}",
                                    executor_.job_.name, CauseOf(end)));
   }

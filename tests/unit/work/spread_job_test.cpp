@@ -175,6 +175,10 @@ TEST_F(SpreadJobTest, APieceThatAlwaysLosesItsWorkerFailsWithTheCause) {
   cluster_.answer = [](auto&) { return Ended(EndKind::kLost, ErrorKind::kUnavailable, "crashed"); };
   EXPECT_EQ(MessageOf([&] { SpreadJob().Run({Named("x")}); }),
             "A unit lost its Ray worker 6 times. The last time: crashed");
+
+  cluster_.answer = [](auto&) { return Ended(EndKind::kLost, ErrorKind::kDenied, "expired"); };
+  EXPECT_EQ(MessageOf([&] { SpreadJob().Run({Named("x")}); }), "expired");
+  EXPECT_EQ(executor_->usage().remote.units_lost, 0);
 }
 
 TEST_F(SpreadJobTest, APieceThatRunsOutOfMemoryIsSplitAndThenGivenTheLargestNode) {
