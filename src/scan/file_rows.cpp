@@ -45,19 +45,33 @@ struct Group {
   std::vector<int64_t> indexes;
 };
 
-Layout LayoutOf(const iceberg::DataFile& file, const std::string& path) {
-  if (!storage::CanOpen(path)) {
-    Fail(ErrorKind::kMissingFile, "The file {} is missing, though its table still lists it", path);
+// The files of one layout.
+struct AlikeFiles {
+  std::vector<StoredColumn> columns;
+  std::vector<size_t> wanted;  // Places among those.
+  Group narrow, wide;          // Only Parquet files are ever wide.
+};
+using FilesByLayout = std::map<Layout, AlikeFiles>;
+
+// Each file is opened once, and no footer is kept.
+void AddParquetFile(const iceberg::TableMetadata& table, std::span<const Field> fields,
+                    const NumberedFile& numbered, const std::string& path, FilesByLayout& layouts) {
+  const iceberg::DataFile& file = *numbered.file;
+  FooterReader reader(path);
+  ParquetFooter footer = reader.Footer();
+  if (footer.rows != file.record_count) {
+    Fail(ErrorKind::kCorrupt, "it has {} rows, but its manifest says {}", footer.rows,
+         file.record_count);
   }
-  if (*file.format != kParquet) return {file.format};
-  return iceberg::NamingFile("file", path, [&] {
-    ParquetFooter footer = ReadParquetFooter(path);
-    if (footer.rows != file.record_count) {
-      Fail(ErrorKind::kCorrupt, "it has {} rows, but its manifest says {}", footer.rows,
-           file.record_count);
-    }
-    return Layout{file.format, std::move(footer.schema), file.spec_id, file.partition.size()};
-  });
+  const auto [entry, is_new] = layouts.try_emplace(
+      {file.format, std::move(footer.schema), file.spec_id, file.partition.size()});
+  AlikeFiles& alike = entry->second;
+  if (is_new) {
+    alike.columns = ParseParquetSchema(entry->first.parquet_schema);
+    alike.wanted = Projection(table, alike.columns, {&numbered.file, 1}).Places(fields);
+  }
+  Group& group = HasWideRows(reader, alike.columns, alike.wanted) ? alike.wide : alike.narrow;
+  group.Add(file, path, numbered.index);
 }
 
 // The two last columns, from those of `t`, whose files are numbered within the group.
@@ -84,21 +98,8 @@ std::string Project(const iceberg::TableMetadata& table, std::span<const Field> 
 }
 
 std::string ReadParquet(engine::Query& query, const iceberg::TableMetadata& table,
-                        std::span<const Field> fields, const std::string& schema,
-                        const Group& group, RowRange range) {
-  std::vector<StoredColumn> columns;
-  const std::vector<size_t> wanted = iceberg::NamingFile("file", group.paths.front(), [&] {
-    columns = ParseParquetSchema(schema);
-    return Projection(table, columns, group.files).Places(fields);
-  });
-  Group narrow, wide;
-  for (size_t i = 0; i < group.files.size(); ++i) {
-    const std::string& path = group.paths[i];
-    const bool is_wide =
-        iceberg::NamingFile("file", path, [&] { return HasWideRows(path, columns, wanted); });
-    (is_wide ? wide : narrow).Add(*group.files[i], path, group.indexes[i]);
-  }
-
+                        std::span<const Field> fields, const AlikeFiles& files, RowRange range) {
+  const auto& [columns, wanted, narrow, wide] = files;
   std::vector<std::string> selects;
   if (!narrow.files.empty()) {
     query.files.append_range(narrow.paths);
@@ -159,18 +160,26 @@ std::string ReadFileRows(engine::Query& query, const iceberg::TableMetadata& tab
   expected.reserve(files.size());
   for (const auto& [file, index] : files) expected.push_back(Expected(table, *file));
   storage::FetchFooters(expected);
-  std::map<Layout, Group> groups;
+  FilesByLayout layouts;
   for (size_t i = 0; i < files.size(); ++i) {
     const auto& [file, index] = files[i];
     const std::string& path = expected[i].location;
-    groups[LayoutOf(*file, path)].Add(*file, path, index);
+    if (!storage::CanOpen(path)) {
+      Fail(ErrorKind::kMissingFile, "The file {} is missing, though its table still lists it",
+           path);
+    }
+    if (*file->format == kParquet) {
+      iceberg::NamingFile("file", path,
+                          [&] { AddParquetFile(table, fields, files[i], path, layouts); });
+    } else {
+      layouts[{file->format}].narrow.Add(*file, path, index);
+    }
     CountInput(*file, range, query);
   }
-  return Join(groups, " UNION ALL ", [&](const auto& entry) {
-    const auto& [layout, group] = entry;
-    return layout.format == kParquet
-               ? ReadParquet(query, table, fields, layout.parquet_schema, group, range)
-               : ReadForeign(query, table, fields, group, range);
+  return Join(layouts, " UNION ALL ", [&](const auto& entry) {
+    const auto& [layout, alike] = entry;
+    return layout.format == kParquet ? ReadParquet(query, table, fields, alike, range)
+                                     : ReadForeign(query, table, fields, alike.narrow, range);
   });
 }
 

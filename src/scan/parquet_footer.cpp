@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include "base/error.h"
 #include "base/value.h"
 #include "iceberg/bytes.h"
 #include "scan/thrift.h"
-#include "storage/input_file.h"
 
 // The numbers in this file are the field ids and enum values of Parquet's parquet.thrift.
 namespace freshet::scan {
@@ -273,31 +273,44 @@ std::pair<int64_t, int64_t> FindFooter(storage::InputFile& file) {
 }  // namespace
 
 ParquetFooter ReadParquetFooter(const std::string& location) {
-  constexpr int64_t kUsualSchemaBytes = 16 << 10;
-  const auto file = storage::InputFile::Open(location);
-  const auto [start, length] = FindFooter(*file);
-  // What is wanted comes before the row groups, which may take megabytes.
-  for (int64_t wanted = kUsualSchemaBytes;; wanted *= 8) {
-    try {
-      return ParseFooter(file->ReadRange(start, std::min(wanted, length)));
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kCorrupt || wanted >= length || wanted > 1 << 26) throw;
-    }
-  }
+  return FooterReader(location).Footer();
 }
 
 std::vector<RowGroupSize> ReadRowGroupSizes(const std::string& location,
                                             std::optional<size_t> bounded_leaf) {
-  const auto file = storage::InputFile::Open(location);
-  const auto [start, length] = FindFooter(*file);
-  const std::string bytes = file->ReadRange(start, length);
-  ThriftReader in(bytes);
+  return FooterReader(location).RowGroups(bounded_leaf);
+}
+
+FooterReader::FooterReader(const std::string& location)
+    : file_(storage::InputFile::Open(location)) {
+  std::tie(start_, length_) = FindFooter(*file_);
+}
+
+std::string_view FooterReader::FirstBytes(int64_t count) {
+  if (std::ssize(bytes_) < count) bytes_ = file_->ReadRange(start_, count);
+  return bytes_;
+}
+
+ParquetFooter FooterReader::Footer() {
+  constexpr int64_t kUsualSchemaBytes = 16 << 10;
+  // What is wanted comes before the row groups, which may take megabytes.
+  for (int64_t wanted = kUsualSchemaBytes;; wanted *= 8) {
+    try {
+      return ParseFooter(FirstBytes(std::min(wanted, length_)));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kCorrupt || wanted >= length_ || wanted > 1 << 26) throw;
+    }
+  }
+}
+
+std::vector<RowGroupSize> FooterReader::RowGroups(std::optional<size_t> bounded_leaf) {
+  ThriftReader in(FirstBytes(length_));
   std::vector<RowGroupSize> groups;
   std::optional<int64_t> rows;
   in.Struct([&](int field) {
     if (field == kRowsField) rows = in.Integer();
     if (field == kRowGroupsField)
-      in.List([&] { groups.push_back(ReadRowGroup(in, start, bounded_leaf)); });
+      in.List([&] { groups.push_back(ReadRowGroup(in, start_, bounded_leaf)); });
     return field == kRowsField || field == kRowGroupsField;
   });
   Int128 sum = 0;

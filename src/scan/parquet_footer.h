@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "storage/input_file.h"
 #include "storage/read_plan.h"
 
 namespace freshet::scan {
@@ -71,5 +73,21 @@ ParquetFooter ReadParquetFooter(const std::string& location);
 std::vector<RowGroupSize> ReadRowGroupSizes(const std::string& location,
                                             std::optional<size_t> bounded_leaf = {});
 std::vector<StoredColumn> ParseParquetSchema(std::string_view schema);
+
+// For a caller that may want both: the file is opened once, and a short footer read once.
+class FooterReader {
+ public:
+  explicit FooterReader(const std::string& location);
+
+  ParquetFooter Footer();
+  std::vector<RowGroupSize> RowGroups(std::optional<size_t> bounded_leaf = {});
+
+ private:
+  std::string_view FirstBytes(int64_t count);
+
+  std::unique_ptr<storage::InputFile> file_;
+  int64_t start_ = 0, length_ = 0;
+  std::string bytes_;  // As far as they have been read.
+};
 
 }  // namespace freshet::scan

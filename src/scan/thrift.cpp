@@ -25,6 +25,15 @@ constexpr int kMaxThriftDepth = 32;
 // A field holds a boolean in its header, but a collection gives each a byte.
 int ElementType(int type) { return type == kWireTrue || type == kWireFalse ? kWireByte : type; }
 
+// Apart, so that what reads a byte is small enough to be inlined.
+[[noreturn, gnu::noinline]] void FailFooter(const char* fault) {
+  Fail(ErrorKind::kCorrupt, "its footer {}", fault);
+}
+
+[[noreturn, gnu::noinline]] void FailWireType(int type) {
+  Fail(ErrorKind::kCorrupt, "its footer has a value of the type {}", type);
+}
+
 }  // namespace
 
 void ThriftReader::Struct(const std::function<bool(int id)>& read) {
@@ -96,16 +105,16 @@ void ThriftReader::SkipMap() {
 }
 
 void ThriftReader::Expect(bool is_right_type) const {
-  if (!is_right_type) Fail(ErrorKind::kCorrupt, "its footer has a value of the type {}", type_);
+  if (!is_right_type) FailWireType(type_);
 }
 
 void ThriftReader::Descend() {
-  if (++depth_ > kMaxThriftDepth) Fail(ErrorKind::kCorrupt, "its footer is nested too deeply");
+  if (++depth_ > kMaxThriftDepth) FailFooter("is nested too deeply");
 }
 
 std::string_view ThriftReader::Take(uint64_t count) {
-  if (count > rest_.size()) Fail(ErrorKind::kCorrupt, "its footer ends too early");
-  const std::string_view taken = rest_.substr(0, count);
+  if (count > rest_.size()) FailFooter("ends too early");
+  const std::string_view taken(rest_.data(), count);
   rest_.remove_prefix(count);
   return taken;
 }
@@ -117,7 +126,7 @@ uint64_t ThriftReader::Varint() {
     number |= uint64_t{byte & 127U} << shift;
     if (byte < 128) return number;
   }
-  Fail(ErrorKind::kCorrupt, "its footer has a number that is too long");
+  FailFooter("has a number that is too long");
 }
 
 int64_t ThriftReader::ZigZag() {

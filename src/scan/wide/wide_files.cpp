@@ -150,15 +150,14 @@ class WideSource : public engine::RowSource {
 
 }  // namespace
 
-bool HasWideRows(const std::string& path, std::span<const StoredColumn> columns,
+bool HasWideRows(FooterReader& file, std::span<const StoredColumn> columns,
                  std::span<const size_t> wanted) {
   if (SmallChunks::IsOn()) return true;
   if (std::ranges::none_of(wanted, [&](size_t place) { return CanBeWide(columns[place]); })) {
     return false;
   }
-  return std::ranges::any_of(ReadRowGroupSizes(path), [&](const RowGroupSize& group) {
-    return IsWide(group, columns, wanted);
-  });
+  return std::ranges::any_of(
+      file.RowGroups(), [&](const RowGroupSize& group) { return IsWide(group, columns, wanted); });
 }
 
 std::vector<StoredColumn> AsReadWide(std::vector<StoredColumn> columns) {

@@ -16,9 +16,9 @@
 // their size. Arrow's page reader decodes them instead, into chunks of a few megabytes.
 namespace freshet::scan {
 
-// Whether the file at this local path needs that, if the `wanted` ones of its columns are read. It
+// Whether the file needs that, if the `wanted` ones of its columns are read. It
 // always does under SmallChunks. Throws as ReadParquetFooter does.
-bool HasWideRows(const std::string& path, std::span<const StoredColumn> columns,
+bool HasWideRows(FooterReader& file, std::span<const StoredColumn> columns,
                  std::span<const size_t> wanted);
 
 // The columns as ReadWideFiles gives them, for a Projection: it converts some kinds itself.
