@@ -205,7 +205,7 @@ class Encoding::Encoder {
     if (executor_.is_spread() && CountSlices(found.Rows(), executor_) > 1) {
       rows = ScanNumbered(NumberInParts(found, count, first_id), columns, Join(items, ", "));
     } else {
-      const std::string select = Format(
+      std::string select = Format(
           "SELECT {} FROM (SELECT *, '{}'::BIGINT + (row_number() OVER (ORDER BY {}) - 1) AS "
           "number FROM ({}) WHERE is_new)",
           Join(items, ", "), first_id, key_list_, found.Select());

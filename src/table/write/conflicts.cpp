@@ -102,9 +102,8 @@ bool ShareKey(const iceberg::TableMetadata& table, const Rules& rules,
   };
   const StoredLookup lookup(ours, scan::Batch::All(theirs).Rows(), executor);
   const int64_t slices = lookup.CountSlices();
-  const Exchange their_keys =
-      Gather(executor.Batches(theirs), read, LayoutForSlices(slices), executor)
-          .BySlices(slices, executor);
+  Exchange their_keys = Gather(executor.Batches(theirs), read, LayoutForSlices(slices), executor)
+                            .BySlices(slices, executor);
   const SlicedRows our_keys = lookup.Read(read, slices, [&] { return their_keys; });
   const auto probe = [&](const Slice& slice) {
     scan::Reader reader;
