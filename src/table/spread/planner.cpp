@@ -170,7 +170,7 @@ class FlowPlanner {
   NodePtr WithoutDistinctCalls(const plan::Node& node, const Flow& input) {
     if (std::ranges::any_of(plan::ExprsOf(node), plan::IsVolatile)) return nullptr;
     const NodePtr rows = FlowScan(input);
-    const NodePtr split = plan::SplitDistinctCalls(plan::WithInputs(node, {rows}), rounds_.maker());
+    NodePtr split = plan::SplitDistinctCalls(plan::WithInputs(node, {rows}), rounds_.maker());
     if (!std::ranges::all_of(split->As<plan::Aggregate>()->calls, plan::CanBeMerged))
       return nullptr;
     const bool is_read_again = split->inputs.front()->As<plan::SetOperation>();
