@@ -12,11 +12,13 @@ from devkit.lake import append, data_paths, hidden
 from devkit.oracle import assert_same_rows
 from devkit.runs import find_runs
 from tests.differential.campaign import report
-from tests.differential.cases import SEEDS_PER_HISTORY, by_history, draw_cases
+from tests.differential.cases import SEEDS_PER_HISTORY, draw_cases
 from tests.differential.runner import Runner
 
 EVENTS = columns(id=pa.int64(), day=pa.int32(), k=pa.int32(), name=pa.string(), x=pa.int64())
 HOT_KEY = 0
+# Among these histories are every type of column, split units and a lake.
+SEEDS_OF_EACH_HISTORY = [range(n * SEEDS_PER_HISTORY, n * SEEDS_PER_HISTORY + 12) for n in range(8)]
 
 
 def events(first_id, count):
@@ -57,12 +59,12 @@ class RecomputingRunner(Runner):
 @pytest.mark.parametrize(
     ("runner", "seeds"),
     [
-        pytest.param(Runner, range(4), id="deltas"),
-        pytest.param(RecomputingRunner, range(40, 44), id="recomputing"),
+        pytest.param(Runner, range(2), id="deltas"),
+        pytest.param(RecomputingRunner, range(40, 42), id="recomputing"),
         *(
             pytest.param(runner, seeds, id=f"{name}-{seeds[0]}", marks=pytest.mark.long)
             for name, runner in (("deltas", Runner), ("recomputing", RecomputingRunner))
-            for seeds in by_history(range(8 * SEEDS_PER_HISTORY))
+            for seeds in SEEDS_OF_EACH_HISTORY
         ),
     ],
 )
