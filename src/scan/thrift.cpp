@@ -114,7 +114,7 @@ void ThriftReader::Descend() {
 
 std::string_view ThriftReader::Take(uint64_t count) {
   if (count > rest_.size()) FailFooter("ends too early");
-  const std::string_view taken(rest_.data(), count);
+  const std::string_view taken = rest_.substr(0, count);
   rest_.remove_prefix(count);
   return taken;
 }

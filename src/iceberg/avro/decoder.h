@@ -27,7 +27,7 @@ class Decoder {
   std::string_view RawBytes() { return Take(RawLong()); }
   std::string_view Take(size_t count) {
     if (count > rest_.size()) FailShort();
-    const std::string_view taken(rest_.data(), count);
+    const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return taken;
   }
