@@ -61,7 +61,8 @@ def test_keys_that_expire_on_a_worker_are_renewed_by_the_server(ray_server, s3_l
     server.disarm("worker.start")
     run = view.wait_for(run_id)
     assert run.state == "SUCCESS"
-    assert run.extra["unitsLost"] > 0
+    assert run.extra["unitsLost"] == 0
+    assert "units retried" in server.sql(f"SELECT get_query_profile('{run_id}')")[0][0]
     view.check()
     assert len(issuer.ends) == 2
     assert not any(token in server.log() for token in issuer.ends)
