@@ -73,7 +73,8 @@ def is_lost_connection(error):
 def is_killed(server, action, point, skip=0):
     """Acts with a kill armed. If it struck, starts the server again and returns True."""
     if point in IN_UNITS and is_on_ray(server):  # The point itself would kill only a worker.
-        with server_killed_at(server, {point: skip}):
+        # A spread job has many more units, so a test of each pass takes ever longer strides.
+        with server_killed_at(server, {point: skip * skip * 2}):
             action()
     else:
         _act_with_kill_armed(server, action, point, skip)
