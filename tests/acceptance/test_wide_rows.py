@@ -99,6 +99,7 @@ def test_rows_that_become_wide_in_the_query(site):
 @pytest.mark.parametrize(
     "size", [14_000_000, 40_000_000, pytest.param(400_000_000, marks=pytest.mark.long)]
 )
+@pytest.mark.not_in("ray", because="the unit is tried again with most of a node, where it fits")
 def test_a_value_that_cannot_fit_fails_its_statement_alone(site, size):
     source(site, pa.table([[1, 2], [1, 2], ["small", "x" * size]], schema=wide_rows.SCHEMA))
     table = target(site)
