@@ -27,7 +27,8 @@ bool SendCurrentError(int output) {
                         EncodeEnd({.kind = AttemptEnd::Kind::kFailed, .error = ErrorOfAttempt()}));
 }
 
-void ServeLetter(WorkerInbox::Letter letter, TaskRunner& runner, int output) {
+void ServeLetter(WorkerInbox::Letter letter, const std::stop_token& stop, TaskRunner& runner,
+                 int output) {
   const auto tell = [&](const AttemptProgress& progress) {
     SendFromWorker(output, kProgressFrame, EncodeProgress(progress));
   };
@@ -41,7 +42,7 @@ void ServeLetter(WorkerInbox::Letter letter, TaskRunner& runner, int output) {
   };
   try {
     const ReceivedTask task = DecodeTask(letter.credentials, std::exchange(letter.task, {}));
-    runner.Run(task, letter.stop.get_token(), tell, deliver);
+    runner.Run(task, stop, tell, deliver);
   } catch (const std::exception&) {
     SendCurrentError(output);
   }
@@ -55,7 +56,7 @@ void ServeUnits(int input, int output, const std::string& spill_dir) {
   WriteFrame(output, kHelloFrame, WireVersion());
   WorkerInbox inbox(input);
   while (std::optional<WorkerInbox::Letter> letter = inbox.Next()) {
-    ServeLetter(*std::move(letter), runner, output);
+    ServeLetter(*std::move(letter), inbox.ended(), runner, output);
   }
 }
 

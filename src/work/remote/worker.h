@@ -7,10 +7,9 @@
 // wire.h, and whatever carries them need not look inside.
 namespace freshet::work {
 
-// To the worker. EncodeAssignment gives the first two.
+// To the worker. EncodeAssignment gives both. A task is cancelled by closing the input.
 inline constexpr char kCredentialsFrame = 'K';
 inline constexpr char kTaskFrame = 'U';
-inline constexpr char kCancelFrame = 'C';  // Empty. Stops the last task, unless it has ended.
 
 // From the worker.
 inline constexpr char kHelloFrame = 'H';  // Once, at the start: WireVersion() as text.

@@ -26,12 +26,11 @@ WorkerInbox::~WorkerInbox() {
 
 std::optional<WorkerInbox::Letter> WorkerInbox::Next() {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return has_ended_ || !letters_.empty(); });
+  changed_.wait(lock, [this] { return ended_.stop_requested() || !letters_.empty(); });
   if (error_) std::rethrow_exception(error_);
-  if (has_ended_) return std::nullopt;
+  if (ended_.stop_requested()) return std::nullopt;
   Letter letter = std::move(letters_.front());
   letters_.pop_front();
-  taken_ = letter.stop;
   return letter;
 }
 
@@ -45,8 +44,7 @@ void WorkerInbox::Listen(int input) {
   storage::StopRetrying();
   std::unique_lock lock(mutex_);
   error_ = error;
-  has_ended_ = true;
-  taken_.request_stop();
+  ended_.request_stop();
   changed_.notify_all();
   if (changed_.wait_for(lock, kLongestWindDown, [this] { return is_closing_; })) return;
   Log(LogLevel::kWarning, "The worker's input has ended, and its unit did not stop in time");
@@ -55,16 +53,12 @@ void WorkerInbox::Listen(int input) {
 
 void WorkerInbox::ReadLetters(int input) {
   std::string credentials;
-  std::stop_source newest;
   while (std::optional<Frame> frame = ReadFrame(input)) {
     if (frame->kind == kCredentialsFrame) {
       credentials = std::move(frame->payload);
-    } else if (frame->kind == kCancelFrame) {
-      newest.request_stop();
     } else if (frame->kind == kTaskFrame) {
-      newest = {};
       const std::scoped_lock lock(mutex_);
-      letters_.push_back({std::exchange(credentials, {}), std::move(frame->payload), newest});
+      letters_.push_back({std::exchange(credentials, {}), std::move(frame->payload)});
       changed_.notify_all();
     } else {
       Fail(ErrorKind::kUnsupported, "A worker of this version knows no message of the kind {}",

@@ -11,14 +11,12 @@
 
 namespace freshet::work {
 
-// Reads a worker's input on a thread of its own, so that a running task can be stopped: by a frame,
-// or because the input has ended. If this is not destroyed within ten seconds of that end, it ends
-// the process, as nobody is left to do so.
+// Reads a worker's input on a thread of its own, so that its end stops a running task. If this is
+// not destroyed within ten seconds of that end, it ends the process, as nobody is left to do so.
 class WorkerInbox {
  public:
   struct Letter {
     std::string credentials, task;  // The payloads of its frames.
-    std::stop_source stop;
   };
 
   explicit WorkerInbox(int input);
@@ -27,6 +25,8 @@ class WorkerInbox {
 
   // Waits. Nothing once the input has ended. Throws if it held something else than frames.
   std::optional<Letter> Next();
+  // Requested once the input has ended.
+  std::stop_token ended() const { return ended_.get_token(); }
 
  private:
   void Listen(int input);
@@ -35,9 +35,9 @@ class WorkerInbox {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Letter> letters_;
-  std::stop_source taken_;  // Of the letter that Next gave last.
+  std::stop_source ended_;
   std::exception_ptr error_;
-  bool has_ended_ = false, is_closing_ = false;
+  bool is_closing_ = false;
   std::jthread thread_;
 };
 

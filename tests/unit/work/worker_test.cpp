@@ -87,7 +87,7 @@ class WorkerTest : public testing::Test {
   std::jthread worker_;
 };
 
-TEST_F(WorkerTest, ItGoesOnAfterAnErrorAndAnIdleCancel) {
+TEST_F(WorkerTest, ItGoesOnAfterAnError) {
   Send(Encoded({{.select = "SELECT len(list(md5(i::VARCHAR))) FROM range(40000000) t(i)"}},
                int64_t{300} << 20));
   EXPECT_TRUE(EndsIn(ErrorKind::kOutOfMemory, "memory"));
@@ -95,7 +95,6 @@ TEST_F(WorkerTest, ItGoesOnAfterAnErrorAndAnIdleCancel) {
   EXPECT_TRUE(EndsIn(ErrorKind::kInvalid, "for each unit on a worker"));
   WriteFrame(input_[1], kTaskFrame, "9.9.9+0\n");
   EXPECT_TRUE(EndsIn(ErrorKind::kUnsupported, "9.9.9+0"));
-  WriteFrame(input_[1], kCancelFrame, "");
 
   Send(Encoded({{.select = "SELECT count(*) FROM range(1234)"}}));
   const AttemptEnd end = AwaitEnd();
@@ -115,18 +114,11 @@ TEST_F(WorkerTest, FilesAreNamedAsTheirServerWouldNameThem) {
   EXPECT_EQ(MakerOfUuid(path.substr(out_.size())), UuidMaker::kFreshet);
 }
 
-TEST_F(WorkerTest, ARunningUnitShowsItsProfileAndCanBeCancelled) {
+TEST_F(WorkerTest, ARunningUnitShowsItsProfileAndStopsAtTheEndOfItsInput) {
   Send(Encoded({{.select = kEndless}}));
   AttemptProgress progress;
   while (progress.steps.empty()) progress = DecodeProgress(Receive().payload);
   EXPECT_EQ(progress.steps[0].running, 1);
-  WriteFrame(input_[1], kCancelFrame, "");
-  EXPECT_TRUE(EndsIn(ErrorKind::kCancelled, ""));
-}
-
-TEST_F(WorkerTest, TheEndOfItsInputStopsTheUnit) {
-  Send(Encoded({{.select = kEndless}}));
-  ASSERT_EQ(Receive().kind, kProgressFrame);
   HangUp();
   EXPECT_TRUE(EndsIn(ErrorKind::kCancelled, ""));
 }
