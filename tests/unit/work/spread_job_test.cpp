@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <future>
 #include <map>
@@ -266,12 +267,14 @@ TEST_F(SpreadJobTest, AStartSweepsWhatACrashLeftAndNothingElse) {
   in_use_.reset();
   const std::string root = warehouse_.path() + "/exchange/", left = root + RandomUuid();
   storage::WriteFile(left + "/a/b.parquet", "rows");
-  storage::WriteFile(root + "notes/mine.txt", "text");
+  // A user's and another engine's. They sort first, so the sweep has passed them when `left` goes.
+  const std::array foreign{root + "0-notes/a", root + "00000000-0000-4000-8000-000000000000/a"};
+  for (const std::string& file : foreign) storage::WriteFile(file, "text");
   in_use_.emplace(cluster_, warehouse_.path());
   const TempFolder live(SpreadJob());
   EXPECT_TRUE(Eventually([&] { return !storage::Exists(left); }));
   EXPECT_TRUE(storage::Exists(live.path()));
-  EXPECT_TRUE(storage::Exists(root + "notes/mine.txt"));
+  for (const std::string& file : foreign) EXPECT_TRUE(storage::Exists(file)) << file;
 }
 
 }  // namespace
