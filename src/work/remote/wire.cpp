@@ -87,9 +87,10 @@ const std::string& WireVersion() {
   return kVersion;
 }
 
-// As Budget divides a limit, with a generous guess at what an idle worker has resident.
+// As Budget divides a limit. An idle worker has about 45 MB resident, and Budget allows for 48
+// more. A higher guess would make smaller units than fit, and so more files to compact.
 int64_t WorkerLeaseBytes(int64_t memory_bytes) {
-  constexpr int64_t kOverheadBytes = int64_t{128} << 20, kLeastBytes = int64_t{64} << 20;
+  constexpr int64_t kOverheadBytes = int64_t{96} << 20, kLeastBytes = int64_t{64} << 20;
   return std::max((memory_bytes / 64 * 59 - kOverheadBytes) / 8 * 7, kLeastBytes);
 }
 
