@@ -279,10 +279,6 @@ void Encoding::AddKeys(Tables& tables, const Encoder& encoder, work::Executor& e
   FaultPoint("dictionary.after_commit", executor.stop());
 }
 
-std::string Encoding::Read(scan::Reader& reader, const plan::Node& scan) const {
-  return ReadingOf(scan)(reader, scan::Batch::All(*files_));
-}
-
 plan::NodePtr Encoding::Leaf(const plan::Node& scan) const {
   return FileScan(scan.columns, scan::Batch::All(*files_), ReadingOf(scan));
 }

@@ -53,13 +53,10 @@ class Encoding {
   // The version that has all the keys. It may also have changes of others since `dictionary`.
   const catalog::TablePtr& version() const { return version_; }
 
-  int64_t rows() const { return found_->Rows(); }  // How many distinct keys there were.
   int64_t added() const { return added_; }
 
-  // The rows of version() that have these keys, read without a scan of it, as a plan::ScanPrinter
-  // gives them. `scan` is a kEncoding Scan of any version of the dictionary.
-  std::string Read(scan::Reader& reader, const plan::Node& scan) const;
-  // The same as a FileScan, which keeps its files.
+  // The rows of version() that have these keys, read without a scan of it, as a FileScan that keeps
+  // its files. `scan` is a kEncoding Scan of any version of the dictionary.
   plan::NodePtr Leaf(const plan::Node& scan) const;
 
  private:
