@@ -39,6 +39,21 @@ std::unique_ptr<Placement> PlacementIfCluster(const Workload& workload, const Sc
   return std::make_unique<Placement>(*cluster, workload.terms(), scratch.path());
 }
 
+// Batches run in waves of one for each slot. Those of a last wave that would leave half of the
+// slots idle are halved.
+std::vector<scan::Batch> WithEvenLastWave(std::vector<scan::Batch> batches, size_t slots) {
+  const size_t left_over = batches.size() % slots;
+  if (batches.size() < slots || left_over * 2 > slots) return batches;
+  const std::vector<scan::Batch> last(batches.end() - left_over, batches.end());
+  batches.resize(batches.size() - left_over);
+  for (const scan::Batch& batch : last) {
+    const bool is_worth_halving = batch.Rows() >= 2 * kLeastSharedRows;
+    const std::vector<scan::Batch> halves = is_worth_halving ? batch.Split() : std::vector{batch};
+    batches.append_range(halves);
+  }
+  return batches;
+}
+
 }  // namespace
 
 std::vector<Piece> PiecesOf(const std::vector<scan::Batch>& batches,
@@ -109,7 +124,8 @@ std::vector<scan::Batch> Executor::Batches(std::span<const scan::Input> inputs) 
     most_rows = std::clamp<int64_t>((rows + workers() - 1) / workers(), 1, most_rows);
   }
   const int64_t each = std::clamp<int64_t>(rows / workers() / kLeastSharedRows, 1, kBatchesPerSlot);
-  return scan::MakeBatches(inputs, most_rows, workers() * static_cast<int>(each));
+  return WithEvenLastWave(scan::MakeBatches(inputs, most_rows, workers() * static_cast<int>(each)),
+                          workers());
 }
 
 }  // namespace freshet::work

@@ -24,7 +24,7 @@
 namespace freshet::work {
 namespace {
 
-constexpr std::chrono::milliseconds kWorkerProgressInterval(500);
+constexpr std::chrono::milliseconds kWorkerProgressInterval(1000);
 
 // It serves only to read ahead, and to read a file twice within one unit.
 constexpr int64_t kWorkerDiskCacheBytes = int64_t{4} << 30;

@@ -15,7 +15,7 @@ namespace freshet::work {
 // memory, caches and grants, and all else in Surroundings.
 class TaskRunner {
  public:
-  // Called at the start of a task, and then twice a second on another thread. Must not throw.
+  // Called at the start of a task, and then once a second on another thread. Must not throw.
   using Listener = std::function<void(const AttemptProgress&)>;
 
   struct Result {

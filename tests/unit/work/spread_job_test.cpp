@@ -130,6 +130,20 @@ TEST_F(SpreadJobTest, WorkersAreWhatBothCoresAndMemoryAllow) {
   EXPECT_EQ(SpreadJob().workers(), 4 + 2);
 }
 
+TEST_F(SpreadJobTest, TheLastWaveOfBatchesKeepsTheWorkersBusy) {
+  const Executor& job = SpreadJob();
+  const auto count_batches = [&](size_t files) {
+    const auto file = std::make_shared<iceberg::DataFile>();
+    file->record_count = job.rows_per_unit();
+    const std::vector<scan::Input> inputs =
+        scan::AsInputs(std::vector<iceberg::ScanTask>(files, {file}));
+    return job.Batches(inputs).size();
+  };
+  EXPECT_EQ(count_batches(24), 24);
+  EXPECT_EQ(count_batches(27), 30);
+  EXPECT_EQ(count_batches(28), 28);
+}
+
 TEST_F(SpreadJobTest, OnlyWhatLiesInASharedFolderIsShared) {
   cluster_.settings.shared_folders = {"/mnt/lake"};
   const Executor& job = NewJob();
