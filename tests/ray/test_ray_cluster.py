@@ -15,6 +15,7 @@ import pytest
 from devkit.ray import PYTHON, RayCluster, install
 from devkit.runs import timed_refresh
 from devkit.server import PATIENCE_SECONDS, PROGRAM, ROOT, Server, wait_until
+from tests.ray.killing import children_of, is_alive, paused_at
 
 PACKAGE = ROOT / "python"
 REFRESH = "REFRESH MATERIALIZED VIEW d.v FORCE WITH SYNC MODE"
@@ -61,23 +62,6 @@ def stuck_refresh(server):
             yield lambda: failure.result(PATIENCE_SECONDS)
         finally:
             server.disarm("work.unit")
-
-
-def paused_pids(server):
-    lines = (server.faults / "work.unit.reached").read_text().splitlines()
-    return [int(line.split()[1]) for line in lines]
-
-
-def children(server):
-    threads = Path(f"/proc/{server.pid}/task").glob("*/children")
-    return [int(pid) for thread in threads for pid in thread.read_text().split()]
-
-
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 def await_end(pids):
@@ -158,7 +142,7 @@ def test_a_driver_that_cannot_run_says_why(clusterless, body, cause):
     server, python, _ = clusterless
     script(python, body)
     assert cause in failure_of_refresh(server)
-    assert children(server) == []
+    assert children_of(server.pid) == []
 
 
 def test_nobody_listens(clusterless):
@@ -192,10 +176,10 @@ def test_a_run_that_waits_for_the_driver_can_be_cancelled(clusterless):
     script(python, "exec sleep 600")
     with ThreadPoolExecutor() as pool:
         failure = pool.submit(failure_of_refresh, server)
-        wait_until(lambda: children(server), "the driver to start")
+        wait_until(lambda: children_of(server.pid), "the driver to start")
         server.sql("CANCEL REFRESH MATERIALIZED VIEW d.v FORCE")
         assert "cancel" in failure.result().lower()
-    drivers = children(server)
+    drivers = children_of(server.pid)
     server.restart()
     spread_from(server, 0)
     await_end(drivers)
@@ -227,15 +211,15 @@ def test_the_test_cluster_keeps_to_loopback(ray_server, ray_cluster):
 def test_a_driver_is_replaced_and_never_outlives_its_server(ray_server):
     server = with_view(ray_server(fresh_driver=True))
     with stuck_refresh(server) as failure:
-        [driver] = children(server)
+        [driver] = children_of(server.pid)
         os.kill(driver, signal.SIGKILL)
         assert "Lost the Ray cluster at" in failure() and "was ended by signal 9" in failure()
-        await_end(paused_pids(server))
+        await_end(paused_at(server, "work.unit"))
 
     assert refresh(server)["ranOn"] == "ray"
 
     with stuck_refresh(server):
-        processes = children(server) + paused_pids(server)
+        processes = children_of(server.pid) + paused_at(server, "work.unit")
         server.kill()
         await_end(processes)
 
@@ -251,7 +235,7 @@ def test_a_worker_without_the_program_says_so(ray_server, tmp_path):
     script(program, f'exec {PROGRAM} "$@"')
     assert refresh(server)["unitsLost"] == 0
 
-    drivers = children(server)
+    drivers = children_of(server.pid)
     server.stop()
     await_end(drivers)
 
@@ -264,7 +248,7 @@ def test_a_silent_cluster_is_lost_and_found_again(ray_server):
             for node in (cluster.head, *cluster.nodes):
                 node.send_signal(signal.SIGSTOP)
             assert f"Lost the Ray cluster at {cluster.address}: It has not answered" in failure()
-            assert children(server) == []
+            assert children_of(server.pid) == []
             cluster.stop()
         assert "Connection refused" in failure_of_refresh(server)
         cluster.start()
