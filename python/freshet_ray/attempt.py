@@ -12,6 +12,7 @@ from freshet_ray.task import run_unit
 from freshet_ray.unit_process import STOP_SECONDS
 
 _CANCEL_SECONDS = STOP_SECONDS + 3
+_READING_SECONDS = 0.01
 
 # Only the server may try a unit again, as it must know whose files to commit.
 _run_unit = ray.remote(max_retries=0)(run_unit)
@@ -26,6 +27,7 @@ class Attempt:
         )
         self._events = task.remote(__version__, program, submission.credentials, submission.unit)
         self._node = ""
+        self._is_fetching = False
         self._deadline: asyncio.TimerHandle | None = None  # Once it is cancelled.
         self._end: asyncio.Future[Event] = asyncio.get_running_loop().create_future()
 
@@ -43,12 +45,26 @@ class Attempt:
         """`follow` then returns when the task has stopped, or has taken too long to."""
         if self._deadline is None:
             self._deadline = asyncio.get_running_loop().call_later(_CANCEL_SECONDS, self._abandon)
+            self._cancel_between_events()
+
+    def _cancel_between_events(self) -> None:
+        """Ray 2.54 aborts a driver that cancels a task just as it completes.
+
+        A task's last event arrives before that, so none is cancelled while an event is unread.
+        """
+        if self._end.done():
+            return
+        if self._is_fetching or self._events.next_ready():
+            asyncio.get_running_loop().call_later(_READING_SECONDS, self._cancel_between_events)
+        else:
             ray.cancel(self._events)
 
     async def _read(self, on_progress: Callable[[Event], None]) -> None:
         try:
             async for reference in self._events:
+                self._is_fetching = True
                 event = await reference
+                self._is_fetching = False
                 self._node = event.node
                 if event.kind != frames.PROGRESS:
                     return self._finish(event)
