@@ -15,3 +15,11 @@ def lake(request, tmp_path, deployment):
 @pytest.fixture
 def site(server, lake):
     return Site(server, lake)
+
+
+@pytest.fixture
+def uncut(server, deployment):
+    """For a test that needs a small write to give one file. On Ray it is then one unit."""
+    if deployment in RAY:
+        server.sql("SET GLOBAL ray_min_input_bytes = 1")
+        server.sql("SET ray_min_input_bytes = 1")

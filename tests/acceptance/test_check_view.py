@@ -52,6 +52,7 @@ def test_each_partition_is_checked_at_its_own_position(site):
 
 
 @pytest.mark.uncached
+@pytest.mark.usefixtures("uncut")
 def test_it_finds_an_altered_data_file(site):
     site.sales()
     view = site.daily_totals()
@@ -70,6 +71,7 @@ def test_it_finds_an_altered_data_file(site):
 
 
 @pytest.mark.uncached
+@pytest.mark.usefixtures("uncut")
 def test_copies_are_counted_and_the_list_is_capped(site):
     site.table("t", columns(x=pa.int64()), [(n // 3,) for n in range(900)])
     view = site.view("SELECT x FROM lake.db.t")

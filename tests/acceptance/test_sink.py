@@ -66,6 +66,7 @@ def plain(value):
     return value.bytes if isinstance(value, UUID) else value
 
 
+@pytest.mark.usefixtures("uncut")
 def test_primitive_types_and_their_statistics(site):
     source = site.table("source", SCHEMA, ROWS)
     site.sql("SET time_zone = 'Asia/Kolkata'")
@@ -124,6 +125,7 @@ def test_nested_types_keep_their_names_and_ids(site):
     assert pyarrow_to_schema(ours) == pyarrow_to_schema(theirs)
 
 
+@pytest.mark.usefixtures("uncut")
 def test_long_strings_and_nan_are_still_found(site):
     schema = columns(body=pa.string(), x=pa.float64())
     site.table("source", schema, [("a" * 20_000, math.nan), ("z" * 20_000, 1.0)])
@@ -151,6 +153,7 @@ def test_values_that_a_field_cannot_hold_are_refused(site):
     assert table.refresh().current_snapshot() is None
 
 
+@pytest.mark.usefixtures("uncut")
 def test_the_codec_is_the_settings_or_else_the_tables(site):
     rows = [(n, f"row {n}") for n in range(1000)]
     schema = columns(n=pa.int64(), s=pa.string())

@@ -224,6 +224,7 @@ def compact(client, table):
     return client(f"ALTER TABLE {table} EXECUTE rewrite_data_files(rewrite_all = true)")[0][0]
 
 
+@pytest.mark.usefixtures("uncut")
 def test_a_compaction_before_the_first_change_fails_no_transaction(clients):
     a, b = clients
     a("INSERT INTO log VALUES (1, 1), (2, 2)")
@@ -244,6 +245,7 @@ def test_following_a_compaction_brings_no_later_rows(clients):
     assert sorted(balances(a)) == [1, 2, 3, 4, 5]
 
 
+@pytest.mark.usefixtures("uncut")
 def test_a_change_waits_for_a_running_compaction(server, clients):
     a, b = clients
     server.arm("upkeep.before_commit", "pause")
