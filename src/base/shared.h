@@ -47,7 +47,7 @@ class SharedOptional {
     return **this;
   }
   const T& OrEmpty() const { return (cell_ ? *cell_ : Empty()).value; }
-  T value_or(T other) const { return cell_ ? **this : std::move(other); }
+  T value_or(const T& other) const { return cell_ ? **this : other; }
   operator std::optional<T>() const { return cell_ ? std::optional(**this) : std::nullopt; }
 
   void emplace() { *this = T(); }

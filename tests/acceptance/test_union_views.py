@@ -205,6 +205,7 @@ def test_a_bitmap_that_is_shown_is_stored_once(site):
 
 
 @pytest.mark.uncached
+@pytest.mark.usefixtures("uncut")
 def test_check_finds_another_bitmap(site):
     _, view = built(site, [(1, 1), (2, 2)], LAKE_IDS)
     [path] = data_paths(view.iceberg())

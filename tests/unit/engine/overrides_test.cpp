@@ -47,14 +47,14 @@ TEST_F(OverridesTest, OneChunkCannotTakeTheProcessPastItsLimit) {
 }
 
 TEST_F(OverridesTest, OnlyTheWrittenPartOfAVectorCountsAsUsed) {
-  constexpr int64_t kBytes = 64 << 20, kMargin = 4 << 20;
+  constexpr int64_t kBytes = 64 << 20, kWritten = 32 << 20, kMargin = 4 << 20;
   const int64_t before = ReadHeapUsage().used_bytes;
   duckdb_logical_type type = duckdb_create_logical_type(DUCKDB_TYPE_TINYINT);
   duckdb_vector vector = duckdb_create_vector(type, kBytes);
   EXPECT_NEAR(ReadHeapUsage().used_bytes, before, kMargin);
 
-  std::fill_n(static_cast<char*>(duckdb_vector_get_data(vector)), kBytes / 2, 1);
-  EXPECT_NEAR(ReadHeapUsage().used_bytes, before + kBytes / 2, kMargin);
+  std::fill_n(static_cast<char*>(duckdb_vector_get_data(vector)), kWritten, 1);
+  EXPECT_NEAR(ReadHeapUsage().used_bytes, before + kWritten, kMargin);
 
   const int64_t changes = LargeBlockChanges();
   duckdb_destroy_vector(&vector);

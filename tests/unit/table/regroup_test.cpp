@@ -26,7 +26,7 @@ std::vector<work::WrittenFile> Rewritten(const std::vector<FileGroup>& groups) {
 }
 
 TEST(RegroupTest, FindsJustTheFilesThatReachIntoARange) {
-  std::mt19937 random(7);
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   const auto some_range = [&] {
     const int64_t first = std::uniform_int_distribution(-50, 50)(random);
     return Slice{first, first + std::uniform_int_distribution(0, 30)(random)};

@@ -14,7 +14,7 @@ using Texts = std::vector<std::string>;
 // Nothing here makes a request.
 class LenderTest : public testing::Test {
  protected:
-  void Grant(const std::string& prefix, std::function<aws::Credentials()> fetch) {
+  void Grant(const std::string& prefix, const std::function<aws::Credentials()>& fetch) {
     grants_.push_back(std::make_unique<s3::Grants>("an owner"));
     grants_.back()->Add(prefix, {.endpoint = "http://store.test",
                                  .credentials = std::make_shared<aws::CredentialSource>(fetch)});

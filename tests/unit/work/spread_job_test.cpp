@@ -177,6 +177,7 @@ TEST_F(SpreadJobTest, EachPieceCountsOnceHoweverOftenItIsLost) {
     return Ended(EndKind::kLost, ErrorKind::kUnavailable, "gone");
   };
   std::vector<Piece> pieces;
+  pieces.reserve(600);
   std::multiset<std::string> expected, found;
   for (int i = 0; i < 600; ++i) pieces.push_back(Named(*expected.insert(std::to_string(i))));
   for (const Row& row : SpreadJob().Run(pieces).rows) found.insert(std::get<std::string>(row[0]));

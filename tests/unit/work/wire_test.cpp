@@ -75,7 +75,7 @@ TEST(Wire, AnOutcomeArrivesAsItWasSent) {
 
 TEST(Wire, AnotherVersionIsRefusedByBothSidesNamingBoth) {
   const std::string other = "9.9.9+0\nin a layout to come";
-  const std::string ours = WireVersion();
+  const std::string& ours = WireVersion();
   EXPECT_TRUE(Fails(ErrorKind::kUnsupported,
                     "server is version 9.9.9+0 of Freshet, but a worker has version " + ours,
                     [&] { DecodeTask("", other); }));
@@ -97,7 +97,7 @@ TEST(Wire, AReportThatIsCutOrPaddedIsNeverTakenForDone) {
 
 TEST(Wire, DamagedBytesGiveAnErrorOrAConsistentReport) {
   Lender lender;
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   for (int round = 0; round < 2000; ++round) {
     std::string bytes = EncodeEnd(RichEnd());
     for (int i = 0; i < 3; ++i) bytes[random() % bytes.size()] = static_cast<char>(random());
