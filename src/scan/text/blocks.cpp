@@ -36,9 +36,12 @@ class LineCounter {
   size_t next_;
 };
 
-[[noreturn]] void FailAt(int64_t line, const char* flaw) {
-  Fail(ErrorKind::kInvalid, "at line {}, {}", line, flaw);
+[[noreturn]] void FailAt(int64_t line, const char* flaw, ErrorKind kind = ErrorKind::kInvalid) {
+  Fail(kind, "at line {}, {}", line, flaw);
 }
+
+// Doubling would refuse a record that takes little more than half of the memory.
+size_t Grown(size_t size) { return size + std::max(size / 4, kBlockBytes); }
 
 }  // namespace
 
@@ -62,7 +65,7 @@ bool BlockReader::Next() {
   block_.spans.clear();
   block_.offset = position_.offset;
   const size_t largest = max_record_bytes_ + 2 * CsvScanner::kLookahead;
-  for (size_t size = kBlockBytes;; size = std::min(2 * size, largest)) {
+  for (size_t size = kBlockBytes;; size = std::min(Grown(size), largest)) {
     Fill(size);
     const size_t framed = position_.framer->Frame(Window(), is_drained_, kBlockBytes, block_.spans);
     if (framed > 0 || is_drained_ || !block_.spans.empty()) {
@@ -81,7 +84,11 @@ void BlockReader::Fill(size_t size) {
   const std::string_view kept = Window();
   if (kept.size() >= size || is_drained_) return;
   if (size > capacity_) {
-    memory_.Take((size - capacity_) * kChargePerByte);
+    try {
+      memory_.Take((size - capacity_) * kChargePerByte);
+    } catch (const Error& error) {
+      FailAt(position_.line, error.what(), error.kind());
+    }
     capacity_ = size;
     auto larger = std::make_unique_for_overwrite<char[]>(size);
     kept.copy(larger.get(), kept.size());
