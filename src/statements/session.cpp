@@ -6,6 +6,7 @@
 #include "access/accounts.h"
 #include "base/activity.h"
 #include "base/clock.h"
+#include "base/current_error.h"
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/random.h"
@@ -103,19 +104,6 @@ void DescribeResult(Context& context, const sql::QueryStatement& statement, Stat
       if (shape.parameters == 0 || catalog::IsUnknownName(error) || stop.stop_requested()) throw;
     }
   });
-}
-
-// Called in a handler.
-Error CurrentError() {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return error;
-  } catch (const std::bad_alloc&) {
-    return {ErrorKind::kOutOfMemory, "The statement ran out of memory"};
-  } catch (const std::exception& error) {
-    return {ErrorKind::kInternal, Format("Internal error: {}", error.what())};
-  }
 }
 
 Error WithCauseOfStop(const Error& error, const Session& session, bool is_by_caller) {

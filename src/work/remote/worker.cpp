@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/current_error.h"
 #include "work/remote/frames.h"
 #include "work/remote/wire.h"
 #include "work/remote/worker_folder.h"
@@ -24,7 +25,7 @@ bool SendFromWorker(int output, char kind, std::string_view payload) {
 
 bool SendCurrentError(int output) {
   return SendFromWorker(output, kReportFrame,
-                        EncodeEnd({.kind = AttemptEnd::Kind::kFailed, .error = ErrorOfAttempt()}));
+                        EncodeEnd({.kind = AttemptEnd::Kind::kFailed, .error = CurrentError()}));
 }
 
 void ServeLetter(WorkerInbox::Letter letter, const std::stop_token& stop, TaskRunner& runner,

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/calendar.h"
+#include "base/current_error.h"
 #include "base/fault.h"
 #include "base/fault_folder.h"
 #include "base/machine.h"
@@ -87,18 +88,6 @@ Outcome RunAheadOfDiskCache(const Unit& unit, const Lease& lease, const std::str
 
 }  // namespace
 
-Error ErrorOfAttempt() {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return error;
-  } catch (const std::bad_alloc&) {
-    return {ErrorKind::kOutOfMemory, "Out of memory: the system refused a worker's allocation"};
-  } catch (const std::exception& error) {
-    return {ErrorKind::kInternal, Format("Internal error in a worker: {}", error.what())};
-  }
-}
-
 TaskRunner::TaskRunner(std::string folder) : folder_(std::move(folder)), host_(NameOfThisHost()) {}
 
 void TaskRunner::Run(const ReceivedTask& task, const std::stop_token& stop,
@@ -114,7 +103,7 @@ void TaskRunner::Run(const ReceivedTask& task, const std::stop_token& stop,
       Produce(task, stop, end);
     } catch (const std::exception&) {
       end.kind = AttemptEnd::Kind::kFailed;
-      end.error = ErrorOfAttempt();
+      end.error = CurrentError();
       RemoveFiles(std::exchange(end.outcome, {}).files);
     }
     watch.Describe(end);

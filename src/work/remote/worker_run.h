@@ -40,7 +40,4 @@ class TaskRunner {
   std::optional<Budget> budget_;  // Kept between tasks, and with it an idle DuckDB instance.
 };
 
-// The exception that is being handled, as the end of an attempt.
-Error ErrorOfAttempt();
-
 }  // namespace freshet::work
