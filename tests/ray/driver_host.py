@@ -17,7 +17,6 @@ def serve(relay, program):
 def main(address, program, path):
     driver.connect(address)
     with socket.create_server(path, family=socket.AF_UNIX) as listener:
-        print("Listening", flush=True)
         while True:
             threading.Thread(target=serve, args=(listener.accept()[0], program)).start()
 

@@ -12,7 +12,7 @@ import pytest
 from devkit.ray import RayCluster
 from devkit.server import Home
 from tests.ray.killing import repeating
-from tests.ray.shared_driver import SharedDriver
+from tests.ray.shared_driver import shared_driver
 from tests.ray.suites import RAY
 from tests.ray.witness import Saboteur, Witness
 
@@ -65,7 +65,7 @@ def pytest_configure_node(node):
         stack = ExitStack()
         config.add_cleanup(stack.close)
         cluster = stack.enter_context(RayCluster())
-        config.stash[_ACCESS] = access_to(cluster, stack.enter_context(SharedDriver(cluster)))
+        config.stash[_ACCESS] = access_to(cluster, stack.enter_context(shared_driver(cluster)))
     node.workerinput["ray"] = config.stash[_ACCESS]
 
 
@@ -107,7 +107,7 @@ def ray_access(request):
         yield shared
         return
     cluster = request.getfixturevalue("ray_cluster")
-    with SharedDriver(cluster) as driver:
+    with shared_driver(cluster) as driver:
         yield access_to(cluster, driver)
 
 

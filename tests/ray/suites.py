@@ -6,7 +6,7 @@ RAY = ("ray", "ray_kills")
 _WITHOUT_UNITS = {
     *("explain_query", "explain_refresh", "iceberg_reading", "metadata_tables", "pasted_ddl"),
     *("pruning", "rewrite_freshness", "rewrite_shapes", "time_travel", "view_definitions"),
-    *("load_http", "load_options", "saved_files"),
+    *("load_http", "load_options", "saved_files", "tally_merge", "key_index"),
 }
 
 # These judge rows, so the failed run and the orphans that a killed server leaves do not upset them.

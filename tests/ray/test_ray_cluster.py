@@ -210,18 +210,35 @@ def test_the_test_cluster_keeps_to_loopback(ray_server, ray_cluster):
 
 def test_a_driver_is_replaced_and_never_outlives_its_server(ray_server):
     server = with_view(ray_server(fresh_driver=True))
-    with stuck_refresh(server) as failure:
+    server.arm("work.unit", "pause 0 1")
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(refresh, server)
+        server.wait_reached("work.unit")
         [driver] = children_of(server.pid)
         os.kill(driver, signal.SIGKILL)
-        assert "Lost the Ray cluster at" in failure() and "was ended by signal 9" in failure()
-        await_end(paused_at(server, "work.unit"))
-
-    assert refresh(server)["ranOn"] == "ray"
+        assert run.result(2 * PATIENCE_SECONDS)["unitsLost"] >= 1
+    await_end(paused_at(server, "work.unit"))
+    assert "was ended by signal 9" in server.log()
 
     with stuck_refresh(server):
         processes = children_of(server.pid) + paused_at(server, "work.unit")
         server.kill()
         await_end(processes)
+
+
+def test_a_run_fails_with_both_causes_if_its_driver_cannot_be_replaced(
+    ray_server, ray_cluster, tmp_path
+):
+    python = tmp_path / "python"
+    script(python, f'exec {ray_cluster.python} "$@"')
+    server = with_view(ray_server(fresh_driver=True, settings={"ray_python": python}))
+    with stuck_refresh(server) as failure:
+        script(python, "echo No Python today >&2; exit 3")
+        [driver] = children_of(server.pid)
+        os.kill(driver, signal.SIGKILL)
+        assert failure().count("Lost the Ray cluster at") == 1
+        assert "was ended by signal 9" in failure() and "No Python today" in failure()
+        await_end(paused_at(server, "work.unit"))
 
 
 def test_a_worker_without_the_program_says_so(ray_server, tmp_path):

@@ -65,6 +65,9 @@ AttemptEnd UnreportedEnd(FromDriver kind, const DriverEvent& event) {
 
 // One thread starts each driver and reads all that it says, so it alone calls listeners. It never
 // writes to the driver, which may be waiting for it to read.
+//
+// A driver can crash while the cluster is well: Ray 2.54 aborts one that cancels a task just as it
+// completes. Its attempts, and those submitted meanwhile, are lost once another has connected.
 class RayCluster final : public Cluster {
  public:
   explicit RayCluster(std::shared_ptr<const Config> config) : config_(std::move(config)) {}
@@ -98,9 +101,14 @@ class RayCluster final : public Cluster {
     const std::string task = EncodeAssignment(assignment, lender_);
     std::unique_lock lock(mutex_);
     const std::shared_ptr<ChildProcess> driver = driver_;
-    if (!driver) throw Error(ErrorKind::kUnavailable, failure_);
+    if (!driver && !crash_) throw Error(ErrorKind::kUnavailable, failure_);
     const uint64_t attempt = ++last_attempt_;
     listeners_.emplace(attempt, std::move(listener));
+    if (!driver) {
+      is_wanted_ = true;
+      changed_.notify_all();
+      return attempt;
+    }
     lock.unlock();
     try {
       driver->Send(std::to_underlying(ToDriver::kSubmit), SubmitPayload(attempt, assignment, task));
@@ -113,22 +121,28 @@ class RayCluster final : public Cluster {
 
   void Cancel(uint64_t attempt) override {
     std::unique_lock lock(mutex_);
-    if (!listeners_.contains(attempt)) return;
+    if (!driver_ || !listeners_.contains(attempt)) return;
     const std::shared_ptr<ChildProcess> driver = driver_;
     lock.unlock();
     driver->Send(std::to_underlying(ToDriver::kCancel), CancelPayload(attempt));
   }
 
  private:
+  struct DriverEnd {
+    std::string cause;
+    bool has_exited = false;  // By itself, and without giving the cluster up.
+  };
+
   void Supervise(const std::stop_token& stop) {
     while (AwaitDemand(stop)) {
-      std::string cause;
+      DriverEnd end;
       try {
-        cause = RunDriver(stop);
+        end = RunDriver(stop);
       } catch (const std::exception& error) {
-        cause = error.what();
+        end.cause = error.what();
       }
-      Disconnect(cause, /*is_expected=*/stop.stop_requested());
+      if (end.has_exited && !stop.stop_requested() && TakeAsCrash(end.cause)) continue;
+      Disconnect(end.cause, /*is_expected=*/stop.stop_requested());
     }
   }
 
@@ -149,15 +163,14 @@ class RayCluster final : public Cluster {
             Version()};
   }
 
-  // Gives the cause of its end.
-  std::string RunDriver(const std::stop_token& stop) {
+  DriverEnd RunDriver(const std::stop_token& stop) {
     const auto driver = std::make_shared<ChildProcess>("Ray driver", DriverCommand());
     const std::stop_callback hang_up(stop, [&] { driver->HangUp(); });
     const std::chrono::seconds timeout(config_->Integer("ray_timeout"));
     std::chrono::seconds patience = std::max(timeout, kLeastDriverStartTime);
     while (const std::optional<Frame> frame = driver->Receive(patience)) {
       const auto kind = static_cast<FromDriver>(frame->kind);
-      if (kind == FromDriver::kGivingUp) return frame->payload;
+      if (kind == FromDriver::kGivingUp) return {frame->payload};
       if (kind == FromDriver::kNodes) {
         TakeNodes(ParseDriverNodes(frame->payload), driver);
       } else {
@@ -165,19 +178,35 @@ class RayCluster final : public Cluster {
       }
       patience = timeout;
     }
-    if (driver->was_silent()) return Format("It has not answered for {} s", patience.count());
-    return Format("The driver (ray_python -m freshet_ray) {}", driver->End(kDriverExitTime));
+    if (driver->was_silent()) return {Format("It has not answered for {} s", patience.count())};
+    return {Format("The driver (ray_python -m freshet_ray) {}", driver->End(kDriverExitTime)),
+            /*has_exited=*/true};
   }
 
   void TakeNodes(std::vector<ClusterNode> nodes, const std::shared_ptr<ChildProcess>& driver) {
-    const std::scoped_lock lock(mutex_);
-    if (!driver_) {
-      Log(LogLevel::kInfo, Format("Connected to the Ray cluster at {}. Nodes with CPUs: {}",
-                                  address_, nodes.size()));
-      driver_ = driver;
-      changed_.notify_all();
-    }
+    std::unique_lock lock(mutex_);
     nodes_ = std::move(nodes);
+    if (driver_) return;
+    Log(LogLevel::kInfo,
+        Format("Connected to the Ray cluster at {}. Nodes with CPUs: {}", address_, nodes_.size()));
+    driver_ = driver;
+    const Error error(ErrorKind::kUnavailable, std::exchange(crash_, std::nullopt).value_or(""));
+    const auto stranded = std::exchange(listeners_, {});
+    changed_.notify_all();
+    lock.unlock();
+    for (const auto& [attempt, listener] : stranded) {
+      listener->OnEnd({.kind = AttemptEnd::Kind::kLost, .error = error});
+    }
+  }
+
+  // False for a driver that never connected.
+  bool TakeAsCrash(const std::string& cause) {
+    const std::scoped_lock lock(mutex_);
+    if (!std::exchange(driver_, nullptr)) return false;
+    Log(LogLevel::kWarning, cause + ". Another takes its place");
+    crash_ = cause;
+    is_wanted_ = !listeners_.empty();
+    return true;
   }
 
   void Deliver(FromDriver kind, const DriverEvent& event) {
@@ -211,9 +240,11 @@ class RayCluster final : public Cluster {
     std::unique_lock lock(mutex_);
     std::shared_ptr<ChildProcess> driver = std::exchange(driver_, nullptr);
     const auto listeners = std::exchange(listeners_, {});
-    const Error error(ErrorKind::kUnavailable,
-                      Format("{} the Ray cluster at {}: {}", driver ? "Lost" : "Cannot connect to",
-                             address_, cause));
+    const std::optional<std::string> crash = std::exchange(crash_, std::nullopt);
+    const Error error(
+        ErrorKind::kUnavailable,
+        Format("{} the Ray cluster at {}: {}{}", driver || crash ? "Lost" : "Cannot connect to",
+               address_, crash ? *crash + ". The next could not connect: " : "", cause));
     failure_ = error.what();
     ++failures_;
     is_wanted_ = false;
@@ -238,7 +269,8 @@ class RayCluster final : public Cluster {
   bool is_wanted_ = false;
   std::shared_ptr<ChildProcess> driver_;  // While it is connected.
   std::vector<ClusterNode> nodes_;
-  std::map<uint64_t, std::shared_ptr<AttemptListener>> listeners_;  // Empty without a driver.
+  std::map<uint64_t, std::shared_ptr<AttemptListener>> listeners_;
+  std::optional<std::string> crash_;  // Of the last driver, until the next connects or fails to.
   uint64_t last_attempt_ = 0;
   int64_t failures_ = 0;
   std::string failure_ = "Not connected to the Ray cluster";  // The latest.
