@@ -24,6 +24,7 @@ from bench import (
     skew,
     tpch,
 )
+from bench.peers import command as peers
 from bench.report import Options, Report
 
 WORKLOADS: dict[str, Callable[[Options], Report]] = {
@@ -55,7 +56,9 @@ def positive(text: str) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("workload", nargs="?", choices=WORKLOADS, help="by default, all")
+    parser.add_argument(
+        "workload", nargs="?", choices=[*WORKLOADS, "peers"], help="by default, all but `peers`"
+    )
     parser.add_argument(
         "--rows",
         type=positive,
@@ -77,7 +80,15 @@ def main() -> int:
         default=Path(__file__).parent.parent / "build" / "bench",
         help="where data is cached and results are written",
     )
+    peers.add_arguments(parser)
     args = parser.parse_args()
+    failures = peers.run(args, args.dir.resolve()) if args.workload == "peers" else _run(args)
+    for failure in failures:
+        print(f"FAILED {failure}")
+    return 1 if failures else 0
+
+
+def _run(args: argparse.Namespace) -> list[str]:
     options = Options(
         args.dir.resolve(),
         args.runs,
@@ -93,9 +104,7 @@ def main() -> int:
         report = WORKLOADS[name](options)
         print(f"\n{report}\n")
         failures += [f"{name}: {failure}" for failure in report.failures()]
-    for failure in failures:
-        print(f"FAILED {failure}")
-    return 1 if failures else 0
+    return failures
 
 
 if __name__ == "__main__":

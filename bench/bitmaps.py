@@ -90,14 +90,14 @@ class Trial(ViewTrial):
 
 def run(options: Options) -> Report:
     size = Size(options.rows or FULL_HOUR_ROWS, options.commits or FULL_BATCHES)
-    versions = _source_versions(options.folder / f"bitmaps-{size.hour_rows}-{size.batches}", size)
+    versions = source_versions(options.folder, size)
     with (
         TemporaryDirectory(dir=options.folder, prefix="scratch-") as scratch,
         measure.limited_server(Path(scratch)) as server,
     ):
         trial = Trial(server, Path(scratch))
-        _keep_view(trial, versions)
-        _compare(trial, _files_by_hour(versions[-1]), options.runs)
+        keep_view(trial, versions)
+        compare(trial, versions[-1], options.runs)
 
     title = (
         f"Device bitmaps: {HOURS} hours of {size.hour_rows:,} events from {size.devices:,} "
@@ -108,7 +108,7 @@ def run(options: Options) -> Report:
     return Report(title, trial.measurements, _targets(trial.measurements), trial.wrong, full_size)
 
 
-def _keep_view(trial: Trial, versions: list[str]) -> None:
+def keep_view(trial: Trial, versions: list[str]) -> None:
     lake = Lake(trial.scratch / "lake")
     lake.point_at(TABLE, versions[0])
     for statement in lake.create_catalog_sql, "CREATE DATABASE stats":
@@ -121,8 +121,9 @@ def _keep_view(trial: Trial, versions: list[str]) -> None:
         trial.refresh(REFRESH, "delta")
 
 
-def _compare(trial: Trial, hours: dict[int, list[str]], runs: int) -> None:
+def compare(trial: Trial, version: str, runs: int) -> None:
     """Late events touch every hour, so the baseline of a refresh counts each of them."""
+    hours = _files_by_hour(version)
     each_hour = [
         f"SELECT TIMESTAMP 'epoch' + to_hours({hour}), count(DISTINCT device) FROM {_read(files)}"
         for hour, files in hours.items()
@@ -148,8 +149,9 @@ def _targets(measurements: dict[str, list[Measurement]]) -> list[Target]:
     ]
 
 
-def _source_versions(folder: Path, size: Size) -> list[str]:
+def source_versions(cache: Path, size: Size) -> list[str]:
     """The source's metadata file before the batches, and after each. It is written once."""
+    folder = cache / f"bitmaps-{size.hour_rows}-{size.batches}"
     index = folder / "versions.json"
     if index.exists():
         versions: list[str] = json.loads(index.read_text())

@@ -48,8 +48,7 @@ class Outcome:
 
 def run(options: Options) -> Report:
     rows = options.rows or FULL_ROWS
-    sizes = [LARGE_BYTES if row % 1000 == 999 else USUAL_BYTES for row in range(rows)]
-    mixed = _source(options.folder / f"copy-{rows}", sizes, GROUP_ROWS)
+    mixed = mixed_source(options.folder, rows)
     large_rows = math.ceil(rows / ROWS_PER_LARGE_ROW)
     large = _source(options.folder / f"copy-large-{rows}", [LARGE_BYTES] * large_rows, large_rows)
 
@@ -61,9 +60,9 @@ def run(options: Options) -> Report:
         for name, source in sources.items():
             with TemporaryDirectory(dir=options.folder, prefix="scratch-") as scratch:
                 if name == BASELINE:
-                    outcome = _baseline(source, Path(scratch))
+                    outcome = baseline(source, Path(scratch))
                 else:
-                    outcome = _insert(source, Path(scratch), is_ordered=name == ORDERED)
+                    outcome = insert(source, Path(scratch), is_ordered=name == ORDERED)
             print(f"Run {number}: {name}: {outcome.measurement.seconds:.2f} s", flush=True)
             measurements[name].append(outcome.measurement)
             errors += outcome.tracking_errors
@@ -72,8 +71,9 @@ def run(options: Options) -> Report:
                 wrong.append(f"wrong rows from {name}: {outcome.checksum}, not {source.checksum}")
 
     title = (
-        f"Wide-row copy: {rows:,} rows, {mebibytes(sum(sizes))}, over {PARTITIONS} partitions, "
-        f"{measure.THREADS} threads, memory limit {measure.MEMORY_LIMIT}"
+        f"Wide-row copy: {rows:,} rows, {mebibytes(sum(_mixed_sizes(rows)))}, "
+        f"over {PARTITIONS} partitions, {measure.THREADS} threads, "
+        f"memory limit {measure.MEMORY_LIMIT}"
     )
     targets = [*_targets(measurements, most_files), tracking_target(errors)]
     return Report(title, measurements, targets, wrong, rows == FULL_ROWS)
@@ -95,6 +95,14 @@ def _targets(measurements: dict[str, list[Measurement]], files: int) -> list[Tar
     ]
 
 
+def mixed_source(cache: Path, rows: int) -> Source:
+    return _source(cache / f"copy-{rows}", _mixed_sizes(rows), GROUP_ROWS)
+
+
+def _mixed_sizes(rows: int) -> list[int]:
+    return [LARGE_BYTES if row % 1000 == 999 else USUAL_BYTES for row in range(rows)]
+
+
 def _source(folder: Path, sizes: list[int], group_rows: int) -> Source:
     """A table with a row of each size. It is written once, and kept."""
     index = folder / "source.json"
@@ -114,7 +122,7 @@ def _source(folder: Path, sizes: list[int], group_rows: int) -> Source:
     return Source(table.metadata_location, checksum)
 
 
-def _baseline(source: Source, scratch: Path) -> Outcome:
+def baseline(source: Source, scratch: Path) -> Outcome:
     files = sorted(map(str, data_paths(StaticTable.from_metadata(source.metadata))))
     result = scratch / "copy.parquet"
     statement = (
@@ -125,7 +133,7 @@ def _baseline(source: Source, scratch: Path) -> Outcome:
     return Outcome(measurement, wide_rows.checksum(wide_rows.read(result)), 1)
 
 
-def _insert(source: Source, scratch: Path, is_ordered: bool) -> Outcome:
+def insert(source: Source, scratch: Path, is_ordered: bool) -> Outcome:
     lake = Lake(scratch / "lake")
     lake.point_at("db.source", source.metadata)
     target = lake.create_table("db.target", wide_rows.SCHEMA, partition_by=["part"])

@@ -28,6 +28,7 @@ ROWS_PER_KEY = 4
 ROWS_PER_BATCH_ROW = 1000
 CLIENTS = 8
 GOAL = 15
+RESULT = "gold.parquet"  # What the baseline writes in its scratch folder.
 
 BASELINE = "DuckDB, recomputing"
 FIRST_BUILD = "Freshet, first build"
@@ -88,23 +89,22 @@ class Trial(ViewTrial):
 
 def run(options: Options) -> Report:
     rows, batches = options.rows or FULL_ROWS, options.commits or FULL_BATCHES
-    batch_rows = max(rows // ROWS_PER_BATCH_ROW, CLIENTS)
-    keys = max(rows // ROWS_PER_KEY, 1)
-    history = _cached_history(options.folder / f"gold-{rows}", rows, keys)
-    with _trial(options.folder) as trial:
-        _load(trial.server, "history", history)
+    keys, batch_rows = keys_and_batch_rows(rows)
+    history = cached_history(options.folder, rows, keys)
+    with new_trial(options.folder) as trial:
+        load(trial.server, "history", history)
         trial.define_gold(CLEAN)
         trial.note(FIRST_BUILD, trial.refresh(FIRST_BUILD, "recompute"))
         refreshes = []
         for first in range(rows, rows + batches * batch_rows, batch_rows):
-            parts = _write_parts(trial.scratch, first, first + batch_rows, keys)
-            _load(trial.server, f"batch{first}", parts)
+            parts = write_parts(trial.scratch, first, first + batch_rows, keys)
+            load(trial.server, f"batch{first}", parts)
             refreshes.append(trial.refresh(REFRESH, "delta", batch_rows))
         trial.note(REFRESH, _mean(refreshes))
         bronze = trial.bronze_files()
         for _ in range(options.runs):
-            trial.note(BASELINE, _recompute(CLEAN.format(bronze=bronze), trial.scratch))
-        trial.check(REFRESH, _checksum_of_result(trial.scratch))
+            trial.note(BASELINE, recompute(CLEAN.format(bronze=bronze), trial.scratch))
+        trial.check(REFRESH, checksum_of_result(trial.scratch))
         _hot_key(trial, bronze, rows + batches * batch_rows)
 
     seconds = [refresh.seconds for refresh in refreshes]
@@ -117,6 +117,10 @@ def run(options: Options) -> Report:
     return Report(title, trial.measurements, _targets(trial.measurements), trial.wrong, full_size)
 
 
+def keys_and_batch_rows(rows: int) -> tuple[int, int]:
+    return max(rows // ROWS_PER_KEY, 1), max(rows // ROWS_PER_BATCH_ROW, CLIENTS)
+
+
 def _hot_key(trial: Trial, bronze: str, end_row: int) -> None:
     """Builds gold anew with half of the rows in one key, and then deletes that key's latest."""
     trial.server.sql("DROP MATERIALIZED VIEW shop.gold")
@@ -127,8 +131,8 @@ def _hot_key(trial: Trial, bronze: str, end_row: int) -> None:
     latest = (end_row - 1) // 2 * 2
     trial.server.sql(f"DELETE FROM shop.bronze WHERE v = {latest}")
     trial.note(HOT_DELETE, trial.refresh(HOT_DELETE, "delta"))
-    _recompute(HOT_CLEAN.format(bronze=f"(FROM {bronze} WHERE v <> {latest})"), trial.scratch)
-    trial.check(HOT_DELETE, _checksum_of_result(trial.scratch))
+    recompute(HOT_CLEAN.format(bronze=f"(FROM {bronze} WHERE v <> {latest})"), trial.scratch)
+    trial.check(HOT_DELETE, checksum_of_result(trial.scratch))
 
 
 def _targets(measurements: dict[str, list[Measurement]]) -> list[Target]:
@@ -152,7 +156,7 @@ def _mean(runs: list[Measurement]) -> Measurement:
 
 
 @contextmanager
-def _trial(folder: Path) -> Iterator[Trial]:
+def new_trial(folder: Path) -> Iterator[Trial]:
     with (
         TemporaryDirectory(dir=folder, prefix="scratch-") as scratch,
         measure.limited_server(Path(scratch)) as server,
@@ -162,7 +166,7 @@ def _trial(folder: Path) -> Iterator[Trial]:
         yield Trial(server, Path(scratch))
 
 
-def _write_parts(folder: Path, first: int, end: int, keys: int) -> list[Path]:
+def write_parts(folder: Path, first: int, end: int, keys: int) -> list[Path]:
     """These rows as CSV, in one file for each client."""
     paths = [folder / f"client{client}.csv" for client in range(CLIENTS)]
     bounds = [first + (end - first) * client // CLIENTS for client in range(CLIENTS + 1)]
@@ -178,17 +182,18 @@ def _write_parts(folder: Path, first: int, end: int, keys: int) -> list[Path]:
     return paths
 
 
-def _cached_history(folder: Path, rows: int, keys: int) -> list[Path]:
+def cached_history(cache: Path, rows: int, keys: int) -> list[Path]:
+    folder = cache / f"gold-{rows}"
     done = folder / "done"
     if not done.exists():
         print(f"Writing {rows:,} rows", flush=True)
         folder.mkdir(parents=True, exist_ok=True)
-        _write_parts(folder, 0, rows, keys)
+        write_parts(folder, 0, rows, keys)
         done.touch()
     return sorted(folder.glob("*.csv"))
 
 
-def _load(server: Server, name: str, parts: Sequence[Body]) -> None:
+def load(server: Server, name: str, parts: Sequence[Body]) -> None:
     """Each client prepares a transaction, all at once. They commit in a random order."""
     loader = Loader(server, "shop")
     labels = [f"{name}_{client}" for client in range(len(parts))]
@@ -209,14 +214,17 @@ def _require(reply: Reply) -> None:
         raise RuntimeError(f"A load failed: {reply}")
 
 
-def _recompute(clean: str, scratch: Path) -> Measurement:
+def duckdb_query(clean: str) -> str:
     """DuckDB's own QUALIFY runs out of memory here, so this is its best way."""
     latest = f"SELECT k, max(v) AS v FROM ({clean}) GROUP BY k"
-    query = f"SELECT * FROM ({clean}) SEMI JOIN ({latest}) USING (k, v)"
-    statement = f"COPY ({query}) TO '{scratch / 'gold.parquet'}' ({PARQUET_OPTIONS})"
+    return f"SELECT * FROM ({clean}) SEMI JOIN ({latest}) USING (k, v)"
+
+
+def recompute(clean: str, scratch: Path) -> Measurement:
+    statement = f"COPY ({duckdb_query(clean)}) TO '{scratch / RESULT}' ({PARQUET_OPTIONS})"
     return measure.measure_baseline(statement, scratch / "baseline-spill")
 
 
-def _checksum_of_result(scratch: Path) -> Checksum:
+def checksum_of_result(scratch: Path) -> Checksum:
     with duckdb.connect() as connection:
-        return checksum_query(connection, f"FROM '{scratch / 'gold.parquet'}'", COLUMNS)
+        return checksum_query(connection, f"FROM '{scratch / RESULT}'", COLUMNS)

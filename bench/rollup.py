@@ -27,6 +27,7 @@ FULL_COMMITS = 13
 
 # The baseline writes Parquet as Freshet does.
 PARQUET_OPTIONS = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false"
+RESULT = "rollup.parquet"  # What it writes in its scratch folder.
 
 BASELINE = "DuckDB, recomputing"
 FIRST_BUILD = "Freshet, first build"
@@ -127,7 +128,7 @@ def source_versions(options: Options) -> list[str]:
 def recompute(versions: list[str], scratch: Path) -> Outcome:
     files = sorted(map(str, data_paths(StaticTable.from_metadata(versions[-1]))))
     query = ad_events.duckdb_query(f"read_parquet({files}, hive_partitioning = false)")
-    result = scratch / "rollup.parquet"
+    result = scratch / RESULT
     statement = f"COPY ({query}) TO '{result}' ({PARQUET_OPTIONS})"
     measurement = measure.measure_baseline(statement, scratch / "spill")
     with duckdb.connect() as connection:
@@ -136,19 +137,19 @@ def recompute(versions: list[str], scratch: Path) -> Outcome:
 
 
 def _first_build(versions: list[str], scratch: Path) -> Outcome:
-    with _empty_view(versions[-1], scratch) as (server, _):
+    with empty_view(versions[-1], scratch) as (server, _):
         return measured_refresh(server, scratch)
 
 
 def refresh_last_commit(versions: list[str], scratch: Path) -> Outcome:
-    with _empty_view(versions[-2], scratch) as (server, lake):
+    with empty_view(versions[-2], scratch) as (server, lake):
         timed_refresh(server, ad_events.VIEW)
         lake.point_at(ad_events.TABLE, versions[-1])
         return measured_refresh(server, scratch)
 
 
 @contextmanager
-def _empty_view(version: str, scratch: Path) -> Iterator[tuple[Server, Lake]]:
+def empty_view(version: str, scratch: Path) -> Iterator[tuple[Server, Lake]]:
     """A new server with the view defined, over a scratch catalog that shows this version."""
     lake = Lake(scratch / "lake")
     lake.point_at(ad_events.TABLE, version)

@@ -57,9 +57,21 @@ def run(options: Options) -> Report:
     scale, rounds = options.scale or FULL_SCALE, options.commits or FULL_ROUNDS
     texts = queries(scale)
     views = [View(f"q{number}", texts[number]) for number in options.queries or texts]
-    options.folder.mkdir(parents=True, exist_ok=True)
-    generated = tpch_data.generate(options.folder, scale)
-    with TemporaryDirectory(dir=options.folder, prefix="scratch-") as folder:
+    peak = keep_views(views, options.folder, scale, rounds, options.refresh_mode)
+
+    title = (
+        f"TPC-H: scale factor {scale:g}, {rounds} rounds, {options.refresh_mode}, "
+        f"{measure.THREADS} threads, memory limit {measure.MEMORY_LIMIT}"
+    )
+    full_size = (scale, rounds, len(views)) == (FULL_SCALE, FULL_ROUNDS, len(texts))
+    return _report(title, views, peak, options.refresh_mode, full_size)
+
+
+def keep_views(views: list[View], cache: Path, scale: float, rounds: int, mode: str) -> int:
+    """Notes in each view what was found. Returns the server's peak resident size."""
+    cache.mkdir(parents=True, exist_ok=True)
+    generated = tpch_data.generate(cache, scale)
+    with TemporaryDirectory(dir=cache, prefix="scratch-") as folder:
         scratch = Path(folder)
         tables = tpch_data.Tables(generated, scale, scratch)
         with measure.limited_server(scratch) as server:
@@ -72,20 +84,13 @@ def run(options: Options) -> Report:
                 for view in (view for view in views if not view.problem):
                     try:
                         if number == 0:
-                            _build(server, view, options.refresh_mode, scratch)
+                            _build(server, view, mode, scratch)
                         else:
                             _refresh(server, view, tables, scratch)
                     except pymysql.MySQLError as error:
                         view.problem = f"failed: {error}"
                     print(f"Round {number}: {view.name}: {_progress(view)}", flush=True)
-            peak = server.peak_resident_bytes()
-
-    title = (
-        f"TPC-H: scale factor {scale:g}, {rounds} rounds, {options.refresh_mode}, "
-        f"{measure.THREADS} threads, memory limit {measure.MEMORY_LIMIT}"
-    )
-    full_size = (scale, rounds, len(views)) == (FULL_SCALE, FULL_ROUNDS, len(texts))
-    return _report(title, views, peak, options.refresh_mode, full_size)
+            return server.peak_resident_bytes()
 
 
 def _full_name(view: View) -> str:

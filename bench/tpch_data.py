@@ -12,7 +12,6 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyiceberg.manifest import DataFile
 from pyiceberg.table.snapshots import Operation
 
 from devkit import changes
@@ -64,11 +63,14 @@ class Tables:
         self._scratch = scratch
         self._orders = round(ORDERS_PER_SCALE * scale)
         self._rounds = 0
-        self._generated = {name: sorted(map(str, (generated / name).iterdir())) for name in FILES}
-        self._clean = {name: list(paths) for name, paths in self._generated.items()}
+        self.generated = {name: sorted(map(str, (generated / name).iterdir())) for name in FILES}
+        self._clean = {name: list(paths) for name, paths in self.generated.items()}
+        # Files of the rows that the last change inserted and deleted, by table.
+        self.inserted: dict[str, list[str]] = {}
+        self.deleted: dict[str, list[str]] = {}
         self._duckdb = duckdb.connect()
         self._duckdb.execute(KEY_MACROS)
-        for name, paths in self._generated.items():
+        for name, paths in self.generated.items():
             schema = pq.read_schema(paths[0])
             fields = [pa.field(f.name, _plain(f.type), f.nullable) for f in schema]
             self.lake.create_table(f"tpch.{name}", pa.schema(fields)).add_files(paths)
@@ -92,7 +94,7 @@ class Tables:
         shift = self._orders - self._rounds * count + 1 - first
         for name, key in CHANGING.items():
             table = self.lake.catalog.load_table(f"tpch.{name}")
-            rows = f"read_parquet({self._generated[name]})"
+            rows = f"read_parquet({self.generated[name]})"
             is_old = f"{key} BETWEEN key_of({first}) AND key_of({first + count - 1})"
             files = {file.file_path: file for file in live_files(table)}
             positions: dict[str, list[int]] = dict(
@@ -111,16 +113,20 @@ class Tables:
                 for path, deleted in positions.items()
             ]
             commit(table, Operation.OVERWRITE, deletes + added)
-            self._update_clean(name, list(positions), f"NOT ({is_old})", added)
+            self.inserted[name] = [str(local_path(file.file_path)) for file in added]
+            old_rows = str(self._scratch / f"{name}-deleted-{self._rounds}.parquet")
+            self._duckdb.execute(f"COPY (FROM {rows} WHERE {is_old}) TO '{old_rows}'")
+            self.deleted[name] = [old_rows]
+            self._update_clean(name, list(positions), f"NOT ({is_old})")
 
-    def _update_clean(self, name: str, paths: list[str], keep: str, added: list[DataFile]) -> None:
+    def _update_clean(self, name: str, paths: list[str], keep: str) -> None:
         clean = self._clean[name]
         for path in paths:
-            place = self._generated[name].index(path)
+            place = self.generated[name].index(path)
             rewritten = str(self._scratch / f"{name}-{place}-{self._rounds}.parquet")
             self._duckdb.execute(f"COPY (FROM '{clean[place]}' WHERE {keep}) TO '{rewritten}'")
             clean[place] = rewritten
-        clean += [str(local_path(file.file_path)) for file in added]
+        clean += self.inserted[name]
 
 
 def _plain(kind: pa.DataType) -> pa.DataType:

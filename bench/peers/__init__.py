@@ -1,0 +1,1 @@
+"""Every speed target in one table, with the floors and the peers."""

@@ -1,0 +1,126 @@
+"""Times refreshes together with whatever the server does in the background."""
+
+import ctypes
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean, median
+
+from bench.peers.findings import Findings, duration
+from bench.peers.source import Source
+from devkit.lake import Lake
+from devkit.oracle import Checksum, checksum_table
+from devkit.runs import find_run
+from devkit.server import Server, wait_until
+
+# The server is idle once it has used less than a tenth of a core for so long.
+QUIET_SECONDS = 0.02
+PATIENCE_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class Refresh:
+    waited: float  # By the client.
+    background: float  # The server's CPU seconds outside that wait.
+
+    @property
+    def seconds(self) -> float:
+        return self.waited + self.background
+
+
+class Watch:
+    """Follows one view of a running server. A refresh that goes another way is a wrong result."""
+
+    def __init__(self, server: Server, view: str, findings: Findings) -> None:
+        self.server = server
+        self.view = view
+        self.findings = findings
+        clock = ctypes.c_int()
+        if error := ctypes.CDLL(None).clock_getcpuclockid(server.pid, ctypes.byref(clock)):
+            raise OSError(error, os.strerror(error))
+        self._clock = clock.value
+        self._counted = self._cpu_seconds()
+
+    def build(self) -> Refresh:
+        os.sync()  # Earlier writes must not be charged to this run.
+        self.settle()
+        return self._refresh("recompute", None)
+
+    def refresh(self, source_rows: int) -> Refresh:
+        """Is charged with all that the server has done since the last refresh or `settle`."""
+        return self._refresh("delta", source_rows)
+
+    def follow(self, lake: Lake, source: Source, changes: int, rows: int) -> list[Refresh]:
+        """Refreshes after each of the source's first changes, which have so many rows."""
+        refreshes = []
+        for _, metadata in source.versions[1 : changes + 1]:
+            lake.point_at(source.table, metadata)
+            refreshes.append(self.refresh(rows))
+            show_progress(refreshes)
+        return refreshes
+
+    def check_rows(self, step: str, expected: Checksum) -> None:
+        found = checksum_table(self.server.rest_catalog().load_table(self.view))
+        self.findings.check(f"rows after {step}", found, expected)
+
+    def settle(self) -> float:
+        """Waits until the server is idle. Returns its CPU seconds that were not yet counted."""
+        wait_until(self._stays_idle, "the server to be idle", PATIENCE_SECONDS)
+        return self._take_cpu_seconds()
+
+    def _refresh(self, strategy: str, source_rows: int | None) -> Refresh:
+        background = self._take_cpu_seconds()
+        start = time.perf_counter()
+        [(run_id,)] = self.server.sql(f"REFRESH MATERIALIZED VIEW {self.view} WITH SYNC MODE")
+        waited = time.perf_counter() - start
+        self._take_cpu_seconds()
+        background += self.settle()
+        run = find_run(self.server, run_id)
+        self._take_cpu_seconds()
+        self.findings.check(f"strategy of {self.view}", run.strategies, {strategy})
+        if source_rows is not None:
+            self.findings.check("count of rows read", run.extra["sourceRowsRead"], source_rows)
+        return Refresh(waited, background)
+
+    def _cpu_seconds(self) -> float:
+        return time.clock_gettime(self._clock)
+
+    def _take_cpu_seconds(self) -> float:
+        before, self._counted = self._counted, self._cpu_seconds()
+        return self._counted - before
+
+    def _stays_idle(self) -> bool:
+        before = self._cpu_seconds()
+        time.sleep(QUIET_SECONDS)
+        return self._cpu_seconds() - before < QUIET_SECONDS / 10 and not self._is_waiting()
+
+    def _is_waiting(self) -> bool:
+        """Whether any of its threads waits for a core or for the disk."""
+        for thread in Path(f"/proc/{self.server.pid}/task").iterdir():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                if (thread / "stat").read_text().rpartition(") ")[2].startswith(("R", "D")):
+                    return True
+        return False
+
+
+def show_progress(refreshes: Sequence[Refresh]) -> None:
+    if len(refreshes) % 50 == 0:
+        recent = duration(mean_seconds(refreshes[-50:]))
+        print(f"The 50 refreshes up to number {len(refreshes)}: {recent} each", flush=True)
+
+
+def mean_seconds(refreshes: Sequence[Refresh]) -> float:
+    return mean(refresh.seconds for refresh in refreshes)
+
+
+def early_and_late(refreshes: Sequence[Refresh]) -> tuple[float, float]:
+    """The times of the 5th refresh and of the last.
+
+    Upkeep comes in lumps. A lump must not excuse the later time by raising the earlier one, and
+    the later one must bear its share of a lump that fell just outside the last fifth.
+    """
+    early = median(refresh.seconds for refresh in refreshes[2:7])
+    return early, max(mean_seconds(refreshes[5:]), mean_seconds(refreshes[-len(refreshes) // 5 :]))
