@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+
+from pyiceberg.table import Table
 
 from bench import gold, measure, rollup
 from bench.peers import aging, sources
 from bench.peers.findings import Figure, duration
 from bench.peers.part import Part
 from bench.peers.size import Size
-from bench.peers.source import Source
+from bench.peers.source import Source, oracle, read
 from bench.peers.watch import Watch, mean_seconds
 from devkit import ad_events
-from devkit.lake import Lake
+from devkit.lake import Lake, data_paths, delete_paths
+from devkit.oracle import Checksum, checksum_query
 from devkit.server import Server
 
 
@@ -52,8 +56,19 @@ class Workload:
                 f"the index {aging.index_size(server)}",
             )
             part.check_peak(f"{self.name}.larger", server.peak_resident_bytes())
-            watch.check_rows(f"{changes} changes to {expected.rows:,} rows", expected)
+            found = _checksum(server.rest_catalog().load_table(self.view), scratch)
+            part.findings.check(f"rows after {changes} changes", found, expected)
         return mean_seconds(rest)
+
+
+def _checksum(table: Table, scratch: Path) -> Checksum:
+    """DuckDB applies the position deletes itself, as PyIceberg would take minutes."""
+    rows = f"SELECT *, filename AS path, file_row_number AS pos FROM {read(data_paths(table))}"
+    if deletes := delete_paths(table):
+        gone = f"SELECT replace(file_path, 'file://', '') AS path, pos FROM {read(deletes)}"
+        rows = f"FROM ({rows}) ANTI JOIN ({gone}) USING (path, pos)"
+    with oracle(scratch) as connection:
+        return checksum_query(connection, rows, table.schema().column_names)
 
 
 def _rollup_sources(part: Part) -> tuple[Source, Source]:

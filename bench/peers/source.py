@@ -15,6 +15,7 @@ from pyiceberg.table import StaticTable, Table
 from bench.peers.job import Commit
 from devkit.lake import Row, data_paths
 from devkit.oracle import Checksum, checksum_query
+from devkit.paths import StoredPath
 
 type Version = tuple[list[str], str]  # The files that a commit added, and the metadata after it.
 
@@ -75,7 +76,7 @@ class Source:
         return self.folder / f"{kind}-of-{len(self.files(changes))}-files.json"
 
 
-def read(files: Iterable[str | Path]) -> str:
+def read(files: Iterable[str | StoredPath]) -> str:
     return f"read_parquet({list(map(str, files))}, hive_partitioning = false)"
 
 
