@@ -86,6 +86,18 @@ constexpr Setting kSettingTable[] = {
      .kind = Kind::kFolders,
      .help = "The one folder where the disk cache lies.",
      .default_note = "DATA-DIR/datacache"},
+    {.name = "key_index_disk_size",
+     .scope = kLive,
+     .kind = Kind::kSizeOrShare,
+     .default_value = "10%",
+     .help = "Disk space for the index that finds a view's rows by key, such as 50GB or 0, or a "
+             "share of the disk."},
+    {.name = "key_index_min_rows",
+     .scope = kLive,
+     .kind = Kind::kInteger,
+     .default_value = "500000",
+     .help = "Fewer stored rows are scanned, and not indexed. With 0, the index serves changes of "
+             "any size."},
 
     // The network.
     {.name = "host",

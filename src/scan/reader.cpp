@@ -105,6 +105,12 @@ std::string Reader::ReadScan(const plan::Node& scan, const Batch& batch) {
                 Read(*source.table->metadata, fields, batch));
 }
 
+std::string Reader::KeepLive(const iceberg::TableMetadata& table, const Batch& batch,
+                             const std::string& rows) {
+  return Format("SELECT * FROM ({}) WHERE {}", rows,
+                ApplyDeletes(query_, masks_, table, batch).after);
+}
+
 std::string Reader::ReadDeletes(const iceberg::DeleteFiles& deletes) {
   return ReadPositions(query_, {}, deletes);
 }

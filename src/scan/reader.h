@@ -35,6 +35,11 @@ class Reader {
   // The same for a Scan of an IcebergSource, with the node's own columns in place of the fields.
   std::string ReadScan(const plan::Node& scan, const Batch& batch);
 
+  // Those of `rows` that are live after the batch's change. They have a `row_id` of the batch, and
+  // a `file_index` into its inputs.
+  std::string KeepLive(const iceberg::TableMetadata& table, const Batch& batch,
+                       const std::string& rows);
+
   // The `file_path` and `pos` of position delete files, and `file_index` into `deletes`.
   // They are opened at their recorded paths.
   std::string ReadDeletes(const iceberg::DeleteFiles& deletes);

@@ -11,6 +11,7 @@
 #include "statements/service.h"
 #include "statements/variables.h"
 #include "storage/cache/caches.h"
+#include "table/index/key_index.h"
 
 namespace freshet::statements {
 namespace {
@@ -129,6 +130,11 @@ void FollowLiveSettings(Service& service) {
     const int64_t limit = MemoryLimit(proposed);
     storage::ResizeMemoryCache(proposed.Integer("datacache_mem_size", limit), limit);
   });
+  for (const char* name : {"key_index_disk_size", "key_index_min_rows"}) {
+    service.config().OnChange(name, [](const Config& proposed) {
+      table::index::KeyIndex::Current()->Configure(proposed);
+    });
+  }
 }
 
 }  // namespace freshet::statements

@@ -27,6 +27,7 @@
 #include "statements/view_statements.h"
 #include "storage/directory_lock.h"
 #include "storage/files.h"
+#include "table/index/key_index.h"
 #include "table/load/loads.h"
 #include "table/upkeep/upkeep.h"
 #include "table/write/tables.h"
@@ -126,6 +127,7 @@ struct Service::State {
         cluster_in_use(
             cluster ? std::make_unique<work::ClusterInUse>(*cluster, catalogs.builtin().warehouse())
                     : nullptr),
+        key_index(storage::Child(data_dir, "index"), *config),
         tables(catalogs, budget, spill_dir),
         loads(tables, options.home.warehouse.empty() ? data_dir : catalogs.builtin().warehouse()),
         upkeep(tables, view::UpkeepSubject),
@@ -158,6 +160,7 @@ struct Service::State {
   Budget budget;
   ResourceGroups groups;
   const std::unique_ptr<work::ClusterInUse> cluster_in_use;
+  table::index::KeyIndex key_index;
   table::Tables tables;
   table::Loads loads;
   table::Upkeep upkeep;

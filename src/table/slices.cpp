@@ -65,6 +65,12 @@ SlicedRows::SlicedRows(std::span<const scan::Input> files, BatchSelect select, i
       Gather(batches, select_, LayoutForSlices(slices), executor).BySlices(slices, executor);
 }
 
+SlicedRows::SlicedRows(std::function<std::string(scan::Reader&)> select, int64_t rows)
+    : select_([select = std::move(select)](scan::Reader& reader, const scan::Batch&) {
+        return select(reader);
+      }),
+      rows_(rows) {}
+
 std::string SlicedRows::Read(scan::Reader& reader, const Slice& slice) const {
   if (gathered_) return gathered_->Read(reader, slice);
   return slice.Restrict(select_(reader, scan::Batch::All(files_)));
@@ -75,7 +81,7 @@ Exchange SlicedRows::Gathered(work::Executor& executor) const {
 }
 
 int64_t SlicedRows::Rows() const {
-  return gathered_ ? gathered_->Rows() : scan::Batch::All(files_).Rows();
+  return gathered_ ? gathered_->Rows() : rows_;
 }
 
 }  // namespace freshet::table

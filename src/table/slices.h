@@ -44,6 +44,9 @@ class SlicedRows {
   SlicedRows(std::span<const scan::Input> files, BatchSelect select, int64_t slices,
              work::Executor& executor);
 
+  // A SELECT that is cheap enough for each slice to repeat, of at most so many rows.
+  SlicedRows(std::function<std::string(scan::Reader&)> select, int64_t rows);
+
   std::string Read(scan::Reader& reader, const Slice& slice) const;
 
   // All of them as an exchange, which is written now if there is none. REQUIRES: there are files.
@@ -55,6 +58,7 @@ class SlicedRows {
  private:
   std::span<const scan::Input> files_;
   BatchSelect select_;
+  int64_t rows_ = scan::Batch::All(files_).Rows();
   std::optional<Exchange> gathered_;
 };
 

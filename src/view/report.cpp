@@ -35,6 +35,12 @@ std::string SourcePartitionName(const scan::IcebergSource& source, const iceberg
   return parts.empty() ? source.name : Join(parts, "/");
 }
 
+void AddIndexUsage(const work::IndexUsage& index, Json& json) {
+  if (index.lookups == 0 && index.rows_indexed == 0) return;
+  json["keyIndex"] = {
+      {"keys", index.keys}, {"rowsFound", index.rows_found}, {"rowsIndexed", index.rows_indexed}};
+}
+
 void AddPlacement(const work::Usage& usage, Json& json) {
   if (usage.placement.empty()) return;
   const work::RemoteUsage& remote = usage.remote;
@@ -142,6 +148,7 @@ std::string Report::ToJson() const {
         {"isMergeRedundant", true},
         {"isManual", request.is_manual},
         {"isSync", request.is_sync}}}};
+  AddIndexUsage(usage.index, json);
   AddPlacement(usage, json);
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

@@ -4,9 +4,11 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/random.h"
 #include "base/strings.h"
 #include "catalog/lake_view.h"
+#include "table/index/key_index.h"
 #include "table/upkeep/upkeep.h"
 #include "view/check.h"
 #include "view/compiled_view.h"
@@ -61,6 +63,18 @@ std::string EntryDatabaseOf(catalog::Catalogs& catalogs, const std::string& cata
     catalog::FailUnknownDatabase(catalog, database, catalogs.builtin().ListDatabases());
   catalogs.Get(catalog);  // Throws if there is none.
   return catalog::EntryDatabase(catalog, database);
+}
+
+// The side tables lie in the entry's folder, and a view in a lake does not.
+void RemoveFromIndex(catalog::Catalogs& catalogs, int64_t id) {
+  table::index::KeyIndex* index = table::index::KeyIndex::Current();
+  if (index == nullptr || index->bytes() == 0) return;
+  try {
+    index->RemoveTablesUnder(catalogs.builtin().LoadTable(id)->metadata->location);
+    index->RemoveTablesUnder(LoadView(catalogs, id)->metadata->location);
+  } catch (const Error& error) {
+    Log(LogLevel::kInfo, Format("A dropped view's index is left to expire: {}", error.what()));
+  }
 }
 
 void DropEntry(catalog::BuiltinCatalog& catalog, int64_t id) {
@@ -206,6 +220,7 @@ void Views::Rename(const std::vector<std::pair<int64_t, catalog::TableName>>& na
 }
 
 void Views::Drop(int64_t id) {
+  RemoveFromIndex(catalogs_, id);
   if (const View view = Get(id); view.IsInLake()) DropLakeTable(catalogs_, view);
   DropEntry(catalogs_.builtin(), id);
 }

@@ -30,6 +30,10 @@ struct Piece {
   std::function<std::vector<Piece>()> split;
   // Wants all memory and threads, rather than one worker's share. On a cluster, those of a node.
   bool is_large = false;
+  // If given, it stands in for RunUnit, under the same lease. Not for a job that is spread.
+  std::function<Outcome(const Unit&, const Lease&, const std::string& scratch,
+                        const std::stop_token&)>
+      run;
 };
 
 // One piece for each batch, each of which splits with its batch.
@@ -47,6 +51,14 @@ struct RemoteUsage {
   std::set<std::string> nodes;
 };
 
+// What a job asked of the key index.
+struct IndexUsage {
+  int64_t lookups = 0;
+  int64_t keys = 0;
+  int64_t rows_found = 0;  // Deleted ones included.
+  int64_t rows_indexed = 0;
+};
+
 struct Usage {
   int64_t units = 0;  // Here and on the cluster.
   int64_t units_split = 0;
@@ -56,6 +68,7 @@ struct Usage {
   bool is_spread = false;
   std::string placement;  // Why it ran where it did. Empty if there is no cluster.
   RemoteUsage remote;
+  IndexUsage index;
 };
 
 // Runs the units of one job: on local threads, each under its own lease, or on the cluster once the
@@ -111,6 +124,7 @@ class Executor {
   // runs here. Files between units belong in a TempFolder.
   const Scratch& scratch() const { return scratch_; }
   const Usage& usage() const { return usage_; }
+  IndexUsage& index_usage() { return usage_.index; }
   const std::stop_token& stop() const { return job_.stop; }
 
  private:

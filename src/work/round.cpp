@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <iterator>
-#include <thread>
 #include <utility>
 
 #include "base/progress.h"
+#include "base/spare_thread.h"
 #include "base/stop.h"
 #include "base/thread_priority.h"
 #include "scan/small_chunks.h"
 #include "storage/cache/caches.h"
+#include "storage/sync_group.h"
 #include "storage/waiting.h"
 
 namespace freshet::work {
@@ -71,15 +72,17 @@ void Round::Supervise() {
       std::max(executor_.local_workers_, flights_ ? kLeastPlanningThreads : 1);
   std::optional<Waiting> waiting;
   if (flights_) waiting.emplace();
-  std::vector<std::jthread> threads;
+  std::vector<SpareThread> threads;
   std::unique_lock lock(mutex_);
   do {
     // A lone piece needs only one thread, until it is split.
     while (threads.size() < std::min(most_threads, queue_.size() + running_)) {
-      threads.emplace_back([this, activity = Activity::Current()] {
-        const ActivityScope working_for(activity);
-        Work();
-      });
+      threads.emplace_back(
+          [this, activity = Activity::Current(), syncs = storage::SyncGroup::Current()] {
+            const ActivityScope working_for(activity);
+            const storage::SyncScope sync_scope(syncs);
+            Work();
+          });
     }
     if (running_ > 0) SampleSpill();
     lock.unlock();
@@ -200,7 +203,8 @@ void Round::RunHere(const Attempt& attempt, const Unit& unit, bool& is_reduced) 
   const Lease lease = LeaseFor(attempt, unit);
   is_reduced = lease.is_reduced();
   RoundProgress::Part part(progress_, attempt.share);
-  Outcome outcome = RunUnit(unit, lease, scratch.path(), abort_.get_token());
+  Outcome outcome = (attempt.piece.run ? attempt.piece.run : RunUnit)(unit, lease, scratch.path(),
+                                                                      abort_.get_token());
   part.Finish();
   executor_.workload_->AddScannedRows(unit.query.input_rows);
   const bool is_worth_sampling = std::ranges::any_of(
