@@ -1,6 +1,7 @@
 #include "scan/wide/page_pool.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -55,6 +56,8 @@ bool AllocateAligned(int64_t size, int64_t alignment, uint8_t** out) {
   return true;
 }
 
+int64_t CapacityOf(uint8_t* buffer) { return static_cast<int64_t>(malloc_usable_size(buffer)); }
+
 // Else faulting a large buffer in takes about as long as decompressing into it.
 void PreferHugePages(uint8_t* buffer, int64_t size) {
   if (size < 4 * kHugePage) return;
@@ -70,15 +73,18 @@ PagePool::PagePool(int64_t resident_bytes, std::string spill_folder)
       memory_(engine::OpeningJob::Name()) {}
 
 PagePool::~PagePool() {
+  StopKeepingBuffers();
   if (range_ != nullptr) munmap(range_, kRangeBytes);
 }
 
 arrow::Status PagePool::Allocate(int64_t size, int64_t alignment, uint8_t** out) {
+  *out = size >= kSmallestMappedBytes ? TakeSpare(size) : nullptr;
+  if (*out != nullptr) return arrow::Status::OK();
   const bool has_room = HasRoomFor(size);
   if (size >= kSmallestMappedBytes && (!has_room || size > share_ - resident_)) {
     *out = Map(size);
   } else if (has_room && AllocateAligned(size, alignment, out)) {
-    resident_ += size;
+    resident_ += CapacityOf(*out);
     memory_.AddBlock(*out);
     PreferHugePages(*out, size);
   } else {
@@ -103,10 +109,35 @@ void PagePool::Free(uint8_t* buffer, int64_t size, int64_t /*alignment*/) {
       Reserve(buffer, size);
       return;
     }
+    if (keeps_buffers_) return spares_.push_back(buffer);
   }
+  Release(buffer);
+}
+
+void PagePool::StopKeepingBuffers() {
+  const std::scoped_lock lock(mutex_);
+  keeps_buffers_ = false;
+  for (uint8_t* spare : std::exchange(spares_, {})) Release(spare);
+}
+
+// If none fits, all go, so that the pool never grows while it has one.
+uint8_t* PagePool::TakeSpare(int64_t size) {
+  const std::scoped_lock lock(mutex_);
+  std::ranges::sort(spares_, {}, CapacityOf);
+  const auto fitting = std::ranges::lower_bound(spares_, size, {}, CapacityOf);
+  if (fitting != spares_.end() && CapacityOf(*fitting) <= 2 * size) {
+    uint8_t* spare = *fitting;
+    spares_.erase(fitting);
+    return spare;
+  }
+  for (uint8_t* spare : std::exchange(spares_, {})) Release(spare);
+  return nullptr;
+}
+
+void PagePool::Release(uint8_t* buffer) {
+  resident_ -= CapacityOf(buffer);
   memory_.RemoveBlock(buffer);
   std::free(buffer);
-  resident_ -= size;
 }
 
 uint8_t* PagePool::Map(int64_t size) {

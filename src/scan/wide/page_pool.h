@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "base/memory_account.h"
 
@@ -45,12 +46,18 @@ class PagePool : public arrow::MemoryPool {
                            uint8_t** buffer) override;
   void Free(uint8_t* buffer, int64_t size, int64_t alignment) override;
 
+  // Until then, large buffers are kept for the next row group. New ones would cost the kernel about
+  // as much as decompressing into them does.
+  void StopKeepingBuffers();
+
   int64_t bytes_allocated() const override { return resident_; }
   int64_t total_bytes_allocated() const override { return -1; }
   int64_t num_allocations() const override { return -1; }
   std::string backend_name() const override { return "freshet"; }
 
  private:
+  uint8_t* TakeSpare(int64_t size);
+  void Release(uint8_t* buffer);
   uint8_t* Map(int64_t size);
   uint8_t* FindRoom(int64_t size);
   void Sweep() const;
@@ -62,6 +69,8 @@ class PagePool : public arrow::MemoryPool {
 
   std::mutex mutex_;
   std::map<uint8_t*, int64_t> mapped_;  // Their sizes.
+  std::vector<uint8_t*> spares_;        // They count as resident.
+  bool keeps_buffers_ = true;
   // Addresses that only the mapped files ever get, so that a sweep needs no lock.
   std::atomic<uint8_t*> range_ = nullptr;
 };

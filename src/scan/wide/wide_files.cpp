@@ -136,6 +136,7 @@ class WideSource : public engine::RowSource {
   size_t parts() const override { return parts_.size(); }
 
   std::unique_ptr<engine::RowCursor> Open(size_t index) override {
+    if (index + 1 == parts_.size()) pool_.StopKeepingBuffers();
     const wide::Part& part = parts_[index];
     return formats::PlacedRows(part.path, part.file_index, part.begin,
                                [&] { return wide::OpenRows(reading_, part); });
