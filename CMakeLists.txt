@@ -25,13 +25,13 @@ freshet_layer(catalog PUBLIC iceberg PRIVATE SQLite3::SQLite3 PostgreSQL::Postgr
   ${THRIFT_LIBRARY})
 freshet_layer(access PUBLIC catalog PRIVATE ${CRYPTO_LIBRARY})
 freshet_layer(engine PUBLIC iceberg PRIVATE duckdb roaring::roaring ICU::i18n ICU::uc
-  ${CRYPTO_LIBRARY})
+  zstd::libzstd_shared ${CRYPTO_LIBRARY})
 target_link_libraries(engine_test PRIVATE duckdb)
 freshet_layer(sql PUBLIC base)
 freshet_layer(plan PUBLIC sql iceberg PRIVATE engine)
 freshet_layer(scan PUBLIC plan catalog engine PRIVATE ${ORC_LIBRARY} ${PARQUET_LIBRARY}
   ${ARROW_LIBRARY} simdjson::simdjson ZLIB::ZLIB zstd::libzstd_shared BZip2::BZip2 ${LZ4_LIBRARY})
-freshet_layer(work PUBLIC scan PRIVATE ${PARQUET_LIBRARY} ${ARROW_LIBRARY})
+freshet_layer(work PUBLIC scan PRIVATE ${PARQUET_LIBRARY} ${ARROW_LIBRARY} zstd::libzstd_shared)
 freshet_layer(table PUBLIC work access PRIVATE roaring::roaring)
 freshet_layer(view PUBLIC table)
 freshet_layer(task PUBLIC catalog PRIVATE sql)

@@ -19,7 +19,8 @@ target_link_libraries(test_headers PRIVATE GTest::gtest_main)
 # These need their own flags, or must be the first to include a library's header.
 set_source_files_properties(
   src/base/format.cpp src/base/log.cpp src/iceberg/compression.cpp src/base/digest.cpp
-  src/engine/bitmap/scalars.cpp src/engine/functions/fingerprint.cpp
+  src/engine/bitmap/scalars.cpp src/engine/functions/fingerprint_hash.cpp
+  src/engine/coding.cpp src/work/sink/dictionary.cpp
   src/engine/counted_allocator.cpp src/engine/operator_names.cpp src/engine/operator_watch.cpp
   src/engine/query_progress.cpp src/engine/remote_file_system.cpp src/engine/streaming.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,6 +1,9 @@
 #include "engine/column_view.h"
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "engine/coding.h"
 #include "engine/handle.h"
 #include "engine/vector.h"
 
@@ -33,22 +36,31 @@ size_t Width(duckdb_type stored) {
 
 }  // namespace
 
-ColumnView::ColumnView(void* vector) : vector_(vector) {
+ColumnView::ColumnView(void* vector, size_t rows)
+    : ColumnView(CodingOf(static_cast<duckdb_vector>(vector), rows)) {}
+
+ColumnView::ColumnView(const Coding& coding) : ColumnView(coding.values) {
+  indices_ = coding.indices;
+  dictionary_size_ = coding.size;
+  dictionary_id_ = coding.id;
+}
+
+ColumnView::ColumnView(void* flat_vector) : vector_(flat_vector) {
   static_assert(sizeof(Text) == sizeof(duckdb_string_t) &&
                 sizeof(Items) == sizeof(duckdb_list_entry));
-  auto* own = static_cast<duckdb_vector>(vector);
+  auto* own = static_cast<duckdb_vector>(flat_vector);
   data_ = static_cast<const char*>(duckdb_vector_get_data(own));
   validity_ = duckdb_vector_get_validity(own);
   const LogicalType type(duckdb_vector_get_column_type(own));
   const duckdb_type id = duckdb_get_type_id(type.get());
   const auto add_members = [&](duckdb_vector record, idx_t count) {
     for (idx_t i = 0; i < count; ++i) {
-      members_.emplace_back(duckdb_struct_vector_get_child(record, i));
+      members_.push_back(ColumnView(duckdb_struct_vector_get_child(record, i)));
     }
   };
   has_items_ = id == DUCKDB_TYPE_LIST || id == DUCKDB_TYPE_MAP;
   if (id == DUCKDB_TYPE_LIST) {
-    members_.emplace_back(duckdb_list_vector_get_child(own));
+    members_.push_back(ColumnView(duckdb_list_vector_get_child(own)));
   } else if (id == DUCKDB_TYPE_MAP) {
     add_members(duckdb_list_vector_get_child(own), 2);
   } else if (id == DUCKDB_TYPE_STRUCT) {
@@ -60,8 +72,44 @@ ColumnView::ColumnView(void* vector) : vector_(vector) {
 
 Value ColumnView::Read(size_t row) const {
   Value value;
-  VectorReader(static_cast<duckdb_vector>(vector_)).Read(row, value);
+  VectorReader(static_cast<duckdb_vector>(vector_)).Read(PlaceOf(row), value);
   return value;
+}
+
+void ColumnView::AddSizes(std::span<int64_t> sizes) const {
+  if (width_ != 0 || !members_.empty()) {
+    for (size_t row = 0; row < sizes.size(); ++row) sizes[row] += static_cast<int64_t>(SizeOf(row));
+    return;
+  }
+  // Without a branch, as NULLs may be anywhere. Their lengths can be read, but mean nothing.
+  const auto* texts = reinterpret_cast<const Text*>(data_);
+  for (size_t row = 0; row < sizes.size(); ++row) {
+    const size_t place = PlaceOf(row);
+    const int64_t has_value = validity_ == nullptr || IsValid(place) ? 1 : 0;
+    sizes[row] += 1 + has_value * (int64_t{texts[place].length} + 3);
+  }
+}
+
+size_t ColumnView::PlacesOfValues(std::span<const uint32_t> rows, uint32_t* places) const {
+  if (indices_ == nullptr && validity_ == nullptr) {
+    std::ranges::copy(rows, places);
+    return rows.size();
+  }
+  const auto gather = [&](auto place_of, auto is_valid) {
+    size_t count = 0;
+    for (const uint32_t row : rows) {
+      const uint32_t place = place_of(row);
+      places[count] = place;
+      count += is_valid(place);
+    }
+    return count;
+  };
+  const auto index = [indices = indices_](uint32_t row) { return indices[row]; };
+  if (validity_ == nullptr) return gather(index, [](uint32_t) { return 1; });
+  const auto bit = [bits = validity_](uint32_t place) {
+    return bits[place / 64] >> place % 64 & 1;
+  };
+  return indices_ == nullptr ? gather(std::identity(), bit) : gather(index, bit);
 }
 
 size_t ColumnView::SizeOfNested(size_t row) const {

@@ -133,9 +133,8 @@ std::vector<Type> PartitionTypes(const iceberg::TableMetadata& table) {
 }
 
 std::string RowHash(std::span<const Field> fields) {
-  // coalesce makes a dictionary-coded column flat without copying its strings.
   const auto term = [](const Field& field) {
-    return Format("CAST(coalesce({0}, {0}) AS {1})", scan::FieldName(field.id),
+    return Format("CAST({} AS {})", scan::FieldName(field.id),
                   plan::PrintType(iceberg::SqlType(field).value()));
   };
   return Format("struct_extract(freshet_fingerprint(0::BIGINT, {}), 'lo')",

@@ -7,7 +7,9 @@ from datetime import date, timedelta
 
 import pytest
 
+from devkit.lake import write_parquet
 from devkit.oracle import assert_same_rows
+from tests.encoding_cases import CASES, encoding_rows
 
 pytestmark = pytest.mark.long
 
@@ -280,3 +282,18 @@ def test_both_engines_write_at_once(freshet, spark, version):
     by_spark = "summary['engine-name'] <=> 'spark'"
     history = spark.sql(f"SELECT {by_spark} FROM {sales.name}.snapshots ORDER BY committed_at")
     assert len(list(itertools.groupby(history))) > 4, "the engines' commits did not interleave"
+
+
+def test_spark_reads_every_encoding(freshet, spark, tmp_path):
+    path = tmp_path / "rows.parquet"
+    write_parquet(encoding_rows(), path)
+    name = f"own.t{next(serial)}"
+    freshet.sql(
+        f"""CREATE TABLE {name} AS SELECT * FROM FILES("path" = "{path}", "format" = "parquet")"""
+    )
+    # Iceberg reads in vectors only if no column is nested.
+    nested = ["id", "tags", "point"]
+    for names in ([column for column in CASES if column not in nested[1:]], nested):
+        listed = ", ".join(f"`{column}`" for column in names)
+        query = f"SELECT count(*), bit_xor(xxhash64({listed})) FROM "
+        assert spark.sql(f"{query}freshet.{name}") == spark.sql(f"{query}parquet.`{path}`")

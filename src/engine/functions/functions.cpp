@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "engine/coding.h"
 #include "engine/handle.h"
 #include "engine/vector.h"
 
@@ -20,6 +21,15 @@ void Call(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector outp
   } catch (const Error& error) {
     binding.state.SetFailure(error);
     duckdb_scalar_function_set_error(info, error.what());
+  }
+}
+
+void CallCoded(const Binding& binding, duckdb_data_chunk input, duckdb_vector output) {
+  try {
+    binding.run(binding.state, input, output);
+  } catch (const Error& error) {
+    binding.state.SetFailure(error);
+    throw;
   }
 }
 
@@ -61,6 +71,9 @@ void Register(duckdb_connection connection, FunctionState& state, const ScalarFu
       scalar, new Binding{state, function.run},
       [](void* binding) { delete static_cast<Binding*>(binding); });
   duckdb_scalar_function_set_function(scalar, Call);
+  if (function.takes_coded_vectors) {
+    SetCodedFunction(scalar, std::bind_front(CallCoded, Binding{state, function.run}));
+  }
   Ensure(duckdb_register_scalar_function(connection, scalar) == DuckDBSuccess,
          "DuckDB accepts our function");
 }
@@ -94,8 +107,11 @@ void ReportFailure(duckdb_function_info info, const Error& error) {
 
 void RegisterFunctions(duckdb_connection connection, FunctionState& state) {
   RegisterFingerprint(connection, state);
+  RegisterKeyIds(connection, state);
   RegisterRowMasks(connection, state);
+  RegisterMaskRows(connection, state);
   RegisterRows(connection, state);
+  RegisterLookups(connection, state);
   RegisterExactSum(connection, state);
   RegisterNarrowSum(connection, state);
   RegisterPlainText(connection, state);

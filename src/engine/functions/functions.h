@@ -19,11 +19,12 @@
 
 // Freshet's own DuckDB functions. Only printed plans call them, never users.
 //
-//   freshet_fingerprint(seed, values...)  -> {hi, lo}; see fingerprint.cpp
+//   freshet_fingerprint(seed, values...)  -> {hi, lo} for a constant seed; see fingerprint.cpp
 //   freshet_mark(mask, row_id)            adds a row to a mask; see row_masks.h
 //   freshet_mark_bitmap(mask, first, count, bytes)  adds a bitmap's rows; false if it is damaged
 //   freshet_mark_differences(mask, a, b, modulus)   see RowMasks::AddDifferences
 //   freshet_mask_bound(mask, is_greatest) see RowMasks::Bound; a constant to DuckDB's planner
+//   freshet_mask_rows(mask)               a table of its rows in order, as `row_id`
 //   freshet_marked(mask, row_id)          whether the mask holds the row
 //   freshet_sum(x, weight)                aggregate: a BIGINT sum, 0 for no rows; throws kOverflow
 //   freshet_exact_sum(x, weight)          aggregate: the exact sum of doubles, as a state
@@ -35,7 +36,10 @@
 //   freshet_exact_variance(count, sum, squares, is_sample)  rounded once; NULL for too few values
 //   freshet_exact_covariance(count, x_sum, y_sum, products, is_sample)  likewise
 //   freshet_rows(source, columns)         a table; see row_source.h
+//   freshet_holds(source, key)            also freshet_field; see lookup_source.h
 //   freshet_emit(values...)               hands the rows to Database::Drain's consumer
+//   freshet_add_key_id(handle, id, key...)  adds a pair to the KeyIds with that handle
+//   freshet_key_id(handle, key...)        its id there, or NULL
 //   freshet_note(category, place, text)   see notes.h
 //   freshet_bucket(count, x)              Iceberg's bucket transform
 //   freshet_is_plain_integer(text)        also _number, _date and _datetime; see plain_text.cpp
@@ -91,6 +95,8 @@ struct ScalarFunction {
   // Otherwise DuckDB may call it on a column's whole dictionary, and so on rows that a filter
   // drops.
   bool refuses_some_values = false;
+  // `run` then gets its arguments unflattened, and must read them through engine/coding.h.
+  bool takes_coded_vectors = false;
 };
 
 void Register(duckdb_connection connection, FunctionState& state, const ScalarFunction& function);
@@ -121,7 +127,10 @@ void RegisterBitmapScalars(duckdb_connection connection, FunctionState& state);
 void RegisterSketches(duckdb_connection connection, FunctionState& state);
 void RegisterNarrowSum(duckdb_connection connection, FunctionState& state);
 void RegisterFingerprint(duckdb_connection connection, FunctionState& state);
+void RegisterKeyIds(duckdb_connection connection, FunctionState& state);
+void RegisterLookups(duckdb_connection connection, FunctionState& state);
 void RegisterRowMasks(duckdb_connection connection, FunctionState& state);
+void RegisterMaskRows(duckdb_connection connection, FunctionState& state);
 void RegisterPlainText(duckdb_connection connection, FunctionState& state);
 void RegisterTexts(duckdb_connection connection, FunctionState& state);
 void RegisterRows(duckdb_connection connection, FunctionState& state);

@@ -51,12 +51,13 @@ void Bucket(FunctionState& /*state*/, duckdb_data_chunk input, duckdb_vector out
 }  // namespace
 
 void HandOver(duckdb_data_chunk chunk, const ChunkConsumer& consume) {
+  const idx_t rows = duckdb_data_chunk_get_size(chunk);
   std::vector<ColumnView> columns;
   columns.reserve(duckdb_data_chunk_get_column_count(chunk));
   for (idx_t i = 0; i < duckdb_data_chunk_get_column_count(chunk); ++i) {
-    columns.emplace_back(duckdb_data_chunk_get_vector(chunk, i));
+    columns.emplace_back(duckdb_data_chunk_get_vector(chunk, i), rows);
   }
-  consume(columns, duckdb_data_chunk_get_size(chunk));
+  consume(columns, rows);
 }
 
 void RegisterWriting(duckdb_connection connection, FunctionState& state) {
@@ -66,7 +67,8 @@ void RegisterWriting(duckdb_connection connection, FunctionState& state) {
             .result = MakeType(DUCKDB_TYPE_BOOLEAN).get(),
             .run = Emit,
             .takes_more_of_any_type = true,
-            .has_effects = true});
+            .has_effects = true,
+            .takes_coded_vectors = true});
   Register(connection, state,
            {.name = "freshet_note",
             .parameters = {DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_BIGINT, DUCKDB_TYPE_VARCHAR},

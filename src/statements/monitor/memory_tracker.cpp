@@ -14,8 +14,11 @@
 #include "base/heap.h"
 #include "base/machine.h"
 #include "base/memory_account.h"
+#include "engine/key_ids.h"
 #include "scan/arrow_memory.h"
+#include "scan/position_cache.h"
 #include "storage/cache/memory_cache.h"
+#include "table/dictionary/cached_ids.h"
 
 namespace freshet::statements {
 namespace {
@@ -114,10 +117,17 @@ std::vector<MemoryLine> MemoryTracker::Measure() {
   const int64_t cached = cache.bytes();
 
   lines.push_back(PartOfProcess("parquet_buffers", arrow.bytes, arrow.peak_bytes,
-                                "Parquet pages that are being encoded"));
+                                "Buffers of the Parquet library"));
   lines.push_back(PartOfProcess("page_cache", cached, 0, "Metadata and footers of remote files"));
   lines.back().limit_bytes = cache.capacity();
-  lines.push_back(PartOfProcess("other_heap", heap.used_bytes - in_jobs - arrow.bytes - cached, 0,
+  const int64_t positions = scan::PositionCacheBytes();
+  lines.push_back(PartOfProcess("delete_cache", positions, 0, "The positions of deleted rows"));
+  lines.back().limit_bytes = scan::PositionCacheCapacity();
+  const int64_t keys = engine::KeyIds::TotalBytes();
+  lines.push_back(PartOfProcess("dictionary_cache", keys, 0, "The keys and ids of dictionaries"));
+  lines.back().limit_bytes = table::DictionaryCacheCapacity();
+  lines.push_back(PartOfProcess("other_heap",
+                                heap.used_bytes - keys - positions - in_jobs - arrow.bytes - cached, 0,
                                 "Plans, table metadata, connections and rows in flight"));
   lines.push_back(PartOfProcess("allocator_slack", heap.slack_bytes, 0,
                                 "Freed, but not yet handed back to the system"));

@@ -60,4 +60,9 @@ std::string LocalFile::Read(int64_t offset, int64_t size) const {
   return bytes;
 }
 
+// A failure shows again in that sync.
+void LocalFile::StartFlushing(int64_t offset, int64_t size) const {
+  sync_file_range(descriptor_, offset, size, SYNC_FILE_RANGE_WRITE);
+}
+
 }  // namespace freshet::work

@@ -20,6 +20,9 @@ class LocalFile {
   void Write(int64_t offset, std::span<const std::string_view> parts) const;
   std::string Read(int64_t offset, int64_t size) const;
 
+  // Has the disk start on these bytes, so that a later sync finds little left to do.
+  void StartFlushing(int64_t offset, int64_t size) const;
+
  private:
   std::string path_;
   int descriptor_;

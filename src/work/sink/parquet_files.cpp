@@ -1,57 +1,30 @@
 #include "work/sink/parquet_files.h"
 
-#include <arrow/io/interfaces.h>
+#include <arrow/io/memory.h>
 #include <arrow/memory_pool.h>
 #include <parquet/file_writer.h>
 #include <parquet/metadata.h>
+#include <parquet/statistics.h>
 
-#include <algorithm>
-#include <array>
+#include <map>
 #include <mutex>
-#include <optional>
 #include <utility>
 
 #include "base/error.h"
 #include "base/random.h"
-#include "base/strings.h"
+#include "iceberg/bytes.h"
 #include "storage/files.h"
-#include "work/sink/column_chunk.h"
 #include "work/sink/local_file.h"
+#include "work/sink/plain_values.h"
 
 namespace freshet::work {
-
-struct FileFormat::Settings {
-  parquet::Compression::type codec;
-  parquet::CodecOptions options;
-  std::shared_ptr<parquet::WriterProperties> plain, dictionary;
-};
-
 namespace {
 
-using parquet::Compression;
-using Settings = FileFormat::Settings;
+constexpr size_t kLongestFooterBound = 256;
+constexpr int64_t kSmallestEarlyFlush = 1 << 20;
 
-constexpr std::array<std::pair<std::string_view, Compression::type>, 5> kCodecs = {
-    {{"uncompressed", Compression::UNCOMPRESSED},
-     {"snappy", Compression::SNAPPY},
-     {"lz4", Compression::LZ4},  // The format's LZ4_RAW.
-     {"zstd", Compression::ZSTD},
-     {"gzip", Compression::GZIP}}};
-
-const auto* FindCodec(const std::string& name) {
-  return std::ranges::find(kCodecs, ToLower(name), [](const auto& codec) { return codec.first; });
-}
-
-std::shared_ptr<parquet::WriterProperties> Properties(Compression::type codec, bool dictionary) {
-  parquet::WriterProperties::Builder builder;
-  builder.memory_pool(arrow::system_memory_pool())
-      ->compression(codec)
-      ->max_rows_per_page(INT32_MAX)
-      ->disable_statistics()
-      ->disable_write_page_index()
-      ->set_size_statistics_level(parquet::SizeStatisticsLevel::None);
-  return (dictionary ? builder.enable_dictionary() : builder.disable_dictionary())->build();
-}
+// Bounds the footer, when rows compress very well.
+constexpr size_t kMostRowGroups = 1024;
 
 template <typename Call>
 auto Translating(const Call& call) {
@@ -62,130 +35,89 @@ auto Translating(const Call& call) {
   }
 }
 
-// Continues a file, once it is told which.
-class Appender : public arrow::io::OutputStream {
- public:
-  void Open(WrittenFile& file) {
-    file_ = &file;
-    local_.emplace(file.path);
+// `zero` replaces either zero, as the format asks.
+std::string FooterBound(const Leaf& leaf, const std::string& plain, float zero) {
+  if (!leaf.type.IsFloating() || ReadPlainValue(leaf, plain) != Value(0.0)) return plain;
+  return leaf.physical == Physical::kFloat ? iceberg::ToLittleEndian(zero)
+                                           : iceberg::ToLittleEndian(double{zero});
+}
+
+parquet::EncodedStatistics FooterStatistics(const Leaf& leaf, const ChunkSummary& summary) {
+  parquet::EncodedStatistics statistics;
+  statistics.set_null_count(summary.nulls);
+  // Readers that sort NaN last would skip it by a range that leaves it out.
+  if (summary.range && summary.nans == 0 && summary.range->least.size() <= kLongestFooterBound &&
+      summary.range->greatest.size() <= kLongestFooterBound) {
+    statistics.set_min(FooterBound(leaf, summary.range->least, -0.0F));
+    statistics.set_max(FooterBound(leaf, summary.range->greatest, 0.0F));
+    statistics.is_min_value_exact = statistics.is_max_value_exact = true;
+  }
+  return statistics;
+}
+
+// What is to be appended to a file.
+struct Appendix {
+  void Add(const Page& page) {
+    end += std::ssize(parts.emplace_back(page.bytes));
+    uncompressed_bytes += page.uncompressed_bytes;
   }
 
-  using arrow::io::OutputStream::Write;
-  arrow::Status Write(const void* data, int64_t size) override {
-    const std::string_view bytes(static_cast<const char*>(data), size);
-    local_->Write(file_->bytes, {&bytes, 1});
-    file_->bytes += size;
-    return arrow::Status::OK();
-  }
-  arrow::Result<int64_t> Tell() const override { return file_->bytes; }
-  arrow::Status Close() override { return arrow::Status::OK(); }
-  bool closed() const override { return false; }
-
- private:
-  WrittenFile* file_ = nullptr;
-  std::optional<LocalFile> local_;
+  std::vector<std::string_view> parts;
+  int64_t end = 0;  // Of the file, with the parts.
+  int64_t uncompressed_bytes = 0;
 };
 
-// A row group whose pages are in memory, and can go at the end of any file.
-class EncodedRowGroup {
- public:
-  EncodedRowGroup(const FileFormat& format, const Runs& runs)
-      : footer_(
-            parquet::FileMetaDataBuilder::Make(format.layout.schema.get(), format.settings->plain)),
-        group_(footer_->AppendRowGroup()) {
-    group_->set_num_rows(runs.rows);
-    RunReader reader(runs);
-    LeafValues held;
-    for (const Leaf& leaf : format.layout.leaves) {
-      reader.ReadNext(leaf, held);
-      AddChunk(*format.settings, leaf, held);
-    }
-  }
+void AppendChunk(const Leaf& leaf, const EncodedChunk& chunk, Appendix& appendix,
+                 parquet::ColumnChunkMetaDataBuilder& footer) {
+  using parquet::Encoding;
+  const int64_t start = appendix.end, uncompressed_before = appendix.uncompressed_bytes;
+  if (chunk.dictionary) appendix.Add(*chunk.dictionary);
+  const int64_t data_start = appendix.end;
+  for (const Page& page : chunk.pages) appendix.Add(page);
 
-  // Gives a footer that has only this row group.
-  std::shared_ptr<parquet::FileMetaData> AppendTo(WrittenFile& file,
-                                                  std::span<LeafStatistics> statistics) {
-    out_->Open(file);
-    if (file.bytes == 0) PARQUET_THROW_NOT_OK(out_->Write("PAR1"));
-    file.rows += group_->num_rows();
-    file.row_group_offsets.push_back(file.bytes);
-    int64_t uncompressed = 0;
-    for (size_t i = 0; i < writers_.size(); ++i) {
-      const int64_t start = file.bytes;
-      uncompressed += std::exchange(writers_[i], nullptr)->Close();
-      statistics[i].Merge(statistics_[i], file.bytes - start);
-    }
-    group_->Finish(uncompressed);
-    return footer_->Finish();
+  const auto coded = static_cast<int32_t>(chunk.coded_pages);
+  const auto plain = static_cast<int32_t>(chunk.pages.size()) - coded;
+  std::map<Encoding::type, int32_t> dictionary_pages, data_pages;
+  if (coded > 0) {
+    dictionary_pages[Encoding::PLAIN] = 1;
+    data_pages[Encoding::RLE_DICTIONARY] = coded;
   }
-
- private:
-  void AddChunk(const Settings& settings, const Leaf& leaf, const LeafValues& held) {
-    const ChunkSummary summary = ChunkSummary::Of(leaf, held);
-    statistics_.emplace_back(leaf, summary);
-    parquet::ColumnChunkMetaDataBuilder* chunk = group_->NextColumnChunk();
-    parquet::EncodedStatistics in_footer = FooterStatistics(leaf, summary);
-    in_footer.set_is_signed(chunk->descr()->sort_order() == parquet::SortOrder::SIGNED);
-    chunk->SetStatistics(in_footer);
-    auto pages = parquet::PageWriter::Open(
-        out_, settings.codec, chunk, -1, -1, arrow::system_memory_pool(),
-        /*buffered_row_group=*/true, nullptr, nullptr, false, nullptr, nullptr, settings.options);
-    const auto& properties = summary.repeats_values ? settings.dictionary : settings.plain;
-    writers_.push_back(parquet::ColumnWriter::Make(chunk, std::move(pages), properties.get()));
-    WriteChunk(leaf, held, *writers_.back());
-  }
-
-  std::shared_ptr<Appender> out_ = std::make_shared<Appender>();
-  std::unique_ptr<parquet::FileMetaDataBuilder> footer_;
-  parquet::RowGroupMetaDataBuilder* group_;
-  std::vector<std::shared_ptr<parquet::ColumnWriter>> writers_;
-  std::vector<LeafStatistics> statistics_;
-};
+  if (plain > 0) data_pages[Encoding::PLAIN] = plain;
+  parquet::EncodedStatistics statistics = FooterStatistics(leaf, chunk.summary);
+  statistics.set_is_signed(footer.descr()->sort_order() == parquet::SortOrder::SIGNED);
+  footer.SetStatistics(statistics);
+  footer.Finish(chunk.summary.values, coded > 0 ? start : 0, /*index_page_offset=*/-1, data_start,
+                appendix.end - start, appendix.uncompressed_bytes - uncompressed_before,
+                /*has_dictionary=*/coded > 0, /*dictionary_fallback=*/coded > 0 && plain > 0,
+                dictionary_pages, data_pages);
+}
 
 }  // namespace
-
-std::string CheckCodec(const std::string& name) {
-  const auto* codec = FindCodec(name);
-  if (codec == kCodecs.end()) {
-    Fail(ErrorKind::kInvalid, "The compression codec '{}' is not one of {}", name,
-         Join(kCodecs, ", ", [](const auto& each) { return each.first; }));
-  }
-  return std::string(codec->first);
-}
-
-FileFormat::FileFormat(const Layout& layout, const std::string& codec, std::string folder,
-                       int64_t target_bytes)
-    : layout(layout), folder(std::move(folder)), target_bytes(target_bytes) {
-  const Compression::type type = FindCodec(CheckCodec(codec))->second;
-  // In trials, zstd's level 1 wrote files of the same size as its default in half the time.
-  settings = std::make_shared<Settings>(
-      type, type == Compression::ZSTD ? parquet::CodecOptions(1) : parquet::CodecOptions(),
-      Properties(type, false), Properties(type, true));
-}
 
 class ParquetFiles::State {
  public:
   explicit State(const FileFormat& format) : format_(format) {}
 
-  void AddRowGroup(Runs runs) {
-    EncodedRowGroup group(format_, runs);
-    runs = {};
+  void AddRowGroup(const EncodedRowGroup& group) {
     const std::scoped_lock lock(mutex_);
-    if (footer_ == nullptr) {
-      files_.push_back({.path = storage::Child(format_.folder, RandomUuid() + ".parquet")});
-      statistics_.assign(format_.layout.leaves.size(), {});
-    }
+    if (footer_ == nullptr) StartFile();
     WrittenFile& file = files_.back();
-    std::shared_ptr<parquet::FileMetaData> footer = group.AppendTo(file, statistics_);
-    if (footer_ == nullptr) {
-      footer_ = std::move(footer);
-    } else {
-      footer_->AppendRowGroups(*footer);
+    Appendix appendix{.end = file.bytes};
+    if (file.bytes == 0) appendix.end = std::ssize(appendix.parts.emplace_back("PAR1"));
+    file.row_group_offsets.push_back(appendix.end);
+    Describe(group, appendix);
+
+    const int64_t added = appendix.end - file.bytes;
+    const LocalFile local(file.path);
+    local.Write(file.bytes, appendix.parts);
+    if (format_.will_be_synced && added >= kSmallestEarlyFlush) {
+      local.StartFlushing(file.bytes, added);
     }
+    file.bytes = appendix.end;
+    file.rows += group.rows;
     // Another such row group would leave the file further from its target than it is now.
-    const int64_t added = file.bytes - file.row_group_offsets.back();
     if (file.bytes + added / 2 >= format_.target_bytes ||
-        footer_->num_row_groups() == kMostRowGroups) {
+        file.row_group_offsets.size() == kMostRowGroups) {
       EndFile();
     }
   }
@@ -196,14 +128,35 @@ class ParquetFiles::State {
   }
 
  private:
-  // Bounds the footer, when rows compress very well.
-  static constexpr int kMostRowGroups = 1024;
+  void StartFile() {
+    files_.push_back({.path = storage::Child(format_.folder, RandomUuid() + ".parquet")});
+    statistics_.assign(format_.layout.leaves.size(), {});
+    parquet::WriterProperties::Builder properties;
+    properties.memory_pool(arrow::system_memory_pool())
+        ->compression(static_cast<parquet::Compression::type>(CodecNumber(format_.codec)));
+    footer_ = parquet::FileMetaDataBuilder::Make(format_.layout.schema.get(), properties.build());
+  }
+
+  void Describe(const EncodedRowGroup& group, Appendix& appendix) {
+    parquet::RowGroupMetaDataBuilder* described = footer_->AppendRowGroup();
+    described->set_num_rows(group.rows);
+    for (size_t i = 0; i < group.chunks.size(); ++i) {
+      const Leaf& leaf = format_.layout.leaves[i];
+      const int64_t start = appendix.end;
+      AppendChunk(leaf, group.chunks[i], appendix, *described->NextColumnChunk());
+      statistics_[i].Add(leaf, group.chunks[i].summary, appendix.end - start);
+    }
+    described->Finish(appendix.uncompressed_bytes);
+  }
 
   void EndFile() {
     WrittenFile& file = files_.back();
-    Appender out;
-    out.Open(file);
-    parquet::WriteFileMetaData(*std::exchange(footer_, nullptr), &out);
+    const auto out = parquet::CreateOutputStream(arrow::system_memory_pool());
+    parquet::WriteFileMetaData(*std::exchange(footer_, nullptr)->Finish(), out.get());
+    PARQUET_ASSIGN_OR_THROW(const auto buffer, out->Finish());
+    const std::string_view bytes(*buffer);
+    LocalFile(file.path).Write(file.bytes, {&bytes, 1});
+    file.bytes += std::ssize(bytes);
     const std::vector<LeafStatistics> statistics = std::exchange(statistics_, {});
     for (size_t i = 0; i < statistics.size(); ++i) {
       const Leaf& leaf = format_.layout.leaves[i];
@@ -215,7 +168,7 @@ class ParquetFiles::State {
   std::mutex mutex_;
   std::vector<WrittenFile> files_;
   // Of the last file, until it is ended.
-  std::shared_ptr<parquet::FileMetaData> footer_;
+  std::unique_ptr<parquet::FileMetaDataBuilder> footer_;
   std::vector<LeafStatistics> statistics_;
 };
 
@@ -223,8 +176,8 @@ ParquetFiles::ParquetFiles(const FileFormat& format) : state_(std::make_unique<S
 
 ParquetFiles::~ParquetFiles() = default;
 
-void ParquetFiles::AddRowGroup(Runs runs) {
-  Translating([&] { state_->AddRowGroup(std::move(runs)); });
+void ParquetFiles::AddRowGroup(const EncodedRowGroup& group) {
+  Translating([&] { state_->AddRowGroup(group); });
 }
 
 std::vector<WrittenFile> ParquetFiles::Finish() {

@@ -6,23 +6,18 @@
 #include <vector>
 
 #include "work/sink/layout.h"
-#include "work/sink/runs.h"
+#include "work/sink/row_group.h"
 #include "work/unit.h"
 
 namespace freshet::work {
 
 // What the files of one write share.
 struct FileFormat {
-  // `codec` is as CheckCodec returns it. `layout` must outlive it.
-  FileFormat(const Layout& layout, const std::string& codec, std::string folder,
-             int64_t target_bytes);
-
-  struct Settings;  // The Parquet library's.
-
   const Layout& layout;
-  std::shared_ptr<const Settings> settings;
+  std::string codec;   // As CheckCodec returns it.
   std::string folder;  // A local one.
-  int64_t target_bytes;
+  int64_t target_bytes = 0;
+  bool will_be_synced = false;
 };
 
 // The files of one partition, which are filled one after the other. Between calls it holds only
@@ -32,8 +27,8 @@ class ParquetFiles {
   explicit ParquetFiles(const FileFormat& format);
   ~ParquetFiles();
 
-  // Several threads may encode a row group at once, and each then appends its own.
-  void AddRowGroup(Runs runs);
+  // Thread-safe.
+  void AddRowGroup(const EncodedRowGroup& group);
 
   // Gives the files with their local paths and no partition.
   std::vector<WrittenFile> Finish();

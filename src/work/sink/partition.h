@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -11,9 +12,13 @@
 
 namespace freshet::work {
 
-// How large a row group grows before it is encoded.
+// How large a row group grows, before compression.
 struct RowGroupSize {
   static constexpr int64_t kRows = 122'880;  // As DuckDB's own, which it reads in parallel.
+
+  bool IsReachedBy(int64_t rows, int64_t plain_bytes) const {
+    return rows >= kRows || plain_bytes >= bytes;
+  }
 
   int64_t bytes = 0;
 };
@@ -22,25 +27,34 @@ struct RowGroupSize {
 class Partition {
  public:
   // If `in_order`, the rows keep the order in which they were given.
-  Partition(Row values, const FileFormat& format, Spool& spool, RowGroupSize size, bool in_order)
+  Partition(Row values, const FileFormat& format, std::shared_ptr<Spool> spool, RowGroupSize size,
+            bool in_order)
       : values_(std::move(values)),
+        format_(format),
         files_(format),
-        spool_(spool),
+        spool_(std::move(spool)),
         size_(size),
         in_order_(in_order) {}
 
-  // Each takes the runs: as a row group, to the spool, or to stay in memory as the last rows.
-  void Write(Runs runs);
+  // Not if they would overtake rows in the spool that have to come first.
+  bool TakesRowGroups() const { return !in_order_ || spilled_.bytes == 0; }
+  void Write(const EncodedRowGroup& group) { files_.AddRowGroup(group); }
+
+  // Each takes the runs: to the spool, or to stay in memory as the last rows.
   void Spill(const Runs& runs);
   void Keep(Runs runs);
 
-  // Gives its local files. Calls `check`, which may throw, before each row group.
+  const Spool* spool() const { return spool_.get(); }
+
+  // Gives its local files, and lets go of the spool. Calls `check`, which may throw, before each
+  // row group.
   std::vector<WrittenFile> Finish(const std::function<void()>& check);
 
  private:
   const Row values_;
+  const FileFormat& format_;
   ParquetFiles files_;
-  Spool& spool_;
+  std::shared_ptr<Spool> spool_;
   const RowGroupSize size_;
   const bool in_order_;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -19,5 +20,20 @@ void AppendPlainValue(const Leaf& leaf, std::string_view bytes, std::string& pla
 
 // The Value, as iceberg/schema.h defines it.
 Value ReadPlainValue(const Leaf& leaf, std::string_view plain);
+
+// Gives the end of the copy. Most strings are short, and then a call of memcpy would cost more.
+inline char* PutText(char* out, std::string_view text) {
+  const auto copy_ends = [&]<size_t kBytes> {
+    std::memcpy(out, text.data(), kBytes);
+    std::memcpy(out + text.size() - kBytes, text.data() + text.size() - kBytes, kBytes);
+    return out + text.size();
+  };
+  if (text.size() > 32) return static_cast<char*>(mempcpy(out, text.data(), text.size()));
+  if (text.size() >= 16) return copy_ends.operator()<16>();
+  if (text.size() >= 8) return copy_ends.operator()<8>();
+  if (text.size() >= 4) return copy_ends.operator()<4>();
+  if (text.size() >= 2) return copy_ends.operator()<2>();
+  return text.empty() ? out : copy_ends.operator()<1>();
+}
 
 }  // namespace freshet::work

@@ -1,5 +1,7 @@
 #include "work/sink/spool.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "iceberg/bytes.h"
@@ -10,6 +12,10 @@ namespace {
 constexpr int64_t kLinkBytes = sizeof(Spool::Extent);
 
 }  // namespace
+
+Spool::~Spool() {
+  if (file_) unlink(path_.c_str());
+}
 
 Spool::Extent Spool::Add(const Runs& runs, const Extent& before) {
   std::call_once(opened_, [this] { file_.emplace(path_); });

@@ -13,7 +13,7 @@
 
 namespace freshet::work {
 
-// One temporary file for the runs of all partitions that do not fit in memory. What is added to a
+// A temporary file for the runs of some partitions that do not fit in memory. What is added to a
 // partition points back to what came before, so that memory holds only the last. Thread-safe.
 class Spool {
  public:
@@ -24,8 +24,11 @@ class Spool {
     int64_t rows = 0;
   };
 
-  // The file is made only when it is needed.
+  // The file is made only when it is needed, and goes with the spool.
   explicit Spool(std::string path) : path_(std::move(path)) {}
+  Spool(const Spool&) = delete;
+  Spool& operator=(const Spool&) = delete;
+  ~Spool();
 
   Extent Add(const Runs& runs, const Extent& before);
 

@@ -4,118 +4,93 @@
 #include <array>
 #include <cmath>
 #include <cstring>
-#include <functional>
-#include <vector>
+#include <limits>
+#include <utility>
 
 #include "iceberg/bounds.h"
+#include "iceberg/bytes.h"
 #include "work/sink/plain_values.h"
 
 namespace freshet::work {
 namespace {
 
+using Range = ChunkSummary::Range;
+
 // Longer than any path, and than what a manifest keeps of any other string.
 constexpr size_t kLongestExtreme = 8192;
 
-std::string_view ValueAt(const Leaf& leaf, const LeafValues& held, size_t i) {
-  if (leaf.width == 0) return held.texts[i];
-  return {held.fixed.data() + i * leaf.width, leaf.width};
-}
-
-// `key(i)` orders the values. One that differs from itself is a NaN.
-template <typename Key>
-void FindRange(const Leaf& leaf, const LeafValues& held, ChunkSummary& summary, const Key& key) {
-  size_t least = held.values, greatest = 0;
-  decltype(key(0)) low{}, high{};
-  for (size_t i = 0; i < held.values; ++i) {
-    const auto value = key(i);
-    if constexpr (std::is_floating_point_v<decltype(value)>) {
-      if (std::isnan(value)) {
-        ++summary.nans;
-        continue;
-      }
-    }
-    if (least == held.values) {
-      least = greatest = i;
-      low = high = value;
-    } else if (value < low) {
-      least = i;
-      low = value;
-    } else if (high < value) {
-      greatest = i;
-      high = value;
-    }
-  }
-  if (least < held.values) {
-    summary.range = {ValueAt(leaf, held, least), ValueAt(leaf, held, greatest)};
-  }
-}
-
 template <typename Number>
-void FindNumbers(const Leaf& leaf, const LeafValues& held, ChunkSummary& summary) {
-  FindRange(leaf, held, summary, [&](size_t i) {
+int64_t CoverNumbers(const Leaf& /*leaf*/, std::string_view plain, std::optional<Range>& range) {
+  using Limits = std::numeric_limits<Number>;
+  Number low = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  Number high = Limits::has_infinity ? -Limits::infinity() : Limits::min();
+  if (range) {
+    low = iceberg::FromLittleEndian<Number>(range->least);
+    high = iceberg::FromLittleEndian<Number>(range->greatest);
+  }
+  int64_t nans = 0;
+  for (size_t start = 0; start < plain.size(); start += sizeof(Number)) {
     Number number;
-    std::memcpy(&number, held.fixed.data() + i * sizeof number, sizeof number);
-    return number;
-  });
+    std::memcpy(&number, &plain[start], sizeof number);
+    if constexpr (std::is_floating_point_v<Number>) nans += std::isnan(number);
+    low = std::min(low, number);  // Both pass over a NaN.
+    high = std::max(high, number);
+  }
+  if (low <= high) range = {iceberg::ToLittleEndian(low), iceberg::ToLittleEndian(high)};
+  return nans;
 }
 
-void FindBytes(const Leaf& leaf, const LeafValues& held, ChunkSummary& summary) {
+int64_t CoverBytes(const Leaf& leaf, std::string_view plain, std::optional<Range>& range) {
   // The first byte mostly decides, and in a decimal it has the sign.
   const int sign = leaf.type.kind == iceberg::FieldKind::kDecimal ? 0x80 : 0;
-  FindRange(leaf, held, summary, [&](size_t i) {
-    const std::string_view bytes = ValueAt(leaf, held, i);
+  const auto key = [sign](std::string_view bytes) {
     return std::pair(bytes.empty() ? -1 : static_cast<uint8_t>(bytes.front()) ^ sign, bytes);
-  });
-}
-
-bool RepeatsValues(const Leaf& leaf, const LeafValues& held) {
-  constexpr size_t kSampleSize = 1024, kHashedBytes = 256;
-  const size_t count = std::min(held.values, kSampleSize);
-  std::vector<size_t> hashes(count);
-  for (size_t i = 0; i < count; ++i) {
-    const std::string_view value = ValueAt(leaf, held, i * held.values / count);
-    hashes[i] = std::hash<std::string_view>()(value.substr(0, kHashedBytes)) + value.size();
+  };
+  const auto take = [&] {
+    size_t size = leaf.width;
+    if (size == 0) {
+      size = iceberg::FromLittleEndian<uint32_t>({plain.data(), sizeof(uint32_t)});
+      plain.remove_prefix(sizeof(uint32_t));
+    }
+    return key({std::exchange(plain, plain.substr(size)).data(), size});
+  };
+  if (plain.empty()) return 0;
+  auto low = range ? key(range->least) : take();
+  auto high = range ? key(range->greatest) : low;
+  while (!plain.empty()) {
+    const auto value = take();
+    if (value < low) low = value;
+    if (high < value) high = value;
   }
-  std::ranges::sort(hashes);
-  const size_t repeats = std::ranges::unique(hashes).size();
-  // A sample repeats less than the whole does, by about as much as it is smaller.
-  return repeats * 2 > count || repeats * held.values > count * count * 2;
+  const size_t kept = std::max(kLongestExtreme, leaf.width);
+  range = Range{std::string(low.second.substr(0, kept)), std::string(high.second.substr(0, kept))};
+  return 0;
 }
 
 }  // namespace
 
-ChunkSummary ChunkSummary::Of(const Leaf& leaf, const LeafValues& held) {
-  ChunkSummary summary{.values = static_cast<int64_t>(held.levels),
-                       .nulls = static_cast<int64_t>(held.levels - held.values),
-                       .repeats_values = RepeatsValues(leaf, held)};
+int64_t ChunkSummary::Cover(const Leaf& leaf, std::string_view plain) {
   // In the order of Physical.
-  static constexpr std::array kFinders = {FindNumbers<uint8_t>,
-                                          FindNumbers<int32_t>,
-                                          FindNumbers<int64_t>,
-                                          FindNumbers<float>,
-                                          FindNumbers<double>,
-                                          FindBytes,
-                                          FindBytes};
-  kFinders[static_cast<int>(leaf.physical)](leaf, held, summary);
-  return summary;
+  static constexpr std::array kCovers = {CoverNumbers<uint8_t>,
+                                         CoverNumbers<int32_t>,
+                                         CoverNumbers<int64_t>,
+                                         CoverNumbers<float>,
+                                         CoverNumbers<double>,
+                                         CoverBytes,
+                                         CoverBytes};
+  return kCovers[static_cast<int>(leaf.physical)](leaf, plain, range);
 }
 
-LeafStatistics::LeafStatistics(const Leaf& leaf, const ChunkSummary& chunk)
-    : values_(chunk.values), nulls_(chunk.nulls), nans_(chunk.nans) {
-  if (!chunk.range) return;
-  const size_t kept = std::max(kLongestExtreme, leaf.width);
-  least_ = ReadPlainValue(leaf, chunk.range->least.substr(0, kept));
-  greatest_ = ReadPlainValue(leaf, chunk.range->greatest.substr(0, kept));
-}
-
-void LeafStatistics::Merge(const LeafStatistics& other, int64_t stored_bytes) {
-  values_ += other.values_;
-  nulls_ += other.nulls_;
-  nans_ += other.nans_;
+void LeafStatistics::Add(const Leaf& leaf, const ChunkSummary& chunk, int64_t stored_bytes) {
+  values_ += chunk.values;
+  nulls_ += chunk.nulls;
+  nans_ += chunk.nans;
   stored_bytes_ += stored_bytes;
-  if (IsNull(other.least_)) return;
-  if (IsNull(least_) || other.least_ < least_) least_ = other.least_;
-  if (greatest_ < other.greatest_) greatest_ = other.greatest_;
+  if (!chunk.range) return;
+  Value least = ReadPlainValue(leaf, chunk.range->least);
+  Value greatest = ReadPlainValue(leaf, chunk.range->greatest);
+  if (IsNull(least_) || least < least_) least_ = std::move(least);
+  if (greatest_ < greatest) greatest_ = std::move(greatest);
 }
 
 iceberg::ColumnStats LeafStatistics::ForManifest(const Leaf& leaf) const {

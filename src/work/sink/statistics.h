@@ -2,35 +2,33 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "iceberg/data_file.h"
 #include "work/sink/layout.h"
-#include "work/sink/runs.h"
 
 namespace freshet::work {
 
-// What one leaf holds in one row group. It refers to the LeafValues.
+// What one leaf holds in one row group. Its size does not follow that of the values.
 struct ChunkSummary {
-  static ChunkSummary Of(const Leaf& leaf, const LeafValues& held);
+  // Widens the range to some plain values, and gives the number of NaNs among them.
+  int64_t Cover(const Leaf& leaf, std::string_view plain);
 
+  // Plain values other than NaN, without their lengths. Those of many kilobytes are cut short.
   struct Range {
-    std::string_view least, greatest;  // Plain values, other than NaN.
+    std::string least, greatest;
   };
   std::optional<Range> range;
   int64_t values = 0;  // Includes NULLs and NaNs.
   int64_t nulls = 0;
   int64_t nans = 0;
-  bool repeats_values = false;  // Often enough for a dictionary, to judge by a sample.
 };
 
 // What one leaf holds in one file. Its size does not follow that of the values.
 class LeafStatistics {
  public:
-  LeafStatistics() = default;
-  LeafStatistics(const Leaf& leaf, const ChunkSummary& chunk);
-
-  void Merge(const LeafStatistics& other, int64_t stored_bytes);
+  void Add(const Leaf& leaf, const ChunkSummary& chunk, int64_t stored_bytes);
   iceberg::ColumnStats ForManifest(const Leaf& leaf) const;
 
  private:

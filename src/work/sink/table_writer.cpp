@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <numeric>
+#include <thread>
 #include <utility>
 
 #include "base/error.h"
+#include "base/format.h"
 #include "base/profile.h"
 #include "base/random.h"
 #include "base/stop.h"
@@ -20,6 +24,10 @@ namespace {
 
 constexpr int64_t kLargestBuffer = 64 << 20;
 constexpr int64_t kSmallestRowGroup = 64 << 10;
+
+// Partitions are dealt among the spools, and finished spool by spool. So each is removed early, and
+// the rows are not on disk twice.
+constexpr size_t kSpools = 16;
 
 // A value is copied about eight times on its way from a file to a file.
 constexpr int64_t kLeaseBytesPerRowByte = 12;
@@ -48,8 +56,8 @@ class TableWriter::State {
         lease_(lease),
         stop_(std::move(stop)),
         layout_(FieldsOf(output)),
-        format_(layout_, output.codec, scratch, output.target_file_bytes),
-        spool_(storage::Child(scratch, "spool")),
+        format_{layout_, CheckCodec(output.codec), scratch, output.target_file_bytes,
+                !storage::IsRemote(output.folder)},
         limits_{.buffer_bytes = BufferBytes(lease),
                 .row_bytes = std::min<int64_t>(
                     lease.bytes() / lease.threads() / kLeaseBytesPerRowByte, 1 << 30),
@@ -62,22 +70,27 @@ class TableWriter::State {
     sorter->Add(columns, rows);
     const std::scoped_lock lock(mutex_);
     holding_.Set(sorted_bytes_ += sorter->bytes() - before, 0);
-    idle_.push_back(std::move(sorter));
+    idle_.push_back({std::move(sorter), std::this_thread::get_id()});
   }
 
   std::vector<WrittenFile> Finish() {
-    for (const std::unique_ptr<Sorter>& sorter : std::exchange(idle_, {})) sorter->Finish();
+    FinishSorters();
     std::vector<Partition*> partitions;
     partitions.reserve(partitions_.size());
     for (auto& [key, partition] : partitions_) partitions.push_back(&partition);
     std::vector<std::vector<WrittenFile>> lists(partitions.size());
-    storage::InParallel(partitions.size(), lease_.threads(),
-                        [&](size_t i) { lists[i] = partitions[i]->Finish([this] { Check(); }); });
+    std::vector<size_t> turns(partitions.size());
+    std::ranges::iota(turns, 0);
+    std::ranges::sort(turns, {}, [&](size_t i) { return partitions[i]->spool(); });
+    spools_.clear();
+    storage::InParallel(turns.size(), lease_.threads(), [&](size_t turn) {
+      lists[turns[turn]] = partitions[turns[turn]]->Finish([this] { Check(); });
+    });
     std::vector<WrittenFile> files;
     for (auto& list : lists) std::ranges::move(list, std::back_inserter(files));
     if (files.empty() && output_.writes_empty_file) {
       ParquetFiles empty(format_);
-      empty.AddRowGroup({});
+      empty.AddRowGroup(EncodedRowGroup::Of(layout_, format_.codec, {}));
       files = empty.Finish();
     }
     Publish(files);
@@ -85,24 +98,46 @@ class TableWriter::State {
   }
 
  private:
+  struct IdleSorter {
+    std::unique_ptr<Sorter> sorter;
+    std::thread::id last_user;
+  };
+
+  // A thread gets its own back if it can, as that knows the dictionaries that the thread reads.
   std::unique_ptr<Sorter> TakeSorter() {
     const std::scoped_lock lock(mutex_);
     if (idle_.empty()) {
       return std::make_unique<Sorter>(
-          layout_, limits_, [this](Row values) -> Partition& { return Find(std::move(values)); },
+          format_, limits_, [this](Row values) -> Partition& { return Find(std::move(values)); },
           lease_.holder());
     }
-    std::unique_ptr<Sorter> sorter = std::move(idle_.back());
+    const auto own = std::ranges::find(idle_, std::this_thread::get_id(), &IdleSorter::last_user);
+    if (own != idle_.end()) std::swap(*own, idle_.back());
+    std::unique_ptr<Sorter> sorter = std::move(idle_.back().sorter);
     idle_.pop_back();
     return sorter;
+  }
+
+  void FinishSorters() {
+    int64_t coded = 0;
+    for (const IdleSorter& idle : std::exchange(idle_, {})) {
+      idle.sorter->Finish();
+      coded += idle.sorter->coded_values();
+    }
+    if (coded > 0) CountInProfile({"values kept as codes", coded});
   }
 
   Partition& Find(Row values) {
     if (output_.partition_by.empty()) values = output_.partition;
     std::string key = iceberg::PartitionKey(values);
     const std::scoped_lock lock(mutex_);
+    const size_t spool = partitions_.size() % kSpools;
+    if (spool == spools_.size()) {
+      spools_.push_back(
+          std::make_shared<Spool>(storage::Child(format_.folder, Format("spool{}", spool))));
+    }
     return partitions_
-        .try_emplace(std::move(key), std::move(values), format_, spool_, limits_.row_group,
+        .try_emplace(std::move(key), std::move(values), format_, spools_[spool], limits_.row_group,
                      output_.IsOrdered())
         .first->second;
   }
@@ -139,13 +174,13 @@ class TableWriter::State {
   const std::stop_token stop_;
   const Layout layout_;
   const FileFormat format_;
-  Spool spool_;
   const Sorter::Limits limits_;
   ProfileHolding holding_;
 
   std::mutex mutex_;
   std::map<std::string, Partition> partitions_;  // By PartitionKey.
-  std::vector<std::unique_ptr<Sorter>> idle_;
+  std::vector<std::shared_ptr<Spool>> spools_;
+  std::vector<IdleSorter> idle_;
   int64_t sorted_bytes_ = 0;  // What all sorters hold.
 };
 

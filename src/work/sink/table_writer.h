@@ -15,9 +15,9 @@ namespace freshet::work {
 
 // Turns the chunks of a query into the files of a TableOutput, within a share of the lease.
 //
-// Each thread sorts its rows into runs by partition. A partition that gathers enough becomes a row
-// group at once. When a thread's memory is full, the rest goes to the spool, and at the end each
-// partition is read back from there alone. So no partition holds a buffer or a file of its own.
+// Each thread sorts its rows by partition. Those of a partition that gathers enough are encoded as
+// they come. The rest wait as runs, and go to a spool when the thread's memory is full. At the end
+// each partition is read back from there alone. So a small partition holds no buffer or open file.
 class TableWriter {
  public:
   // The part of a lease that it needs, which the query must leave to it.
