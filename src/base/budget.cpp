@@ -145,18 +145,6 @@ struct Budget::State {
     }
   }
 
-  // Trimming after each small unit would only make the next one fault the same pages in again.
-  void TrimIfGrown() {
-    const int64_t resident = ResidentBytes();
-    if (resident > trimmed_bytes + IdleMemoryAllowance() / 2) {
-      ReleaseFreeMemory();
-      trimmed_bytes = ResidentBytes();
-    } else if (resident < trimmed_bytes) {
-      trimmed_bytes = resident;
-    }
-  }
-
-  std::atomic<int64_t> trimmed_bytes = 0;  // The least resident size since the last trim.
   std::atomic<int64_t> limit_bytes = 0;
   const int64_t overhead_bytes = ResidentBytes() + kLaterOverhead;
 
@@ -291,7 +279,7 @@ Lease::Lease(Lease&& other) noexcept : budget_(other.budget_), grant_(std::move(
 
 Lease::~Lease() {
   if (!grant_) return;
-  if (grant_->has.is_heavy()) budget_->state_->TrimIfGrown();
+  if (grant_->has.is_heavy()) TrimIfGrown();
   const std::scoped_lock lock(budget_->state_->mutex);
   CpuMeter::Stop(*grant_);
   budget_->state_->ledger.Remove(grant_);

@@ -4,10 +4,14 @@
 #include <mutex>
 #include <vector>
 
+#include "base/ceiling.h"
+#include "base/machine.h"
+
 namespace freshet {
 namespace {
 
 std::atomic<int64_t> allowance = 0;
+std::atomic<int64_t> trimmed_bytes = 0;  // The least resident size since the last trim.
 std::mutex droppers_mutex;
 std::vector<void (*)()> droppers;
 
@@ -15,6 +19,18 @@ std::vector<void (*)()> droppers;
 
 int64_t IdleMemoryAllowance() { return allowance; }
 void SetIdleMemoryAllowance(int64_t bytes) { allowance = bytes; }
+
+bool IsFarFromLimit() { return ResidentBytes() < ResidentCeiling() / 2; }
+
+void TrimIfGrown() {
+  const int64_t resident = ResidentBytes();
+  if (resident > trimmed_bytes + (IsFarFromLimit() ? allowance * 4 : allowance / 2)) {
+    ReleaseFreeMemory();
+    trimmed_bytes = ResidentBytes();
+  } else if (resident < trimmed_bytes) {
+    trimmed_bytes = resident;
+  }
+}
 
 void AddIdleMemoryDropper(void (*drop)()) {
   const std::scoped_lock lock(droppers_mutex);

@@ -19,6 +19,7 @@
 #include "catalog/run_rows.h"
 #include "catalog/store.h"
 #include "storage/files.h"
+#include "storage/sync_group.h"
 #include "storage/waiting.h"
 
 namespace freshet::catalog {
@@ -219,6 +220,7 @@ std::vector<TablePtr> BuiltinCatalog::Commit(Transaction&& transaction,
       if (version.base_location.empty()) new_folders.push_back(Folder(version.table_id));
       written.push_back(version.metadata->file_location);
     }
+    if (storage::SyncGroup* syncs = storage::SyncGroup::Current()) syncs->Await();
     if (swaps) FaultPoint("catalog.before_commit", stop);
     ThrowIfStopped(stop);
     change.lock();
@@ -237,6 +239,7 @@ std::vector<TablePtr> BuiltinCatalog::Commit(Transaction&& transaction,
   std::vector<TablePtr> tables = Publish(transaction, events);
   change.unlock();
 
+  const storage::SyncScope direct(nullptr);
   for (const auto& callback : transaction.callbacks_) callback();
   for (const CommitEvent& event : events) Report(event);
   for (const int64_t id : transaction.drops_) {

@@ -31,8 +31,8 @@ class Pool {
     return pool;
   }
 
-  // Changing the threads would start and join some. Changing the memory limit makes the allocator
-  // give up its pages, so while there is room each limit gets an instance of its own.
+  // Changing the threads would start and join some. Changing the memory limit costs far less than
+  // opening an instance.
   std::unique_ptr<Instance> Take(const InstanceSettings& wanted) {
     const auto has_threads = [&](const auto& instance) {
       return instance->settings().threads == wanted.threads &&
@@ -42,7 +42,7 @@ class Pool {
     auto found = std::ranges::find_if(idle_, [&](const auto& instance) {
       return has_threads(instance) && instance->settings().memory_bytes == wanted.memory_bytes;
     });
-    if (found == idle_.end() && idle_.size() >= Capacity()) {
+    if (found == idle_.end()) {
       found = std::ranges::find_last_if(idle_, has_threads).begin();
     }
     if (found == idle_.end()) return nullptr;
@@ -83,20 +83,21 @@ class Pool {
 std::unique_ptr<Instance> Instance::Take(const InstanceSettings& settings) {
   std::unique_ptr<Instance> instance = Pool::Get().Take(settings);
   if (!instance) return std::make_unique<Instance>(settings);
-  instance->least_resident_bytes_ = std::min(instance->least_resident_bytes_, ResidentBytes());
+  instance->resident_when_taken_ = ResidentBytes();
   return instance;
 }
 
 void Instance::GiveBack(std::unique_ptr<Instance> instance) {
-  // DuckDB stays with a spill folder once it has used it, and its allocator hands freed pages back
-  // at once only when an instance closes.
+  // DuckDB stays with a spill folder once it has used it, and large work leaves it untidy.
   std::error_code error;
   if (std::filesystem::exists(instance->settings_.spill_folder, error) || error) return;
-  if (ResidentBytes() - instance->least_resident_bytes_ > IdleMemoryAllowance()) return;
+  const int64_t most_growth = IdleMemoryAllowance() * (IsFarFromLimit() ? 8 : 1);
+  if (ResidentBytes() - instance->resident_when_taken_ > most_growth) return;
   instance->functions_.emplace();
   instance->tables_ = {};
   instance->memory_->MakeIdle();
   Pool::Get().Keep(std::move(instance));
+  TrimIfGrown();
 }
 
 Instance::Instance(const InstanceSettings& settings)
@@ -114,7 +115,12 @@ Instance::Instance(const InstanceSettings& settings)
              storage::IsDiskCacheOn());
   Ensure(duckdb_query(connection.get(), setup.c_str(), nullptr) == DuckDBSuccess,
          "DuckDB accepts our time zone and our way of reading");
-  least_resident_bytes_ = ResidentBytes();
+  resident_when_taken_ = ResidentBytes();
+}
+
+Instance::~Instance() {
+  duckdb_close(database_.address());
+  ReleaseFreeMemory();
 }
 
 void Instance::Open() {

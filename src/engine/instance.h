@@ -38,6 +38,7 @@ class Instance {
   static void GiveBack(std::unique_ptr<Instance> instance);
 
   explicit Instance(const InstanceSettings& settings);
+  ~Instance();  // Hands freed pages back to the system.
 
   Connection Connect();
 
@@ -61,7 +62,7 @@ class Instance {
 
   InstanceSettings settings_;
   std::atomic<bool> is_squeezed_ = false;
-  int64_t least_resident_bytes_ = 0;        // Of the process, whenever this instance was taken.
+  int64_t resident_when_taken_ = 0;         // Of the process.
   std::optional<FunctionState> functions_;  // Made anew for each user, at the same address.
   TextTables tables_;
   const std::shared_ptr<MemoryAccount> memory_ = std::make_shared<MemoryAccount>();

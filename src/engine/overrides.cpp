@@ -2,13 +2,16 @@
 
 #include <dlfcn.h>
 #include <duckdb.h>
+#include <zstd.h>
 
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include "base/ceiling.h"
 #include "base/heap.h"
+#include "base/idle_memory.h"
 
 // duckdb::Allocator::DefaultAllocate, DefaultFree and DefaultReallocate, which are static.
 #define FRESHET_ALLOCATE "_ZN6duckdb9Allocator15DefaultAllocateEPNS_20PrivateAllocatorDataEm"
@@ -22,6 +25,10 @@
 #define FRESHET_OPEN_PARQUET "_ZN6duckdb13ParquetReader16InitializeSchemaERNS_13ClientContextE"
 #define FRESHET_FILE_PROGRESS "_ZN6duckdb13ParquetReader17GetProgressInFileERNS_13ClientContextE"
 #define FRESHET_FILE_ROWS "_ZNK6duckdb13ParquetReader7NumRowsEv"
+// duckdb::Allocator::FlushAll.
+#define FRESHET_FLUSH "_ZN6duckdb9Allocator8FlushAllEv"
+// duckdb_zstd::ZSTD_decompress.
+#define FRESHET_DECOMPRESS "_ZN11duckdb_zstd15ZSTD_decompressEPvmPKvm"
 
 namespace freshet::engine {
 namespace {
@@ -55,6 +62,9 @@ Function* Original(const char* symbol) {
                                            void* states, uint64_t rows) asm(FRESHET_UPDATE);
 [[gnu::visibility("default")]] void OpenParquet(char* reader,
                                                 void* context) asm(FRESHET_OPEN_PARQUET);
+[[gnu::visibility("default")]] size_t DecompressPage(void* plain, size_t room, const void* packed,
+                                                     size_t size) asm(FRESHET_DECOMPRESS);
+[[gnu::visibility("default")]] void FlushPages() asm(FRESHET_FLUSH);
 // NOLINTEND(misc-use-internal-linkage)
 
 void* Allocate(void* state, uint64_t size) {
@@ -100,6 +110,20 @@ void OpenParquet(char* reader, void* context) {
   auto& rows_read = *reinterpret_cast<uint64_t*>(reader + kRowsReadOffset);
   const double percent = static_cast<double>(rows_read) / static_cast<double>(rows(reader)) * 100;
   if (std::isnormal(percent) && percent == progress(reader, context)) rows_read = 0;
+}
+
+void FlushPages() {
+  static auto* const original = Original<decltype(FlushPages)>(FRESHET_FLUSH);
+  if (!IsFarFromLimit()) original();
+}
+
+// DuckDB makes a context for each page, which asks the processor what it can do: a trap, in a
+// virtual machine. Its copy of zstd also lacks the assembly loops. Both report errors alike.
+size_t DecompressPage(void* plain, size_t room, const void* packed, size_t size) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
+  return context ? ZSTD_decompressDCtx(context.get(), plain, room, packed, size)
+                 : ZSTD_decompress(plain, room, packed, size);
 }
 
 bool UpdatesOneState() { return updates_one_state; }

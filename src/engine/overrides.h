@@ -1,6 +1,6 @@
 #pragma once
 
-// Four things that DuckDB has neither a setting nor a C function for. The program defines some of
+// Things that DuckDB has neither a setting nor a C function for. The program defines some of
 // the library's own functions, which the dynamic linker then prefers.
 // tests/unit/engine/overrides_test.cpp fails if a new release of DuckDB no longer calls them.
 //
@@ -11,6 +11,9 @@
 // So is another: DuckDB 1.5.1 leaves a Parquet reader's count of rows uninitialized, and then
 // mostly reports a scan as complete from its start. We zero it. tests/clients/test_shell.py sees
 // the effect.
+//
+// Two only save time: Parquet pages are decompressed by the system's zstd, and a change of the
+// memory limit hands free pages back only if the process needs that.
 //
 // operator_watch.cpp replaces three more, those of the profiler.
 namespace freshet::engine {

@@ -5,6 +5,7 @@
 
 #include "iceberg/compression.h"
 #include "iceberg/damage.h"
+#include "iceberg/history_text.h"
 #include "iceberg/schema_json.h"
 
 namespace freshet::iceberg {
@@ -133,28 +134,14 @@ TableMetadata ParseTable(const Json& json) {
   return table;
 }
 
-void AddHistory(const TableMetadata& table, Json& json) {
+void AddRefs(const TableMetadata& table, Json& json) {
   if (table.current_snapshot_id) json["current-snapshot-id"] = *table.current_snapshot_id;
-  for (const char* name : {"snapshots", "snapshot-log", "metadata-log"}) json[name] = Json::array();
-  for (const Snapshot& snapshot : table.snapshots) {
-    json["snapshots"].push_back(SnapshotJson(snapshot, table.format_version));
-  }
   json["refs"] = Json::object();
   for (const auto& [name, ref] : table.refs) {
     Json& item = json["refs"][name];
     item["snapshot-id"] = ref.snapshot_id;
     item["type"] = ref.is_tag ? "tag" : "branch";
     for (const auto& [key, limit] : ref.retention) item[key] = limit;
-  }
-  for (const SnapshotLogEntry& entry : table.snapshot_log) {
-    Json& item = json["snapshot-log"].emplace_back();
-    item["timestamp-ms"] = entry.timestamp_ms;
-    item["snapshot-id"] = entry.snapshot_id;
-  }
-  for (const MetadataLogEntry& entry : table.metadata_log) {
-    Json& item = json["metadata-log"].emplace_back();
-    item["timestamp-ms"] = entry.timestamp_ms;
-    item["metadata-file"] = entry.file;
   }
 }
 
@@ -171,22 +158,9 @@ void AddMappedNames(const Json& fields, std::map<int, std::vector<std::string>>&
 }  // namespace
 
 Json SnapshotJson(const Snapshot& snapshot, int format_version) {
-  Json json;
-  json["snapshot-id"] = snapshot.id;
-  if (snapshot.parent_id) json["parent-snapshot-id"] = *snapshot.parent_id;
-  if (format_version > 1) json["sequence-number"] = snapshot.sequence_number;
-  json["timestamp-ms"] = snapshot.timestamp_ms;
-  if (snapshot.manifest_list.empty()) {
-    json["manifests"] = snapshot.inline_manifests;
-  } else {
-    json["manifest-list"] = snapshot.manifest_list;
-  }
-  if (!snapshot.summary.empty()) json["summary"] = snapshot.summary;
-  if (snapshot.schema_id) json["schema-id"] = *snapshot.schema_id;
-  if (snapshot.first_row_id) json["first-row-id"] = *snapshot.first_row_id;
-  if (snapshot.added_rows) json["added-rows"] = *snapshot.added_rows;
-  AddMembers(json, snapshot.other_members);
-  return json;
+  std::string text;
+  PrintSnapshot(text, snapshot, format_version);
+  return ParseJson(text);
 }
 
 Snapshot ParseSnapshot(const Json& json) {
@@ -255,10 +229,13 @@ std::string SerializeMetadata(const TableMetadata& table) {
   json["default-spec-id"] = table.default_spec_id;
   json["last-partition-id"] = table.last_partition_id;
   json["properties"] = table.properties;
-  AddHistory(table, json);
+  AddRefs(table, json);
   if (table.format_version >= 3) json["next-row-id"] = table.next_row_id;
   AddMembers(json, table.other_members);
-  return PrintJson(json);
+  std::string text = PrintJson(json);
+  text.pop_back();
+  PrintHistory(text, table);
+  return std::move(text) + '}';
 }
 
 std::optional<std::map<int, std::vector<std::string>>> NameMapping(const TableMetadata& table) {

@@ -228,7 +228,8 @@ task::RunRequest MakeRun(Service& service, const view::View& view,
   return {.job = std::make_shared<RefreshJob>(service, view, request, snapshots),
           .definition = DescribeRefresh(view, arguments),
           .priority = request.priority,
-          .merge_key = arguments};
+          .merge_key = arguments,
+          .is_untold = request.is_sync};
 }
 
 }  // namespace

@@ -18,6 +18,7 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "storage/remote_files.h"
+#include "storage/sync_group.h"
 #include "storage/waiting.h"
 
 namespace freshet::storage {
@@ -99,14 +100,20 @@ void CreateLocalFolder(const std::string& path) {
   CreateMissingFolders(path);
 }
 
-// Fills and syncs a hidden file beside `path`, and gives its path.
+// A file that replaces another is synced first, or a power cut could lose both.
+SyncGroup* GroupToSync(const std::string& path) {
+  SyncGroup* group = SyncGroup::Current();
+  return group && !Exists(path) ? group : nullptr;
+}
+
+// Fills a hidden file beside `path`, and gives its path.
 template <typename Fill>
-std::string WriteDraft(const std::string& path, const Fill& fill) {
+std::string WriteDraft(const std::string& path, bool syncs, const Fill& fill) {
   std::string draft = Format("{}/.{:016x}.tmp", Parent(path), RandomBits());
   try {
     OpenFile file(draft, O_WRONLY | O_CREAT | O_EXCL, "write", path);
     fill(file);
-    file.Sync();
+    if (syncs) file.Sync();
   } catch (...) {
     unlink(draft.c_str());
     throw;
@@ -114,20 +121,28 @@ std::string WriteDraft(const std::string& path, const Fill& fill) {
   return draft;
 }
 
-std::string DraftWith(const std::string& path, std::string_view bytes) {
+std::string DraftWith(const std::string& path, std::string_view bytes, bool syncs) {
   CreateLocalFolder(Parent(path));
-  return WriteDraft(path, [&](OpenFile& file) {
+  return WriteDraft(path, syncs, [&](OpenFile& file) {
     file.Write(bytes);
     FaultPoint("storage.write");
   });
 }
 
-// The file gets its name only once it is whole, so not even a crash leaves a part under that name.
+// The file gets its name only once it is whole, so no reader meets a part under that name.
 void NameDraft(const std::string& draft, const std::string& path) {
   if (rename(draft.c_str(), path.c_str()) == 0) return;
   const int cause = errno;
   unlink(draft.c_str());
   FailSystemCall(cause, "write " + path);
+}
+
+// Gives whether it has left the syncs of the file and its name to a group.
+bool WriteLocalFile(const std::string& path, std::string_view bytes) {
+  SyncGroup* group = GroupToSync(path);
+  NameDraft(DraftWith(path, bytes, /*syncs=*/group == nullptr), path);
+  if (group) group->Add(path);
+  return group != nullptr;
 }
 
 struct stat Status(const std::string& path) {
@@ -204,14 +219,13 @@ std::string ReadRange(std::string_view location, int64_t offset, int64_t size) {
 
 void WriteFile(std::string_view location, std::string_view bytes) {
   if (IsRemote(location)) return remote::WriteFile(location, bytes);
-  WriteFileAhead(location, bytes);
-  Sync(Parent(LocalPath(location)));
+  const std::string path = LocalPath(location);
+  if (!WriteLocalFile(path, bytes)) Sync(Parent(path));
 }
 
 void WriteFileAhead(std::string_view location, std::string_view bytes) {
   if (IsRemote(location)) return remote::WriteFile(location, bytes);
-  const std::string path = LocalPath(location);
-  NameDraft(DraftWith(path, bytes), path);
+  WriteLocalFile(LocalPath(location), bytes);
 }
 
 void SyncFolder(std::string_view location) {
@@ -221,7 +235,7 @@ void SyncFolder(std::string_view location) {
 bool WriteNewFile(std::string_view location, std::string_view bytes) {
   if (IsRemote(location)) return remote::WriteNewFile(location, bytes);
   const std::string path = LocalPath(location);
-  const std::string draft = DraftWith(path, bytes);
+  const std::string draft = DraftWith(path, bytes, /*syncs=*/true);
   // Unlike rename, link never replaces a file.
   const int cause = link(draft.c_str(), path.c_str()) == 0 ? 0 : errno;
   unlink(draft.c_str());
@@ -254,14 +268,14 @@ void Publish(const std::string& local_file, std::string_view location) {
   const std::string path = LocalPath(location);
   CreateLocalFolder(Parent(path));
   FaultPoint("storage.write");
-  Sync(local_file);
+  SyncGroup* group = GroupToSync(path);
+  if (!group) Sync(local_file);
   if (rename(local_file.c_str(), path.c_str()) == 0) {
-    Sync(Parent(path));
-    return;
+    return group ? group->Add(path) : Sync(Parent(path));
   }
   if (errno != EXDEV) FailSystemCall(errno, Format("move {} to {}", local_file, path));
   OpenFile source(local_file, O_RDONLY, "read", local_file);
-  const std::string draft = WriteDraft(path, [&](OpenFile& file) {
+  const std::string draft = WriteDraft(path, /*syncs=*/true, [&](OpenFile& file) {
     for (auto part = source.ReadSome(); !part.empty(); part = source.ReadSome()) file.Write(part);
   });
   NameDraft(draft, path);

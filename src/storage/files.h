@@ -34,7 +34,7 @@ std::string ReadFile(std::string_view location);
 std::string ReadRange(std::string_view location, int64_t offset, int64_t size);
 
 // Creates or replaces the file, and any missing folders. On return all of that survives a power
-// cut. A failure leaves no partial file.
+// cut, unless a SyncScope (sync_group.h) defers that. A failure leaves no partial file.
 void WriteFile(std::string_view location, std::string_view bytes);
 
 // The same for one of several files in a folder, which then needs syncing only once: the file's

@@ -12,7 +12,9 @@
 
 #include "base/activity.h"
 #include "base/random.h"
+#include "base/spare_thread.h"
 #include "base/stop.h"
+#include "storage/sync_group.h"
 
 namespace freshet::storage {
 namespace {
@@ -61,9 +63,11 @@ void InParallel(size_t count, size_t width, const std::function<void(size_t)>& w
   std::atomic<size_t> next = 0;
   std::atomic<bool> has_failed = false;
   std::exception_ptr failure;
-  const auto take_turns = [&, stop = CurrentStop(), activity = Activity::Current()] {
+  const auto take_turns = [&, stop = CurrentStop(), activity = Activity::Current(),
+                           syncs = SyncGroup::Current()] {
     const ActivityScope working_for(activity);
     const StopScope scope(stop);
+    const SyncScope sync_scope(syncs);
     try {
       for (size_t i = next++; i < count && !has_failed; i = next++) work(i);
     } catch (...) {
@@ -71,7 +75,7 @@ void InParallel(size_t count, size_t width, const std::function<void(size_t)>& w
     }
   };
   {
-    std::vector<std::jthread> helpers;
+    std::vector<SpareThread> helpers;
     try {
       while (helpers.size() + 1 < std::min(count, width)) helpers.emplace_back(take_turns);
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.

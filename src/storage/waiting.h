@@ -39,8 +39,8 @@ std::chrono::milliseconds Backoff(int failures);
 void PauseBeforeRetry(std::chrono::milliseconds duration, std::string reason);
 
 // Calls `work` with 0 to `count` - 1, on up to `width` threads, of which this is one. They share
-// its StopScope and Activity. After a failure no more calls start, and the first is thrown once all
-// have ended.
+// its StopScope, SyncScope and Activity. After a failure no more calls start, and the first is
+// thrown once all have ended.
 void InParallel(size_t count, size_t width, const std::function<void(size_t)>& work);
 
 }  // namespace freshet::storage

@@ -31,9 +31,13 @@ History::History(catalog::Store& store, int limit) : store_(store), limit_(limit
   if (!unwritten_.empty()) Flush();
 }
 
-void History::Put(const RunRecord& record) {
+void History::PutWithNext(const RunRecord& record) {
   tally_.Note(record);
   unwritten_[record.sequence] = record;
+}
+
+void History::Put(const RunRecord& record) {
+  PutWithNext(record);
   Flush();
   if (std::cmp_greater(unwritten_.size(), limit_)) unwritten_.erase(unwritten_.begin());
 }

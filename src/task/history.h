@@ -28,6 +28,9 @@ class History {
   void Put(const catalog::RunRecord& record);
   void MarkTaskRemoved(const std::string& task_name);
 
+  // For a record that may go with the next write, as that is about to come.
+  void PutWithNext(const catalog::RunRecord& record);
+
   // By sequence number.
   std::map<int64_t, catalog::RunRecord> All(const catalog::RunChoice& choice = {}) const;
 

@@ -328,8 +328,10 @@ class Scheduler::State {
       return record.query_id;
     }
     if (!request.job) request.job = task.job;
+    const bool is_untold = request.is_untold;
     roster_.Enqueue(NewRun(record), std::move(request));
-    history_.Put(record);
+    // The start of a run writes the history anyway.
+    is_untold&& roster_.HasNext() ? history_.PutWithNext(record) : history_.Put(record);
     changed_.notify_all();
     return record.query_id;
   }
@@ -339,7 +341,7 @@ class Scheduler::State {
     if (const Roster::Queued* queued = roster_.FindQueued(task.name, "")) {
       shared_ids_.insert(queued->run->query_id());
     } else if (!is_shut_down_ && !IsShuttingDown() && !task.job->IsPaused()) {
-      Enqueue(task, {}, is_scheduled);
+      Enqueue(task, {.is_untold = true}, is_scheduled);
     }
   }
 

@@ -91,6 +91,7 @@ struct RunRequest {
   // Queued runs of a task with equal keys fold into one, so the key must tell apart jobs that do
   // different things. Scheduled runs have the empty key.
   std::string merge_key;
+  bool is_untold = false;  // Nobody is given the run's id before it has ended.
 };
 
 }  // namespace freshet::task

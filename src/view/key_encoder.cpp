@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "storage/sync_group.h"
 #include "view/dictionaries.h"
 
 namespace freshet::view {
 
 std::shared_ptr<const table::Encoding> KeyEncoder::Encode(const plan::Node& scan,
                                                           const table::Keys& keys) {
+  const storage::SyncScope direct(nullptr);  // The keys have a commit of their own.
   const auto& planned = dynamic_cast<const scan::IcebergSource&>(*scan.As<plan::Scan>()->source);
   auto encoding = std::make_shared<const table::Encoding>(tables_, *planned.table, keys, executor_);
   report_.keys_added += encoding->added();

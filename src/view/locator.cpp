@@ -86,6 +86,25 @@ std::optional<std::pair<Row, Row>> Extremes(const scan::IcebergSource& source,
   return std::pair(std::move(least), std::move(greatest));
 }
 
+// If each part of the partition is just one of the columns, their places in turn.
+std::optional<std::vector<size_t>> PlainKey(const CompiledView& view, const ViewScan& scan,
+                                            const std::vector<KeyColumn>& columns) {
+  constexpr std::array kPlainKinds = {kDate.kind, kVarchar.kind, kInt.kind, kBigInt.kind};
+  std::vector<size_t> places;
+  for (const plan::ExprPtr& part : *scan.key) {
+    const iceberg::PartitionField& field = view.table->DefaultSpec().fields[places.size()];
+    if (part->kind != plan::ExprKind::kColumn ||
+        field.transform.kind != iceberg::TransformKind::kIdentity ||
+        !std::ranges::contains(kPlainKinds, part->type.kind) ||
+        iceberg::SqlType(*view.table->FindField(field.source_id))->kind != part->type.kind) {
+      return std::nullopt;
+    }
+    const auto id_of = [](const KeyColumn& key) { return key.column.id; };
+    places.push_back(std::ranges::find(columns, part->column, id_of) - columns.begin());
+  }
+  return places;
+}
+
 // Gives `index`, then the partition, for each distinct pair in `rows`.
 work::Unit ListKeys(scan::Reader& reader, const std::vector<work::Term>& terms,
                     const std::string& index, const std::string& rows, size_t limit) {
@@ -160,6 +179,16 @@ void Locator::InferSome(const ViewScan& scan, std::span<LocatedFile> files) {
     }
   }
   if (alike.empty()) return;
+  if (const auto places = PlainKey(view_, scan, columns)) {
+    for (const auto& [extremes, group] : alike) {
+      if (extremes.first != extremes.second) continue;
+      Row key;
+      for (const size_t place : *places) key.push_back(extremes.first.at(place));
+      const SharedPartitions partitions = Intern({std::move(key)});
+      for (LocatedFile* file : group) file->partitions = partitions;
+    }
+    return;
+  }
 
   std::vector<Type> types;
   std::string names;

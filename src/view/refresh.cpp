@@ -13,6 +13,7 @@
 #include "plan/dictionaries.h"
 #include "scan/reader.h"
 #include "storage/files.h"
+#include "storage/sync_group.h"
 #include "view/dictionaries.h"
 #include "view/key_encoder.h"
 #include "view/lag/unconsumed.h"
@@ -175,6 +176,8 @@ class Refresh {
   }
 
   void Run(const Setbacks& setbacks) {
+    storage::SyncGroup syncs;
+    const storage::SyncScope deferring(&syncs);
     view_.CheckOptions();
     scan::NameInProfile(*table_);
     for (const auto& source : view_.bound.sources) scan::NameInProfile(*source->table);
@@ -256,6 +259,8 @@ class Refresh {
 
   catalog::TablePtr Store(iceberg::TableMetadata next, catalog::Transaction transaction) {
     if (view_.view.IsInLake()) {
+      storage::SyncGroup::Current()->Await();
+      const storage::SyncScope direct(nullptr);
       return CommitToLake(catalogs_, *table_, std::move(next), plan_.positions,
                           std::move(transaction), executor_.stop());
     }

@@ -118,7 +118,9 @@ int64_t Executor::rows_per_unit() const {
 
 std::vector<scan::Batch> Executor::Batches(std::span<const scan::Input> inputs) const {
   int64_t most_rows = rows_per_unit();
-  if (!is_spread()) return scan::MakeBatches(inputs, most_rows, workers());
+  if (!is_spread()) {
+    return WithEvenLastWave(scan::MakeBatches(inputs, most_rows, workers()), workers());
+  }
   const int64_t rows = scan::Batch::All(inputs).Rows();
   if (spreads_everything()) {
     most_rows = std::clamp<int64_t>((rows + workers() - 1) / workers(), 1, most_rows);

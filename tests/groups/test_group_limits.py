@@ -1,6 +1,7 @@
 """Each limit binds, and small work passes a long build. Nothing here depends on time."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pymysql
@@ -67,9 +68,10 @@ def test_small_work_passes_first_builds_that_hold_all_slots_and_memory(server):
         ask(server, "INSERT INTO d.sink SELECT k FROM d.small")
 
         assert {find_run(server, build).state for build in builds} == {"RUNNING"}
-        niceness = [
-            os.getpriority(os.PRIO_PROCESS, int(task.name)) for task in held_threads(server)
-        ]
+        niceness = []
+        for task in held_threads(server):
+            with suppress(ProcessLookupError):  # An idle thread may end at any time.
+                niceness.append(os.getpriority(os.PRIO_PROCESS, int(task.name)))
         assert max(niceness) > os.getpriority(os.PRIO_PROCESS, server.pid)
 
     for name, build in zip(names, builds, strict=True):
