@@ -14,6 +14,7 @@
 #include "plan/calls.h"
 #include "plan/dictionaries.h"
 #include "plan/display.h"
+#include "plan/rewrite/thin_joins.h"
 #include "plan/walk.h"
 #include "scan/open_source.h"
 #include "scan/small_chunks.h"
@@ -116,7 +117,7 @@ void Stream(const Context& context, const plan::Node& root, const std::stop_toke
       const ProfileStep step(is_first ? "Run" : "Run again");
       CountInProfile({"lease", lease.bytes(), ProfileCounter::Kind::kMostBytes});
       engine::Database database(lease, scratch.path() + "/spill", stop);
-      database.Prepare(planned.query, scan::OpenSource, /*may_recur=*/true);
+      database.Prepare(planned.query, scan::kReaders, /*may_recur=*/true);
       if (std::exchange(borrows, false)) database.Borrow(budget.Borrow(NameOfQuery(context)));
       try {
         return database.Stream(planned.query.select, [&](const Row& row) {
@@ -149,6 +150,24 @@ void Stream(const Context& context, const plan::Node& root, const std::stop_toke
   }
 }
 
+void StreamThinned(const Context& context, const plan::NodePtr& root, const std::stop_token& stop,
+                   const std::function<void(const Row&)>& consume) {
+  const auto estimate = [&](const plan::Node& within, const plan::Node& scan) {
+    std::optional<int64_t> rows;
+    if (dynamic_cast<const scan::IcebergSource*>(scan.As<plan::Scan>()->source.get())) {
+      rows = scan::Batch::All(scan::InputsOfScan(within, scan, stop)).Rows();
+    }
+    return rows;
+  };
+  const auto run = [&](const plan::NodePtr& query) {
+    const ProfileStep step("Count a joined table's rows");
+    int64_t count = 0;
+    Stream(context, *query, stop, [&](const Row& row) { count = std::get<int64_t>(row.front()); });
+    return count;
+  };
+  Stream(context, *plan::ThinJoins(root, {estimate, run}), stop, consume);
+}
+
 void StreamInTime(const Context& context, const plan::NodePtr& root,
                   const std::function<void(const Row&)>& consume) {
   RunInTime(context, "query_timeout", "query", [&](const std::stop_token& stop) {
@@ -158,7 +177,7 @@ void StreamInTime(const Context& context, const plan::NodePtr& root,
       timed.stop = stop;
       admission.emplace(timed, WorkTerms::Kind::kQuery, NameOfQuery(context), DatabasesRead(*root));
     }
-    if (EncodingJoins(*root).empty()) return Stream(context, *root, stop, consume);
+    if (EncodingJoins(*root).empty()) return StreamThinned(context, root, stop, consume);
     table::Tables& tables = context.service.tables();
     const auto executor = tables.NewExecutor(NameOfQuery(context), stop, MemoryPool::kQuery);
     Stream(context, *table::WithKeysEncoded(root, {&tables}, *executor), stop, consume);

@@ -123,3 +123,44 @@ def test_a_query_that_cannot_repay_borrowed_memory_runs_again_without(tmp_path):
     assert sorted(found) == sorted(
         duckdb.sql("SELECT id, name FROM rows WHERE name ^@ '0'").fetchall()
     )
+
+
+PART_TABLES = {
+    "parts": "CAST(i AS BIGINT) AS k, i % 50 AS colour FROM {}(1, 1000){}",
+    "stock": "CAST(nullif(i % 1200, 7) AS BIGINT) AS k, i AS n FROM {}(1, 1000000){}",
+    "sales": "CAST(i * 3 AS BIGINT) AS k, i % 11 AS m FROM {}(1, 1000000){}",
+}
+
+
+@pytest.fixture(scope="module")
+def parts(shared):
+    """The same tables in Freshet and in DuckDB."""
+    server, oracle = shared[0], duckdb.connect()
+    server.sql("CREATE DATABASE p")
+    oracle.execute("CREATE SCHEMA p")
+    for name, rows in PART_TABLES.items():
+        create = f"CREATE TABLE p.{name} AS SELECT {rows}"
+        server.sql(create.format("TABLE(generate_series", ") g(i)"))
+        oracle.execute(create.format("generate_series", " g(i)"))
+    return server, oracle
+
+
+@pytest.mark.parametrize(
+    ("join", "condition", "thinned"),
+    [
+        ("JOIN", "colour = 3", 2),
+        ("JOIN", "colour = 3 AND m < 5 AND n + colour > 2000", 2),
+        ("JOIN", "colour > 3", 0),
+        ("JOIN", "colour = 3 OR m = 1", 0),
+        ("RIGHT JOIN", "colour = 3 OR colour IS NULL", 0),
+    ],
+)
+def test_a_selective_filter_thins_each_large_table_on_its_key(parts, join, condition, thinned):
+    server, oracle = parts
+    query = f"""
+        SELECT count(*), sum(n), sum(m), sum(colour)
+        FROM p.parts JOIN p.stock ON parts.k = stock.k {join} p.sales ON sales.k = stock.k
+        WHERE {condition}"""
+    assert server.sql(query) == oracle.execute(query).fetchall()
+    steps = [line for (line,) in server.sql(f"EXPLAIN ANALYZE {query}") if "- Hash join" in line]
+    assert sum("semi" in step for step in steps) == thinned, steps
