@@ -6,10 +6,12 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/fault.h"
+#include "base/profile.h"
 #include "base/strings.h"
 #include "plan/printer.h"
 #include "scan/sources.h"
 #include "table/definition/rules.h"
+#include "table/dictionary/cached_ids.h"
 #include "table/numbering.h"
 #include "table/printed_scan.h"
 #include "table/spread/leaves.h"
@@ -39,13 +41,28 @@ std::vector<ColumnRules> PairColumns(const iceberg::TableMetadata& dictionary) {
 
 std::string NameOf(const ColumnRules& column) { return FieldName(column.field.id); }
 
-std::string ReadPairs(scan::Reader& reader, const iceberg::TableMetadata& dictionary,
-                      std::span<const ColumnRules> columns, const scan::Batch& batch) {
+std::vector<iceberg::Field> FieldsOfPairs(std::span<const ColumnRules> columns) {
   std::vector<iceberg::Field> fields;
   fields.reserve(columns.size());
   for (const ColumnRules& column : columns) fields.push_back(column.field);
+  return fields;
+}
+
+int StoredFieldOf(const plan::Node& scan, size_t column) {
+  const plan::Scan& op = *scan.As<plan::Scan>();
+  return dynamic_cast<const scan::IcebergSource&>(*op.source).fields[op.source_columns[column]].id;
+}
+
+// A column of the Scan, as an item of a SELECT.
+std::string AsColumnOf(const plan::Node& scan, size_t column, const std::string& term) {
+  return Format("CAST({} AS {}) AS {}", term, plan::PrintType(scan.columns[column].type),
+                plan::ColumnName(scan.columns[column].id));
+}
+
+std::string ReadPairs(scan::Reader& reader, const iceberg::TableMetadata& dictionary,
+                      std::span<const ColumnRules> columns, const scan::Batch& batch) {
   return Format("SELECT {} FROM ({})", Join(columns, ", ", NameOf),
-                reader.Read(dictionary, fields, batch));
+                reader.Read(dictionary, FieldsOfPairs(columns), batch));
 }
 
 // What the batch has before that file of its list, and the rest. Either may have no inputs.
@@ -101,10 +118,38 @@ class Encoding::Encoder {
     }
   }
 
+  // Null if they do not fit. Nor is it worth it for many keys, whose work needs all the memory.
+  std::shared_ptr<const CachedIds> Cached(const iceberg::TableMetadata& dictionary) const {
+    if (gathered_) return nullptr;
+    return CachedIds::Of(dictionary, FieldsOfPairs(columns_), LiveFiles(dictionary), executor_);
+  }
+
+  // The same as Find, or just the keys that are new.
+  Exchange FindCached(const CachedIds& cached, bool only_new) const {
+    const ProfileStep step("Find keys in the cache");
+    std::vector<std::string> key(key_.size()), given;
+    std::ranges::transform(key_, key.begin(), NameOf);
+    while (given.size() < key.size()) given.push_back(Format("v{}", given.size()));
+    Exchange found(executor_);
+    const auto find = [&](const Slice& slice) {
+      scan::Reader reader;
+      std::string keys = keys_.select(reader);
+      if (only_new) keys = Format("SELECT * FROM ({}) WHERE {} IS NULL", keys, cached.IdOf(given));
+      return found.Write(reader.Finish(
+          Format("SELECT *, CASE WHEN {0} IS NULL THEN true END AS is_new "
+                 "FROM (SELECT *, {1} AS {0} FROM ({2}))",
+                 NameOf(columns_.back()), only_new ? "NULL::BIGINT" : cached.IdOf(key),
+                 Distinct(keys, slice))));
+    };
+    std::vector<work::Piece> pieces = PiecesOf({Slice()}, find);
+    pieces.front().is_large = keys_.most_rows > executor_.rows_per_unit() / 16;
+    found.Finish(executor_.Run(std::move(pieces)));
+    return found;
+  }
+
   // Gives each key its id or NULL, and `is_new`, which is true or NULL.
   Exchange Find(const iceberg::TableMetadata& dictionary) {
-    const std::vector<scan::Input> files =
-        scan::AsInputs(LiveTasks(dictionary, {.stop = executor_.stop()}));
+    const std::vector<scan::Input> files = LiveFiles(dictionary);
     const int64_t stored_rows = scan::Batch::All(files).Rows();
     const int64_t key_rows = gathered_ ? gathered_->Rows() : keys_.most_rows;
     const StoredLookup lookup(files, key_rows, executor_);
@@ -132,14 +177,19 @@ class Encoding::Encoder {
     return found;
   }
 
-  // Writes the rows of the new keys, which get the next ids.
-  Append WriteNew(const catalog::Table& dictionary, const Exchange& found, Tables& tables) const {
+  int64_t CountNew(const Exchange& found) const {
     const auto count_some = [](const std::string& keys) {
       return work::Unit{{.select = Format("SELECT count(is_new) FROM ({})", keys)}};
     };
     int64_t count = 0;
     for (const Row& row : executor_.Run(found.Pieces(executor_, count_some)).rows)
       count += std::get<int64_t>(row[0]);
+    return count;
+  }
+
+  // Writes the rows of the `count` new keys, which get the next ids.
+  Append WriteNew(const catalog::Table& dictionary, const Exchange& found, int64_t count,
+                  Tables& tables) const {
     const int64_t first = tables.committer_->ids().Take(*dictionary.metadata, count, 0);
     const StagingOptions options{.environment = {.now = NowMicros()},
                                  .has_new_keys = true,
@@ -155,6 +205,10 @@ class Encoding::Encoder {
   }
 
  private:
+  std::vector<scan::Input> LiveFiles(const iceberg::TableMetadata& dictionary) const {
+    return scan::AsInputs(LiveTasks(dictionary, {.stop = executor_.stop()}));
+  }
+
   std::string WithHash(const std::string& rows) const {
     return Format("SELECT *, freshet_fingerprint(0, {}).hi AS hi FROM ({})", key_list_, rows);
   }
@@ -257,15 +311,28 @@ Encoding::Encoding(Tables& tables, const catalog::Table& dictionary, const Keys&
   const TableLock lock = tables.committer_->LockCommits(dictionary, executor.stop());
   version_ = tables.Reload(dictionary);
   CheckSameRules(*dictionary.metadata, *version_->metadata);
-  found_ = encoder.Find(*version_->metadata);
+  cached_ = encoder.Cached(*version_->metadata);
+  // A job that may yet be spread needs its ids in files.
+  Find(encoder, keys.needs_leaf || executor.has_cluster());
+  if (!found_->MayHave("is_new")) return;
+  AddKeys(tables, encoder, executor);
+  if (!cached_) return;
+  cached_.reset();
+  cached_ = encoder.Cached(*version_->metadata);
+  if (!cached_) Find(encoder, /*needs_leaf=*/true);
+}
+
+void Encoding::Find(Encoder& encoder, bool needs_leaf) {
+  found_ = cached_ ? encoder.FindCached(*cached_, !needs_leaf) : encoder.Find(*version_->metadata);
+  if (needs_leaf) cached_.reset();
   files_ = std::make_shared<std::vector<scan::Input>>(found_->AsInputs());
   found_files_ = std::ssize(*files_);
-  if (found_->MayHave("is_new")) AddKeys(tables, encoder, executor);
 }
 
 void Encoding::AddKeys(Tables& tables, const Encoder& encoder, work::Executor& executor) {
   const std::shared_ptr<void> ids = tables.committer_->ids().Hold(*version_->metadata);
-  const Append append = encoder.WriteNew(*version_, *found_, tables);
+  const int64_t count = cached_ ? found_->Rows() : encoder.CountNew(*found_);
+  const Append append = encoder.WriteNew(*version_, *found_, count, tables);
   if (append.files.empty()) return;
   try {
     FaultPoint("dictionary.before_commit", executor.stop());
@@ -283,17 +350,32 @@ plan::NodePtr Encoding::Leaf(const plan::Node& scan) const {
   return FileScan(scan.columns, scan::Batch::All(*files_), ReadingOf(scan));
 }
 
+BatchSelect Encoding::WithIds(const plan::Node& scan, std::span<const std::string> key,
+                              BatchSelect rows) const {
+  const std::vector<ColumnRules> columns = PairColumns(*version_->metadata);
+  std::string items;
+  for (size_t i = 0; i < scan.columns.size(); ++i) {
+    const size_t part = std::ranges::find(columns, StoredFieldOf(scan, i),
+                                          [](const ColumnRules& c) { return c.field.id; }) -
+                        columns.begin();
+    const std::string term = part < key.size()
+                                 ? Format("CASE WHEN key_id IS NOT NULL THEN {} END", key[part])
+                                 : "key_id";
+    items += ", " + AsColumnOf(scan, i, term);
+  }
+  return [cached = cached_, id = cached_->IdOf(key), items, rows = std::move(rows)](
+             scan::Reader& reader, const scan::Batch& batch) {
+    return Format("SELECT * EXCLUDE (key_id){} FROM (SELECT *, {} AS key_id FROM ({}))", items, id,
+                  rows(reader, batch));
+  };
+}
+
 BatchSelect Encoding::ReadingOf(const plan::Node& scan) const {
   const std::vector<ColumnRules> columns = PairColumns(*version_->metadata);
-  const plan::Scan& op = *scan.As<plan::Scan>();
-  const auto& source = dynamic_cast<const scan::IcebergSource&>(*op.source);
   std::vector<std::string> items;
   items.reserve(scan.columns.size());
-  for (size_t i = 0; i < scan.columns.size(); ++i) {
-    items.push_back(
-        Format("CAST({} AS {}) AS {}", FieldName(source.fields[op.source_columns[i]].id),
-               plan::PrintType(scan.columns[i].type), plan::ColumnName(scan.columns[i].id)));
-  }
+  for (size_t i = 0; i < scan.columns.size(); ++i)
+    items.push_back(AsColumnOf(scan, i, FieldName(StoredFieldOf(scan, i))));
   return [=, *this](scan::Reader& reader, const scan::Batch& batch) {
     const auto [known, added] = CutAtFile(batch, found_files_);
     return Format("SELECT {} FROM (SELECT {} FROM ({}) WHERE is_new IS NULL UNION ALL {})",

@@ -63,8 +63,16 @@ Rows Encoded(Workspace& workspace, const plan::Node& join, const Feed& left) {
   if (left.empty()) return {plan::MakeEmpty(join.columns)};
   const plan::Node& dictionary = *join.inputs[1];
   const auto ids = workspace.tables().Encode(dictionary, KeysIn(join, left));
-  return Joined(plan::JoinKind::kLeft, workspace.Read(left), {ids->Leaf(dictionary)},
-                join.As<plan::Join>()->condition);
+  if (ids->has_leaf()) {
+    return Joined(plan::JoinKind::kLeft, workspace.Read(left), {ids->Leaf(dictionary)},
+                  join.As<plan::Join>()->condition);
+  }
+  std::vector<std::string> key;
+  for (const ExprPtr& part : plan::KeysOf(join)) key.push_back(plan::PrintExpr(part));
+  Feed joined = left;
+  joined.columns.append_range(dictionary.columns);
+  joined.read = ids->WithIds(dictionary, key, left.read);
+  return workspace.Read(joined);
 }
 
 table::Keys KeysIn(const plan::Node& join, const Feed& left) {
@@ -74,7 +82,11 @@ table::Keys KeysIn(const plan::Node& join, const Feed& left) {
   const auto select = [&left, read](scan::Reader& reader) {
     return read(reader, scan::Batch::All(left.inputs()));
   };
-  return {.select = select, .most_rows = left.Rows(), .inputs = left.inputs(), .read = read};
+  return {.select = select,
+          .most_rows = left.Rows(),
+          .inputs = left.inputs(),
+          .read = read,
+          .needs_leaf = false};
 }
 
 std::string SelectKeys(const plan::Node& join, const std::string& left) {

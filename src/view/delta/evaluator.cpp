@@ -6,6 +6,7 @@
 #include "plan/clock.h"
 #include "plan/dictionaries.h"
 #include "plan/walk.h"
+#include "table/spread/leaves.h"
 #include "view/delta/clock.h"
 #include "view/delta/encoding.h"
 #include "view/delta/inner_join.h"
@@ -97,9 +98,11 @@ Feed Evaluator::ChangeFeed(const NodePtr& node) {
   // Any rule may ask for present rows, whose keys must have their ids by then.
   for (const plan::Node* join : plan::EncodingJoins(*node)) EncodedChange(*join);
   const NodePtr below = SharedBelowLinear(node);
-  // That join makes up no rows, so it can be stored after the operators that narrow it.
-  if (ClockMatters(*node, before_, now_) || plan::LookupOf(*below) == plan::Lookup::kEncoding)
-    return NetChange(node);
+  // That join makes up no rows, so it can be stored after the operators that narrow it. With a
+  // cached dictionary it is a feed already.
+  const bool joins_ids = plan::LookupOf(*below) == plan::Lookup::kEncoding &&
+                         !table::IsLeaf(*EncodedChange(*below).node);
+  if (ClockMatters(*node, before_, now_) || joins_ids) return NetChange(node);
   Feed feed = below->As<plan::Scan>() ? workspace_.tables().Change(*below) : NetChange(below);
   return Through(Present(node).node, std::move(feed));
 }
@@ -107,7 +110,8 @@ Feed Evaluator::ChangeFeed(const NodePtr& node) {
 Feed Evaluator::PresentFeed(const NodePtr& node) {
   const Rows present = Present(node);
   const NodePtr below = SharedBelowLinear(present.node);
-  if (!below->As<plan::Scan>()) return workspace_.Store(present, node->columns);
+  if (!below->As<plan::Scan>() || table::IsLeaf(*below))
+    return workspace_.Store(present, node->columns);
   return Through(present.node, workspace_.tables().Current(*present.node, *below));
 }
 
