@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "plan/printer.h"
 #include "scan/repeated.h"
+#include "table/index/lookup.h"
 #include "table/position_deletes.h"
 #include "table/stored_lookup.h"
 #include "view/delta/linear.h"
@@ -67,14 +68,21 @@ table::SlicedRows PerKeyStage::SliceStored(const Run& run, const Feed& change,
     if (!std::ranges::contains(read, fields[i].id, &iceberg::Field::id)) read.push_back(fields[i]);
     columns += Format(", {} AS {}{}", scan::FieldName(fields[i].id), prefix, i);
   }
-  const auto select = [&table = run.sink.table(), read, columns](scan::Reader& reader,
-                                                                 const scan::Batch& batch) {
-    return Format("SELECT {} FROM ({})", columns, reader.Read(table, read, batch));
+  const auto rename = [columns](const std::string& rows) {
+    return Format("SELECT {} FROM ({})", columns, rows);
   };
+  const table::StoredState state{run.sink.table(), run.stored, std::move(read), rename};
+  work::Executor& executor = run.executor();
+  if (!key_.empty()) {
+    const auto all_keys = [&](scan::Reader& reader) {
+      return WithKey(change.read(reader, scan::Batch::All(change.inputs())));
+    };
+    if (auto found = table::FindInIndex(state, change.Rows(), all_keys, executor)) return *found;
+  }
+  const auto select = std::bind_front(&table::StoredState::Read, state);
   const auto read_keys = [&](scan::Reader& reader, const scan::Batch& batch) {
     return Format("SELECT DISTINCT hi FROM ({})", WithKey(change.read(reader, batch)));
   };
-  work::Executor& executor = run.executor();
   return table::StoredLookup(run.stored, change.Rows(), executor).Read(select, slices, [&] {
     return table::Gather(executor.Batches(change.inputs()), read_keys, {}, executor);
   });
@@ -90,7 +98,11 @@ std::vector<work::Piece> PerKeyStage::Slices(
 
 table::Exchange PerKeyStage::Decide(const Run& run, const Slicing& slicing,
                                     const SliceSelect& select, double share) const {
-  table::Exchange verdicts(run.executor(), {.order = {"row_id", "stored_id"}});
+  // The order serves readers of ranges, and a few verdicts are read whole.
+  const bool are_few = slicing.count == 1 && !slicing.is_large && !run.executor().is_spread();
+  table::ExchangeLayout layout;
+  if (!are_few) layout.order = {"row_id", "stored_id"};
+  table::Exchange verdicts(run.executor(), std::move(layout));
   const auto decide = [&](const table::Slice& slice) {
     scan::Reader reader;
     std::string rows = select(reader, slice);
@@ -102,7 +114,7 @@ table::Exchange PerKeyStage::Decide(const Run& run, const Slicing& slicing,
 }
 
 std::vector<iceberg::DataFile> PerKeyStage::CarryOut(
-    const Run& run, const table::Exchange& verdicts, const Feed& feed,
+    const Run& run, const table::Exchange& verdicts, const Feed& feed, bool has_copies,
     const std::function<std::string(const std::string& rows)>& finish, double share) {
   work::Executor& executor = run.executor();
   std::vector<scan::Batch> batches;
@@ -114,19 +126,14 @@ std::vector<iceberg::DataFile> PerKeyStage::CarryOut(
     const std::string wanted =
         Format("SELECT row_id, n0 FROM ({})", winners.SelectBatch(reader, "row_id", batch));
     // Copies are made after the join, which holds its right side in memory.
-    std::string rows = finish(scan::Repeated(
-        Format("SELECT * FROM ({}) JOIN ({}) USING (row_id)", feed.read(reader, batch), wanted),
-        "n0"));
+    const std::string joined =
+        Format("SELECT * FROM ({}) JOIN ({}) USING (row_id)", feed.read(reader, batch), wanted);
+    std::string rows = finish(has_copies ? scan::Repeated(joined, "n0") : joined);
     reader.AddSetup(engine::kKeepJoinOrder);
     return run.sink.WriteRows(reader.Finish(std::move(rows)), batch.Partition());
   };
-  std::vector<iceberg::DataFile> added;
-  run.sink.Describe(executor.Run(work::PiecesOf(batches, write), share * 0.9),
-                    iceberg::FileContent::kData, added);
-  std::ranges::move(
-      table::DeleteStoredRows(run.sink.table(), run.stored, verdicts, executor, share * 0.1),
-      std::back_inserter(added));
-  return added;
+  return table::ReplaceStoredRows(run.sink, work::PiecesOf(batches, write), run.stored, verdicts,
+                                  executor, share);
 }
 
 }  // namespace freshet::view

@@ -56,9 +56,9 @@ class PerKeyStage : public Stage {
                          double share) const;
 
   // Writes the rows of `feed` that the verdicts name, and deletes the stored ones. `finish` turns
-  // the former into what the sink takes.
+  // the former into what the sink takes. Without `has_copies`, none is wanted more than once.
   static std::vector<iceberg::DataFile> CarryOut(
-      const Run& run, const table::Exchange& verdicts, const Feed& feed,
+      const Run& run, const table::Exchange& verdicts, const Feed& feed, bool has_copies,
       const std::function<std::string(const std::string& rows)>& finish, double share);
 
   const plan::Node& node_;  // The operator.

@@ -177,14 +177,15 @@ class TopKStage final : public PerKeyStage {
                               const table::Exchange* lost, double share) const {
     const auto [added, slicing] =
         FindCandidates(run, feed, "weight > 0", ranking_, top_k_.count, stored);
+    const bool are_few = stored && stored->Rows() <= 2 * added.Rows();
     const auto select = [&](scan::Reader& reader, const Slice& slice) {
       const std::string rivals = stored ? stored->Read(reader, slice) : "";
-      if (!lost) return Verdicts(added.Read(reader, slice), rivals);
+      if (!lost) return Verdicts(Contest(added.Read(reader, slice), rivals, are_few));
       const std::string gone = lost->Read(reader, slice);
       const std::string rest = Format("SELECT * FROM ({}) ANTI JOIN ({}) USING (hi, lo)",
                                       added.Read(reader, slice), gone);
-      return Format("({}) UNION ALL SELECT NULL, stored_id, 0 FROM ({})", Verdicts(rest, rivals),
-                    gone);
+      return Format("({}) UNION ALL SELECT NULL, stored_id, 0 FROM ({})",
+                    Verdicts(Contest(rest, rivals, are_few)), gone);
     };
     const table::Exchange verdicts = Decide(run, slicing, select, share * 0.6);
     const auto finish = [this](const std::string& rows) {
@@ -192,20 +193,25 @@ class TopKStage final : public PerKeyStage {
       return Format("SELECT {}{} FROM ({})", StoredColumns(), hidden_columns_,
                     ApplyLinear(*top_, ordered, riders_));
     };
-    return CarryOut(run, verdicts, feed, finish, share * 0.4);
+    const bool has_copies = !scan::Batch::All(feed.inputs()).OnlyAdds();
+    return CarryOut(run, verdicts, feed, has_copies, finish, share * 0.4);
   }
 
-  // The added rows that win, and the stored ones that lose. `stored` may be empty. An inner join
-  // probes a third faster than a semi join.
-  std::string Verdicts(const std::string& added, const std::string& stored) const {
-    const std::string rows =
-        stored.empty()
-            ? Format("SELECT *, NULL::BIGINT AS stored_id FROM ({})", added)
-            : Format(
-                  "WITH added AS MATERIALIZED ({}) SELECT * FROM added UNION ALL BY NAME "
-                  "SELECT *, 1::BIGINT AS weight FROM ({}) "
-                  "JOIN (SELECT DISTINCT hi, lo FROM added) USING (hi, lo)",
-                  added, stored);
+  // The added rows, and the stored ones of their keys. `stored` may be empty. If those `are_few`,
+  // the other keys' are left in, as they would all stay. An inner join probes a third faster than a
+  // semi join.
+  static std::string Contest(const std::string& added, const std::string& stored, bool are_few) {
+    if (stored.empty()) return Format("SELECT *, NULL::BIGINT AS stored_id FROM ({})", added);
+    const std::string rivals = Format("SELECT *, 1::BIGINT AS weight FROM ({})", stored);
+    if (are_few) return Format("({}) UNION ALL BY NAME {}", added, rivals);
+    return Format(
+        "WITH added AS MATERIALIZED ({}) SELECT * FROM added UNION ALL BY NAME {} "
+        "JOIN (SELECT DISTINCT hi, lo FROM added) USING (hi, lo)",
+        added, rivals);
+  }
+
+  // The added rows that win, and the stored ones that lose.
+  std::string Verdicts(const std::string& rows) const {
     return Format(
         "SELECT * FROM (SELECT row_id, stored_id, {} AS n0 FROM ({})) "
         "WHERE (n0 > 0) = (stored_id IS NULL)",

@@ -144,8 +144,8 @@ class WindowStage final : public PerKeyStage {
                                stored.Read(reader, slice), keys.Read(reader, slice)));
     };
     const table::Exchange verdicts = Decide(run, slicing, select, run.share * 0.25);
-    return CarryOut(run, verdicts, result, std::bind_front(&WindowStage::AsStored, this),
-                    run.share * 0.25);
+    return CarryOut(run, verdicts, result, /*has_copies=*/true,
+                    std::bind_front(&WindowStage::AsStored, this), run.share * 0.25);
   }
 
   // The verdicts that turn `stored` into `fresh`, counting the copies of each row.
@@ -156,10 +156,11 @@ class WindowStage final : public PerKeyStage {
         "SELECT r0 AS hi, r1 AS lo, row_id, 1::BIGINT AS n0 FROM ({}) "
         "UNION ALL SELECT hi, lo, NULL, -1 FROM former",
         fresh);
+    const std::string net = table::SelectNet(spec, counts, /*one_batch=*/false);
     return Format(
         "WITH former AS MATERIALIZED (SELECT r0 AS hi, r1 AS lo, stored_id FROM ({})) "
         "SELECT row_id, stored_id, n0 FROM ({})",
-        stored, table::SelectMerged(spec, counts, "SELECT * FROM former", /*hold_stored=*/false));
+        stored, table::SelectMerged(spec, net, "SELECT * FROM former", /*hold_stored=*/false));
   }
 
   const std::vector<iceberg::Field> row_fields_;
