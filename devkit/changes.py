@@ -30,7 +30,7 @@ type RowPicker = Callable[[pa.Table], Sequence[int]]
 _FILE_PATH_ID = 2147483546
 _POSITION_ID = 2147483545
 _ROW_POSITION_ID = 2147483645
-_POSITION_DELETE_SCHEMA = pa.schema(
+POSITION_DELETE_SCHEMA = pa.schema(
     [
         pa.field("file_path", pa.string(), False, {"PARQUET:field_id": str(_FILE_PATH_ID)}),
         pa.field("pos", pa.int64(), False, {"PARQUET:field_id": str(_POSITION_ID)}),
@@ -114,9 +114,9 @@ def write_data_files(table: Table, data: pa.Table) -> list[DataFile]:
 def write_positions(table: Table, rows: list[tuple[DataFile, int]], with_bounds: bool) -> DataFile:
     """Writes one position delete file, for data files of one partition."""
     paths, positions = zip(*sorted((file.file_path, at) for file, at in rows), strict=True)
-    return _write_delete_file(
+    return write_delete_file(
         table,
-        pa.table([paths, positions], schema=_POSITION_DELETE_SCHEMA),
+        pa.table([paths, positions], schema=POSITION_DELETE_SCHEMA),
         DataFileContent.POSITION_DELETES,
         rows[0][0].partition,
         lower_bounds={_FILE_PATH_ID: paths[0].encode()} if with_bounds else None,
@@ -127,7 +127,7 @@ def write_positions(table: Table, rows: list[tuple[DataFile, int]], with_bounds:
 def write_keys(table: Table, keys: pa.Table, ids: Sequence[int], partition: Record) -> DataFile:
     """Writes one equality delete file, which compares the fields with these ids."""
     content = DataFileContent.EQUALITY_DELETES
-    return _write_delete_file(table, keys, content, partition, equality_ids=list(ids))
+    return write_delete_file(table, keys, content, partition, equality_ids=list(ids))
 
 
 def write_vectors(table: Table, positions: Mapping[DataFile, Iterable[int]]) -> list[DataFile]:
@@ -166,11 +166,17 @@ def write_vectors(table: Table, positions: Mapping[DataFile, Iterable[int]]) -> 
     ]
 
 
-def _write_delete_file(
-    table: Table, data: pa.Table, content: DataFileContent, partition: Record, **fields: Any
+def write_delete_file(
+    table: Table,
+    data: pa.Table,
+    content: DataFileContent,
+    partition: Record,
+    options: Mapping[str, Any] | None = None,
+    **fields: Any,
 ) -> DataFile:
+    """`options` are for the Parquet writer, and `fields` for the manifest entry."""
     location = f"{table.location()}/data/{uuid.uuid4()}-deletes.parquet"
-    write_parquet(data, stored_path(location))
+    write_parquet(data, stored_path(location), **(options or {}))
     return DataFile.from_args(
         content=content,
         file_path=location,

@@ -161,19 +161,24 @@ class Database::Session {
     }
   }
 
-  void Prepare(const Query& query, SourceOpener open, bool may_recur) {
+  void Prepare(const Query& query, Readers readers, bool may_recur) {
     query_ = &query;
     files_ = query.files;
     functions().read_ahead.Expect(query.reads, lease_bytes_);
     instance_->tables() = query.tables;
     for (const std::string& description : query.sources) {
       const OpeningJob job(holder_);
-      Ensure(open != nullptr, "a query's sources can be opened");
-      functions().sources.push_back(open(description, lease_bytes_ / 2, spill_folder_));
+      Ensure(readers.open != nullptr, "a query's sources can be opened");
+      functions().sources.push_back(readers.open(description, lease_bytes_ / 2, spill_folder_));
     }
     // DuckDB does not count strings when it buffers a result, and a source's rows may be wide.
     if (!query.sources.empty()) {
       if (const auto error = TryRun("SET SESSION streaming_buffer_size = '16B'", {})) Raise(*error);
+    }
+    for (const PositionDeletes& deletes : query.deletes) {
+      const ProfileStep step("Find deleted rows");
+      Ensure(readers.mark_deletes != nullptr, "a query's deletes can be read");
+      readers.mark_deletes(deletes, functions().masks, stop_);
     }
     RunSetup(query, may_recur);
     // Row masks live outside DuckDB's accounting, so they come out of its limit.
@@ -370,8 +375,8 @@ Database::Database(const Lease& lease, const std::string& spill_folder, const st
 
 Database::~Database() = default;
 
-void Database::Prepare(const Query& query, SourceOpener open, bool may_recur) {
-  session_->Prepare(query, open, may_recur);
+void Database::Prepare(const Query& query, Readers readers, bool may_recur) {
+  session_->Prepare(query, readers, may_recur);
 }
 
 void Database::Borrow(Lease loan) { session_->Borrow(std::move(loan)); }

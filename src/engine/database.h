@@ -43,9 +43,9 @@ class Database {
   ~Database();
 
   // Runs the query's setup, after which its `select` can be used in the calls below. A query with
-  // `sources` needs `open`. The query must outlive those calls. If the same query `may_recur`, what
-  // its setup finds is kept for a while (see recent_masks.h).
-  void Prepare(const Query& query, SourceOpener open = nullptr, bool may_recur = false);
+  // `sources` or `deletes` needs `readers`. The query must outlive those calls. If the same query
+  // `may_recur`, what its setup finds is kept for a while (see recent_masks.h).
+  void Prepare(const Query& query, Readers readers = {}, bool may_recur = false);
 
   // Adds the memory of a Budget::Borrow, until it is revoked or Stream has its first row. If DuckDB
   // cannot then do without, the statement fails with kOutOfMemory, and is_overdrawn() says why.

@@ -25,6 +25,25 @@ struct RangeRead {
   std::vector<std::pair<std::string, int64_t>> files;  // With their sizes.
 };
 
+// Position delete files, whose rows are added to masks (see functions/row_masks.h) before the
+// setup.
+struct PositionDeletes {
+  // A data file. Its position p is the row `first_id + p` of the mask.
+  struct Target {
+    int mask = 0;
+    int64_t first_id = 0, rows = 0;
+    std::string path;  // As delete files have it.
+  };
+  struct File {
+    std::string location;
+    int64_t rows = 0;
+    std::vector<size_t> targets;  // The indexes of those that it applies to.
+  };
+
+  std::vector<File> files;
+  std::vector<Target> targets;
+};
+
 // DuckDB SQL that stands alone: it runs the same in any new Database.
 struct Query {
   struct Range {
@@ -43,6 +62,7 @@ struct Query {
   std::vector<std::string> sources;  // Descriptions of other inputs: see row_source.h.
   storage::ReadPlan reads;           // Of `files`.
   std::vector<RangeRead> range_reads;
+  std::vector<PositionDeletes> deletes;
   std::vector<Origin> origins;
   // About how much it reads, apart from temporary files. The rows are those of tables' files.
   int64_t input_bytes = 0, input_rows = 0;

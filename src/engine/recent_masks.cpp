@@ -1,7 +1,5 @@
 #include "engine/recent_masks.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <list>
 #include <mutex>
@@ -9,6 +7,7 @@
 
 #include "base/format.h"
 #include "base/idle_memory.h"
+#include "storage/content_version.h"
 
 namespace freshet::engine {
 namespace {
@@ -40,13 +39,8 @@ struct RecentMasks {
   std::list<KeptMasks> kept;  // The most recently used first.
 };
 
-// A table's files never change, but on a local disk it costs little to make sure.
-std::string VersionOfFile(const std::string& path) {
-  struct stat status{};
-  if (!path.starts_with('/') || stat(path.c_str(), &status) != 0) return path;
-  return Format("{} {} {} {}.{}", path, status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                status.st_ctim.tv_nsec);
-}
+// A table's files never change, but it costs little to make sure.
+std::string VersionOfFile(const std::string& path) { return path + storage::ContentVersion(path); }
 
 }  // namespace
 
@@ -68,6 +62,15 @@ std::optional<std::string> DescribeMasks(const Query& query) {
   }
   description += "files ";
   for (const std::string& file : query.files) add(VersionOfFile(file));
+  for (const auto& [files, targets] : query.deletes) {
+    for (const auto& [mask, first_id, rows, path] : targets) {
+      add(Format("target {} {} {} {}", mask, first_id, rows, path));
+    }
+    for (const PositionDeletes::File& file : files) {
+      add(VersionOfFile(file.location));
+      for (const size_t target : file.targets) add(std::to_string(target));
+    }
+  }
   if (description.size() > kLongestDescription) return std::nullopt;
   return description;
 }

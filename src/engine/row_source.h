@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string>
 
 // Rows that reach DuckDB from Freshet's own readers. In SQL they are
@@ -14,6 +15,8 @@
 namespace freshet::engine {
 
 class ColumnWriter;
+class RowMasks;
+struct PositionDeletes;
 
 class RowCursor {
  public:
@@ -38,5 +41,11 @@ class RowSource {
 using SourceOpener = std::unique_ptr<RowSource> (*)(const std::string& description,
                                                     int64_t memory_bytes,
                                                     const std::string& spill_folder);
+
+// What reads a query's `sources` and its `deletes`.
+struct Readers {
+  SourceOpener open = nullptr;
+  void (*mark_deletes)(const PositionDeletes&, RowMasks&, const std::stop_token&) = nullptr;
+};
 
 }  // namespace freshet::engine

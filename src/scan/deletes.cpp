@@ -7,11 +7,12 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "engine/functions/row_masks.h"
 #include "iceberg/damage.h"
 #include "iceberg/deletion_vector.h"
 #include "scan/constants.h"
 #include "scan/equality_key.h"
-#include "scan/few_positions.h"
+#include "scan/position_cache.h"
 #include "scan/remote_reads.h"
 #include "scan/terms.h"
 
@@ -25,6 +26,9 @@ constexpr std::array kSides = {&iceberg::FileChange::before, &iceberg::FileChang
 
 // Fewer rows are read sooner than their changed positions are found.
 constexpr int64_t kRowsWorthSkipping = 20'000;
+
+// A mask of so many takes 8 MB at most.
+constexpr int64_t kMostRowsCounted = 64 << 20;
 
 // Delete files that one join applies: all those of positions, or all with one equality key.
 struct DeleteSet {
@@ -84,6 +88,8 @@ class Marker {
     return {IsLive(0), IsLive(1), MayChange()};
   }
 
+  int mask_after() const { return dead_[1]; }
+
  private:
   const DataFile& File(int64_t input) const { return batch_.inputs[input].file(); }
   int64_t FirstId(int64_t input) const { return (batch_.first_file() + input) << kPositionBits; }
@@ -114,29 +120,20 @@ class Marker {
                dead_[side], static_cast<int>(ErrorKind::kCorrupt), rows));
   }
 
-  void MarkRuns(size_t side, const DeleteSet& deletes, std::span<const PositionRun> runs) {
-    std::multimap<std::string_view, int64_t> inputs;  // A file may change more than once.
-    for (const auto& [input, indexes] : deletes.applied[side])
-      inputs.emplace(File(input).path, input);
-    std::vector<Row> ids;
-    for (const PositionRun& run : runs) {
-      for (auto [each, end] = inputs.equal_range(run.data_path); each != end; ++each) {
-        const int64_t input = each->second;
-        if (!deletes.applied[side].at(input).contains(run.file_index)) continue;
-        for (const int64_t position : run.positions) {
-          if (position < 0 || position >= File(input).record_count) continue;
-          ids.push_back({FirstId(input) + position});
-        }
+  void MarkPlainFiles(const DeleteSet& deletes, std::vector<engine::PositionDeletes::File> plain) {
+    auto& [files, targets] = query_.deletes.emplace_back(std::move(plain));
+    for (size_t side = 0; side < kSides.size(); ++side) {
+      for (const auto& [input, indexes] : deletes.applied[side]) {
+        for (const int64_t index : indexes) files[index].targets.push_back(targets.size());
+        targets.push_back(
+            {dead_[side], FirstId(input), File(input).record_count, File(input).path});
       }
     }
-    if (ids.empty()) return;
-    query_.setup.push_back(Format("SELECT count(freshet_mark({}, v0)) FROM ({})", dead_[side],
-                                  AddConstants(query_, {{kBigInt}}, ids)));
   }
 
   void MarkPositions(const DeleteSet& deletes) {
-    if (const auto runs = ReadFewPositions(table_, deletes.files)) {
-      for (size_t side = 0; side < kSides.size(); ++side) MarkRuns(side, deletes, *runs);
+    if (auto plain = AsPlainFiles(table_, deletes.files)) {
+      MarkPlainFiles(deletes, std::move(*plain));
       return;
     }
     std::vector<Row> targets;
@@ -211,7 +208,8 @@ class Marker {
     }
     std::string condition = PerFile(present, "file_index");
     if (dead_[side] == 0) return condition;
-    return Format("({} AND NOT freshet_marked({}, row_id))", condition, dead_[side]);
+    // DuckDB selects by a comparison without branching, and by NOT with a branch for each row.
+    return Format("({} AND freshet_marked({}, row_id) = false)", condition, dead_[side]);
   }
 
   // The bounds skip whole row groups by their footer. Between them, a row group without a marked
@@ -245,13 +243,57 @@ Liveness ApplyDeletes(engine::Query& query, int& masks, const iceberg::TableMeta
   return Marker(query, masks, table, batch).Run();
 }
 
+engine::Query ListDeletedPositions(const iceberg::TableMetadata& table, const Batch& batch) {
+  engine::Query query;
+  int masks = 0;
+  Marker marker(query, masks, table, batch);
+  marker.Run();
+  std::vector<std::string> paths;
+  for (const Input& input : batch.inputs) paths.push_back(engine::Quote(input.file().path));
+  query.select = Format(
+      "SELECT {} AS file_path, row_id & {} AS pos FROM freshet_mask_rows({}) "
+      "WHERE row_id >= {} AND row_id < {}",
+      PerFile(paths, Format("(row_id >> {}) - {}", kPositionBits, batch.first_file())),
+      (int64_t{1} << kPositionBits) - 1, marker.mask_after(), batch.begin, batch.end);
+  return query;
+}
+
+std::optional<std::vector<int64_t>> CountDeletedRows(const iceberg::TableMetadata& table,
+                                                     std::span<const Input> inputs,
+                                                     const std::stop_token& stop) {
+  const Batch batch = Batch::All(inputs);
+  const auto is_position_file = [](const iceberg::DataFilePtr& file) {
+    return file->content == iceberg::FileContent::kPositionDeletes && !file->IsDeletionVector();
+  };
+  const auto has_only_positions = [&](const Input& input) {
+    return std::ranges::all_of(*input.change.after, is_position_file);
+  };
+  if (batch.Rows() > kMostRowsCounted || !std::ranges::all_of(inputs, has_only_positions)) {
+    return std::nullopt;
+  }
+  engine::Query query;
+  int used_masks = 0;
+  Marker marker(query, used_masks, table, batch);
+  marker.Run();
+  if (!query.setup.empty()) return std::nullopt;
+  engine::RowMasks masks;
+  for (const engine::PositionDeletes& deletes : query.deletes) MarkDeletes(deletes, masks, stop);
+  std::vector<int64_t> counts;
+  for (const Input& input : inputs) {
+    counts.push_back(masks.Count(marker.mask_after(), counts.size() << kPositionBits,
+                                 input.file().record_count));
+  }
+  return counts;
+}
+
 std::string ReadBatchRows(engine::Query& query, const iceberg::TableMetadata& table,
                           std::span<const iceberg::Field> fields, const Batch& batch,
                           std::span<const NumberedFile> files) {
   const int64_t first_id = batch.first_file() << kPositionBits;
   const RowRange range =
       batch.IsPartOfFile() ? RowRange{batch.begin - first_id, batch.end - first_id} : RowRange{};
-  return Format("SELECT *, {} + file_index * {} + file_row_number AS row_id FROM ({})", first_id,
+  // A sum would be checked for overflow in each row.
+  return Format("SELECT *, ({} + file_index * {}) | file_row_number AS row_id FROM ({})", first_id,
                 int64_t{1} << kPositionBits, ReadFileRows(query, table, fields, files, range));
 }
 

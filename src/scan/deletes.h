@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <stop_token>
 #include <string>
+#include <vector>
 
 #include "engine/query.h"
 #include "iceberg/metadata.h"
@@ -21,6 +24,15 @@ struct Liveness {
 // Adds the setup that marks the deleted rows in row masks. `masks` counts those that are in use.
 Liveness ApplyDeletes(engine::Query& query, int& masks, const iceberg::TableMetadata& table,
                       const Batch& batch);
+
+// The `file_path` and `pos` of the batch's deleted rows: each once, in the order of their ids.
+engine::Query ListDeletedPositions(const iceberg::TableMetadata& table, const Batch& batch);
+
+// How many rows of each file are deleted, found on this thread. Nothing if that would take a query,
+// or more memory than may be used without a lease.
+std::optional<std::vector<int64_t>> CountDeletedRows(const iceberg::TableMetadata& table,
+                                                     std::span<const Input> inputs,
+                                                     const std::stop_token& stop);
 
 // The rows of some of the batch's files, deleted or not: as ReadFileRows gives them, and `row_id`.
 std::string ReadBatchRows(engine::Query& query, const iceberg::TableMetadata& table,

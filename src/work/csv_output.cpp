@@ -139,7 +139,7 @@ Outcome WriteCsv(const engine::Query& query, const CsvOutput& output, const Leas
   for (const std::string& term : output.partition_by) terms += ", " + term;
   CsvFiles files(output);
   engine::Database database(lease, storage::Child(scratch, "spill"), stop, 3 * kBufferBytes);
-  database.Prepare(query, scan::OpenSource);
+  database.Prepare(query, scan::kReaders);
   database.Drain(Format("SELECT {} FROM ({})", terms, query.select), /*in_order=*/true,
                  [&](std::span<const ColumnView> columns, size_t rows) {
                    for (size_t row = 0; row < rows; ++row) files.Add(columns, row);

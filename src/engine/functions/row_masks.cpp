@@ -8,6 +8,7 @@
 
 #include "engine/functions/functions.h"
 #include "engine/handle.h"
+#include "engine/row_set.h"
 #include "engine/vector.h"
 
 namespace freshet::engine {
@@ -18,19 +19,18 @@ using Bitmap = std::unique_ptr<roaring64_bitmap_t, decltype(&roaring64_bitmap_fr
 // Rows that lie within this range, as those of a scan do, are looked up all at once.
 constexpr uint64_t kWindow = 8192;
 
-void ContainsInWindow(const roaring64_bitmap_t* bitmap, std::span<const uint64_t> rows,
-                      uint64_t first, uint64_t last, bool* found) {
-  std::array<bool, kWindow> marked{};
+// Sets `marked[i]` if the bitmap has `first + i`, and leaves the others.
+void MarkWindow(const roaring64_bitmap_t* bitmap, uint64_t first, std::span<bool> marked) {
   std::array<uint64_t, 64> members{};
   roaring64_iterator_t* iterator = roaring64_iterator_create(bitmap);
   bool has_more = roaring64_iterator_move_equalorlarger(iterator, first);
   while (has_more) {
     const uint64_t count = roaring64_iterator_read(iterator, members.data(), members.size());
-    for (uint64_t i = 0; i < count && members[i] <= last; ++i) marked[members[i] - first] = true;
-    has_more = count == members.size() && members.back() < last;
+    uint64_t i = 0;
+    for (; i < count && members[i] - first < marked.size(); ++i) marked[members[i] - first] = true;
+    has_more = i == members.size();
   }
   roaring64_iterator_free(iterator);
-  for (const uint64_t row : rows) *found++ = marked[row - first];
 }
 
 // The mask's number is a constant in every call.
@@ -100,11 +100,25 @@ bool RowMasks::AddBitmap(int mask, uint64_t first, uint64_t count, std::string_v
                          roaring64_bitmap_free);
   const char* problem = nullptr;
   if (!positions || !roaring64_bitmap_internal_validate(positions.get(), &problem)) return false;
-  roaring64_bitmap_remove_range_closed(positions.get(), count, UINT64_MAX);
-  const Bitmap rows(roaring64_bitmap_add_offset(positions.get(), first), roaring64_bitmap_free);
+  AddShifted(mask, first, count, *positions);
+  return true;
+}
+
+void RowMasks::AddPositions(int mask, uint64_t first, uint64_t count, const RowSet& positions) {
+  AddShifted(mask, first, count, *positions.bitmap_);
+}
+
+void RowMasks::AddShifted(int mask, uint64_t first, uint64_t count,
+                          const roaring64_bitmap_t& positions) {
+  Bitmap within(nullptr, roaring64_bitmap_free);
+  if (roaring64_bitmap_maximum(&positions) >= count) {
+    within.reset(roaring64_bitmap_copy(&positions));
+    roaring64_bitmap_remove_range_closed(within.get(), count, UINT64_MAX);
+  }
+  const Bitmap rows(roaring64_bitmap_add_offset(within ? within.get() : &positions, first),
+                    roaring64_bitmap_free);
   const std::scoped_lock lock(mutex_);
   roaring64_bitmap_or_inplace(Find(mask), rows.get());
-  return true;
 }
 
 void RowMasks::AddDifferences(int mask, int a, int b, uint64_t modulus) {
@@ -134,16 +148,44 @@ void RowMasks::Contains(int mask, std::span<const uint64_t> rows, bool* found) c
   }
   // The union of the offsets' bits bounds them all, and is quicker to find than the greatest.
   const uint64_t first = rows.front();
-  uint64_t offsets = 0;
-  for (const uint64_t row : rows) offsets |= row - first;
+  uint64_t offsets = 0, gaps = 0;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    offsets |= rows[i] - first;
+    gaps |= (rows[i] - first) ^ i;
+  }
+  if (gaps == 0) {
+    std::fill_n(found, rows.size(), false);
+    MarkWindow(entry->second, first, {found, rows.size()});
+    return;
+  }
   if (offsets < kWindow) {
-    ContainsInWindow(entry->second, rows, first, first + offsets, found);
+    std::array<bool, kWindow> marked{};
+    MarkWindow(entry->second, first, std::span(marked).first(offsets + 1));
+    for (const uint64_t row : rows) *found++ = marked[row - first];
     return;
   }
   roaring64_bulk_context_t context{};
   for (const uint64_t row : rows) {
     *found++ = roaring64_bitmap_contains_bulk(entry->second, &context, row);
   }
+}
+
+int64_t RowMasks::Count(int mask, uint64_t first, uint64_t count) const {
+  const auto entry = bitmaps_.find(mask);
+  if (entry == bitmaps_.end()) return 0;
+  return static_cast<int64_t>(
+      roaring64_bitmap_range_cardinality(entry->second, first, first + count));
+}
+
+size_t RowMasks::List(int mask, uint64_t first, std::span<uint64_t> rows) const {
+  const auto entry = bitmaps_.find(mask);
+  if (entry == bitmaps_.end()) return 0;
+  roaring64_iterator_t* iterator = roaring64_iterator_create(entry->second);
+  const size_t count = roaring64_iterator_move_equalorlarger(iterator, first)
+                           ? roaring64_iterator_read(iterator, rows.data(), rows.size())
+                           : 0;
+  roaring64_iterator_free(iterator);
+  return count;
 }
 
 int64_t RowMasks::bytes() const {

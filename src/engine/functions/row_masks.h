@@ -12,6 +12,8 @@ struct roaring64_bitmap_s;
 
 namespace freshet::engine {
 
+class RowSet;
+
 // Numbered sets of row ids, such as the rows that position deletes remove. A query's setup fills
 // them and the query then only reads them, which is far cheaper than an anti join.
 class RowMasks {
@@ -30,6 +32,9 @@ class RowMasks {
   // and adds nothing, if the bytes are not one.
   bool AddBitmap(int mask, uint64_t first, uint64_t count, std::string_view bytes);
 
+  // Adds `first + p` for each of the positions below `count`.
+  void AddPositions(int mask, uint64_t first, uint64_t count, const RowSet& positions);
+
   // Adds `row % modulus` for each row that is in just one of the masks `a` and `b`.
   void AddDifferences(int mask, int a, int b, uint64_t modulus);
 
@@ -39,9 +44,17 @@ class RowMasks {
   // Sets `found[i]` for `rows[i]`. REQUIRES: no Add runs at the same time.
   void Contains(int mask, std::span<const uint64_t> rows, bool* found) const;
 
+  int64_t Count(int mask, uint64_t first, uint64_t count) const;  // Of its members in that range.
+
+  // Fills `rows` with the least members from `first` on, and gives how many there were.
+  size_t List(int mask, uint64_t first, std::span<uint64_t> rows) const;
+
   int64_t bytes() const;
 
  private:
+  void AddShifted(int mask, uint64_t first, uint64_t count,
+                  const roaring::api::roaring64_bitmap_s& positions);
+
   // Makes it if need be. REQUIRES: `mutex_` is held.
   roaring::api::roaring64_bitmap_s* Find(int mask);
 

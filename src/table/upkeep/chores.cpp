@@ -1,6 +1,7 @@
 #include "table/upkeep/chores.h"
 
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/fault.h"
@@ -77,10 +78,11 @@ class Compactor {
   void Place(const catalog::Table& table) {
     is_placed_ = true;
     if (!executor_.IsShared(table.metadata->location)) return;
-    policy_.shares = kMostPortionsAtOnce;
+    const int local_shares = std::exchange(policy_.shares, kMostPortionsAtOnce);
     const bool is_spread = executor_.is_spread() || executor_.Place(BytesRead(Plan(table)));
-    policy_.shares =
-        is_spread ? std::min(executor_.workers() * kPortionsPerWorker, kMostPortionsAtOnce) : 1;
+    policy_.shares = is_spread
+                         ? std::min(executor_.workers() * kPortionsPerWorker, kMostPortionsAtOnce)
+                         : local_shares;
   }
 
   End RunPortion() {
@@ -89,7 +91,7 @@ class Compactor {
     std::vector<PartitionCompaction> plan = Plan(*table);
     if (!plan.empty() && executor_.has_cluster() && !is_placed_) {
       Place(*table);
-      if (policy_.shares > 1) plan = Plan(*table);
+      if (executor_.is_spread()) plan = Plan(*table);
     }
     if (plan.empty()) return End::kDone;
     const std::optional<std::vector<TableLock>> locks = subject_.LockFiles(executor_.stop());
@@ -100,7 +102,9 @@ class Compactor {
       plan = Plan(*table);
       if (plan.empty()) return End::kDone;
     }
-    const Rewrite rewrite = WriteCompaction(*table->metadata, layout_.hidden, plan, executor_);
+    const bool is_serial = policy_.shares == 1 && !executor_.is_spread();
+    const Rewrite rewrite =
+        WriteCompaction(*table->metadata, layout_.hidden, plan, is_serial, executor_);
     Commit(table, rewrite);
     for (const PartitionCompaction& partition : plan) reasons_.insert(partition.reason);
     effect_.files_removed += std::ssize(rewrite.removed);

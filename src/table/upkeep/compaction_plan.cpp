@@ -26,10 +26,10 @@ constexpr double kQuietGrowth = 1.25;
 constexpr size_t kFewestQuietFiles = 3;
 constexpr int64_t kTinyBytes = 256 << 10;
 
-// Files are rewritten once this share of a partition is deleted, so the cost of doing it stays in
-// proportion to the changes.
-constexpr double kDeletedShare = 0.3;
-constexpr double kDeletedShareOfFile = 0.2;
+// Once this share of a partition is deleted, the files that have lost at least as much are
+// rewritten, the worst first. So a scan reads at most a quarter more than the live rows, and where
+// changes fall at random, about two rows are copied for each that was deleted.
+constexpr double kDeletedShare = 0.2;
 
 constexpr size_t kMostFilesPerMerge = 512;
 constexpr size_t kPartitionsPerPortion = 16;
@@ -142,7 +142,9 @@ class PartitionPlanner {
 
   // The most of the smallest files that are worth merging.
   Files Tier(Files files) const {
-    std::erase_if(files, [&](const auto& file) { return Size(file) >= policy_.small_bytes; });
+    const int64_t small =
+        is_quiet_ ? policy_.small_bytes : std::min(policy_.small_bytes, policy_.busy_small_bytes);
+    std::erase_if(files, [&](const auto& file) { return Size(file) >= small; });
     std::ranges::stable_sort(files, {}, [&](const DataFilePtr& file) { return Size(file); });
     const size_t fewest = is_quiet_ ? kFewestQuietFiles : policy_.fewest_files;
     size_t best = 0;
@@ -180,7 +182,7 @@ class PartitionPlanner {
              static_cast<double>(std::max<int64_t>(file->record_count, 1));
     };
     Files worn = data_;
-    std::erase_if(worn, [&](const DataFilePtr& file) { return share(file) < kDeletedShareOfFile; });
+    std::erase_if(worn, [&](const DataFilePtr& file) { return share(file) < kDeletedShare; });
     std::ranges::stable_sort(worn, std::greater(), share);
     Choose(worn, "deleted rows");
     if (worn.empty()) Choose(positions_, "deletes of rows that are gone");

@@ -25,6 +25,7 @@ struct CompactionPolicy {
 
   Goal goal = Goal::kTiered;
   int64_t small_bytes = int64_t{16} << 20;
+  int64_t busy_small_bytes = INT64_MAX;       // The same in a partition that is not quiet, if less.
   int64_t portion_bytes = int64_t{48} << 20;  // What one commit rewrites, unless one file is more.
   int shares = 1;            // So many such portions make one commit, and are written side by side.
   size_t fewest_files = 10;  // That are worth merging.

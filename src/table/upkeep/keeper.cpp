@@ -19,6 +19,12 @@ using Clock = Backlog::Clock;
 // Then other tables get their turn.
 constexpr int kPortionsPerTurn = 16;
 
+// Each takes a portion, and a commit of many would rewrite files that are not yet worth it.
+constexpr int kMostWorkers = 4;
+
+// Where rows keep changing, a larger file mostly wears out before a second merge would pay.
+constexpr int64_t kSmallBytesInRefresh = 8 << 20;
+
 // The wait after a failure starts at a second, and doubles this often.
 constexpr int kMostDoublings = 9;
 constexpr int64_t kGraceMs = 600'000;
@@ -56,7 +62,18 @@ bool Keeper::IsDue() const {
   return backlog_.WhatIsDue(sweeper_.HasNews(), /*is_last=*/false).Any();
 }
 
-std::string Keeper::Tend(work::Executor& executor, bool is_last) {
+std::string Keeper::Tend(work::Executor& executor) {
+  const CompactionPolicy policy{.busy_small_bytes = kSmallBytesInRefresh,
+                                .shares = std::min(executor.workers(), kMostWorkers)};
+  return DoWhatIsDue(executor, policy, /*is_last=*/false);
+}
+
+std::string Keeper::TendInBackground(work::Executor& executor, bool is_last) {
+  return DoWhatIsDue(executor, {}, is_last);
+}
+
+std::string Keeper::DoWhatIsDue(work::Executor& executor, const CompactionPolicy& policy,
+                                bool is_last) {
   const ProfileStep step("Upkeep");
   const std::stop_token& stop = executor.stop();
   const Clock::time_point start = Clock::now();
@@ -65,7 +82,7 @@ std::string Keeper::Tend(work::Executor& executor, bool is_last) {
   const Backlog::Due due = backlog_.WhatIsDue(sweeper_.HasNews(), is_last);
   if (due.retirement) Attempt("retire_partitions", [&] { return Retire(executor); });
   if (due.compaction > 0 || due.settling) {
-    Attempt(kRewriteDataFiles, [&] { return CompactFiles(due, executor); });
+    Attempt(kRewriteDataFiles, [&] { return CompactFiles(due, policy, executor); });
   }
   // A table's commits trim its history, so it needs this only when there are none.
   if (is_view_ || due.review) Attempt(kExpireSnapshots, [&] { return Expire(!due.review, stop); });
@@ -130,12 +147,14 @@ Effect Keeper::Retire(work::Executor& executor) {
           .files_added = std::ssize(removal->positions)};
 }
 
-Effect Keeper::CompactFiles(const Backlog::Due& due, work::Executor& executor) {
+Effect Keeper::CompactFiles(const Backlog::Due& due, const CompactionPolicy& policy,
+                            work::Executor& executor) {
   const std::unique_ptr<Subject> subject = NewSubject();
-  Compacted compacted = Compact(*subject, {.quiet_since = due.settling ? reviewed_sequence_ : -1},
-                                kPortionsPerTurn, executor);
+  CompactionPolicy own = policy;
+  if (due.settling) own.quiet_since = reviewed_sequence_;
+  Compacted compacted = Compact(*subject, std::move(own), kPortionsPerTurn, executor);
   for (const std::unique_ptr<Subject>& part : subject->Parts()) {
-    AddPart(Compact(*part, {}, kPortionsPerTurn, executor), compacted);
+    AddPart(Compact(*part, policy, kPortionsPerTurn, executor), compacted);
   }
   const catalog::TablePtr table = subject->Load();
   if (compacted.end == Compacted::End::kStoodBack) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "table/upkeep/backlog.h"
+#include "table/upkeep/compaction_plan.h"
 #include "table/upkeep/journal.h"
 #include "table/upkeep/subject.h"
 #include "table/upkeep/sweeper.h"
@@ -25,12 +26,14 @@ class Keeper {
   // Gives whether that has made work due.
   bool NoteCommit(const catalog::Table& table);
 
-  // Whether the background should call Tend.
+  // Whether the background should tend the table.
   bool IsDue() const;
 
-  // Does what is due, and says what that was. A failure is reported, not thrown, and the work stays
-  // due. `is_last` leaves nothing to a later call.
-  std::string Tend(work::Executor& executor, bool is_last = false);
+  // Both do what is due, and say what that was. A failure is reported, not thrown, and the work
+  // stays due. A refresh waits for the first, which so uses several workers. The second uses one,
+  // and with `is_last` leaves nothing to a later call.
+  std::string Tend(work::Executor& executor);
+  std::string TendInBackground(work::Executor& executor, bool is_last);
 
   // Keeps the background away for a while, and for longer the more often Tend has failed.
   void PutOff();
@@ -46,10 +49,12 @@ class Keeper {
   std::unique_ptr<Subject> NewSubject() const { return make_subject_(); }
 
  private:
+  std::string DoWhatIsDue(work::Executor& executor, const CompactionPolicy& policy, bool is_last);
   std::unique_ptr<Subject> SubjectToSweep() const;
   std::chrono::milliseconds Grace() const;
   Effect Retire(work::Executor& executor);
-  Effect CompactFiles(const Backlog::Due& due, work::Executor& executor);
+  Effect CompactFiles(const Backlog::Due& due, const CompactionPolicy& policy,
+                      work::Executor& executor);
   Effect Expire(bool in_batches, const std::stop_token& stop);
   void Attempt(const char* action, const std::function<Effect()>& chore);
 

@@ -174,7 +174,7 @@ class Upkeep::State {
       const storage::StopScope scope(stop);
       const auto executor = tables_.NewExecutor(
           Format("the upkeep of {}.{}", entry->database, entry->name), stop, MemoryPool::kUpkeep);
-      return !turn->Tend(*executor, is_last).empty();
+      return !turn->TendInBackground(*executor, is_last).empty();
     } catch (const std::exception& error) {
       Log(LogLevel::kWarning, Format("Cannot start upkeep: {}", error.what()));
       turn->PutOff();

@@ -72,6 +72,9 @@ UnitFiles FilesOf(const Unit& unit) {
   UnitFiles files;
   for (const std::string& statement : unit.query.setup) FindParquetFiles(statement, files.parquet);
   FindParquetFiles(unit.query.select, files.parquet);
+  for (const engine::PositionDeletes& deletes : unit.query.deletes) {
+    for (const auto& file : deletes.files) files.parquet.push_back(file.location);
+  }
   for (const std::string& source : unit.query.sources) {
     files.others.append_range(scan::FilesOfSource(source));
   }

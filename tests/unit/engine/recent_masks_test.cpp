@@ -25,7 +25,7 @@ class RecentMasksTest : public testing::Test {
             "SELECT string_agg(i, '' ORDER BY i) FROM range(9) t(i) WHERE freshet_marked(1, i)",
         .files = {file_}};
     Database database(lease_, file_ + "-spill", {});
-    database.Prepare(query, nullptr, /*may_recur=*/true);
+    database.Prepare(query, {}, /*may_recur=*/true);
     return (database.TakeNotes().empty() ? "" : "+") +
            std::get<std::string>(database.Collect(query.select).at(0).at(0));
   }
