@@ -93,7 +93,7 @@ def _chosen(parts: list[str], engines: list[str]) -> Iterator[tuple[str, Steps]]
             yield name, PARTS[name]
         for peer in PEERS:
             if peer.key in engines and name in rivals.WORKLOADS:
-                prepare = partial(rivals.prepare, workload=name)
+                prepare = partial(rivals.prepare, workload=name, peer=peer)
                 run = partial(rivals.run, workload=name, peer=peer)
                 yield f"{name}/{peer.key}", Steps(prepare, run)
 

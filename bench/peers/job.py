@@ -59,3 +59,4 @@ class Peer:
     key: str  # For `--peers`.
     name: str
     run: Callable[[Job], Mapping[str, Kept | Unable]]  # Has an entry for each view.
+    prepare: Callable[[Job], object] | None = None  # Fills `Job.cache`, which `run` would too.

@@ -27,7 +27,10 @@ STEPS = {
 WORKLOADS = (*STEPS, "tpch")
 
 
-def prepare(part: Part, workload: str) -> None:
+def prepare(part: Part, workload: str, peer: Peer | None = None) -> None:
+    if peer and peer.prepare:
+        with part.scratch() as scratch:
+            peer.prepare(sources.job(workload, part.size, part.cache, scratch))
     if workload == "tpch":
         sources.tpch_commits(part.size, part.cache)
         return

@@ -7,5 +7,5 @@ PEERS = (
     Peer("merge", "DuckDB, MERGE by hand", duckdb_merge.run),
     Peer("clickhouse", "ClickHouse", clickhouse.run),
     Peer("pathway", "Pathway", pathway.run),
-    Peer("spark", "Spark, Iceberg's MERGE", spark.run),
+    Peer("spark", "Spark, Iceberg's MERGE", spark.run, spark.scripts),
 )

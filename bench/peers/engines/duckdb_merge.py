@@ -95,14 +95,20 @@ def _bitmaps(job: Job) -> Script:
 
 
 def _gold(job: Job) -> Script:
+    """It deletes and inserts: after a MERGE that updates, the commit rewrites the whole table."""
+
     def latest(files: Sequence[str]) -> str:
         return gold.duckdb_query(gold.CLEAN.format(bronze=read(files)))
 
     def refresh(files: Sequence[str]) -> list[str]:
-        columns = ", ".join(f"{name} = s.{name}" for name in gold.COLUMNS[1:])
         return [
-            f"""MERGE INTO gold t USING ({latest(files)}) s USING (k)
-            WHEN MATCHED AND s.v > t.v THEN UPDATE SET {columns} WHEN NOT MATCHED THEN INSERT"""
+            "BEGIN",
+            f"""CREATE TEMP TABLE newer AS SELECT s.*, t.rowid AS old
+            FROM ({latest(files)}) s LEFT JOIN gold t USING (k) WHERE t.v IS NULL OR s.v > t.v""",
+            "DELETE FROM gold WHERE rowid IN (SELECT old FROM newer)",
+            "INSERT INTO gold SELECT * EXCLUDE (old) FROM newer",
+            "DROP TABLE newer",
+            "COMMIT",
         ]
 
     build = [f"CREATE TABLE gold AS {latest(history_files(job))}"]
@@ -134,12 +140,11 @@ def _buckets(job: Job) -> list[int]:
 
 
 def _tpch(job: Job) -> dict[str, Script]:
-    tables = [
-        f"CREATE TABLE IF NOT EXISTS {table} AS FROM {read(files)}"
-        for table, files in tpch_deltas.fixed_tables(job).items()
-    ]
-
     def script(delta: tpch_deltas.Delta) -> Script:
+        tables = [
+            f"CREATE TABLE IF NOT EXISTS {table} AS FROM {read(files)}"
+            for table, files in delta.fixed_tables(job).items()
+        ]
         kind = "TABLE" if delta.is_stored else "VIEW"
         result = f"CREATE OR REPLACE {kind} {delta.view} AS {delta.result()}"
         setup = [*tables, f"CREATE TABLE {delta.state} AS FROM '{delta.seed}'", result]

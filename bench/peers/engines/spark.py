@@ -26,7 +26,7 @@ from devkit.jvm import JAVA_HOME
 from devkit.server import HOST, ROOT
 
 HOME = ROOT / ".deps/spark"
-COPY_SECONDS = 90
+COPY_SECONDS = 60
 
 _NOTE = "its files are not synced"
 
@@ -39,9 +39,13 @@ def run(job: Job) -> dict[str, Kept | Unable]:
         "SPARK_LOCAL_HOSTNAME": "localhost",
     }
     driver = Driver(HOME / "env/bin/python", "run_spark", _settings(job.scratch), environment)
+    return keep(job, driver, scripts(job))
+
+
+def scripts(job: Job) -> dict[str, Script]:
+    """Makes their seeds too, which include those of the other peers."""
     writers = {"rollup": _rollup, "bitmaps": _bitmaps, "gold": _gold, "copy": _copy}
-    scripts = _tpch(job) if job.workload == "tpch" else {job.workload: writers[job.workload](job)}
-    return keep(job, driver, scripts)
+    return _tpch(job) if job.workload == "tpch" else {job.workload: writers[job.workload](job)}
 
 
 def _settings(folder: Path) -> dict[str, str]:
@@ -126,8 +130,8 @@ def _rollup(job: Job) -> Script:
     def refresh(files: Sequence[str]) -> list[str]:
         groups = ad_events.QUERY.replace(f"lake.{ad_events.TABLE}", _read(files))
         return [
-            f"""MERGE INTO rollup t USING (SELECT {digest}, * FROM ({groups})) s
-            ON t.digest = s.digest
+            f"""MERGE INTO rollup t
+            USING (SELECT /*+ SHUFFLE_HASH */ {digest}, * FROM ({groups})) s ON t.digest = s.digest
             WHEN MATCHED THEN UPDATE SET {", ".join(updates)} WHEN NOT MATCHED THEN INSERT *"""
         ]
 
@@ -190,20 +194,20 @@ def _copy(job: Job) -> Script:
     setup = [
         "SET spark.sql.parquet.columnarReaderBatchSize = 64",
         "CREATE DATABASE lake.kept",
-        """CREATE TABLE lake.kept.target (id BIGINT, part INT, body STRING) USING iceberg
-        PARTITIONED BY (part) TBLPROPERTIES ('write.spark.fanout.enabled' = 'false')""",
+        f"""CREATE TABLE lake.kept.target (id BIGINT, part INT, body STRING) USING iceberg
+        PARTITIONED BY (part) TBLPROPERTIES ('write.spark.fanout.enabled' = 'false',
+            'write.data.path' = '{result_folder(job)}')""",
     ]
     build = [f"INSERT INTO lake.kept.target SELECT * FROM {_read(history_files(job))}"]
     return Script(setup, build, [], [], note=_NOTE, build_seconds=COPY_SECONDS)
 
 
 def _tpch(job: Job) -> dict[str, Script]:
-    tables = [
-        f"CREATE OR REPLACE TEMPORARY VIEW {table} AS SELECT * FROM {_read(files)}"
-        for table, files in tpch_deltas.fixed_tables(job).items()
-    ]
-
     def script(delta: tpch_deltas.Delta, is_first: bool) -> Script:
+        tables = [
+            f"CREATE OR REPLACE TEMPORARY VIEW {table} AS SELECT * FROM {_read(files)}"
+            for table, files in delta.fixed_tables(job).items()
+        ]
         result = f"CREATE OR REPLACE TABLE {delta.view} USING iceberg AS {delta.result()}"
         store = [result] if delta.is_stored else []
         refreshes = [[delta.merge(delta.change(change, _read)), *store] for change in job.changes]

@@ -39,6 +39,11 @@ class Delta:
     def sums(self) -> list[str]:
         return [name for name in pq.read_schema(self.seed).names if name.startswith("sum_")]
 
+    def fixed_tables(self, job: Job) -> dict[str, Sequence[str]]:
+        """The files of those that it reads and that never change."""
+        words = set(re.findall(r"\w+", f"{self.sums_query} {self.result_query}")) - set(CHANGING)
+        return {table: files for table, files in job.history.added.items() if table in words}
+
     def change(self, commit: Commit, read: Read) -> str:
         """What a commit adds to the state."""
 
@@ -73,10 +78,6 @@ def deltas(job: Job) -> list[Delta]:
         )
         if f"q{number}" in job.views
     ]
-
-
-def fixed_tables(job: Job) -> dict[str, Sequence[str]]:
-    return {table: files for table, files in job.history.added.items() if table not in CHANGING}
 
 
 def _first_state(job: Job, sums_query: str) -> Path:
