@@ -22,6 +22,8 @@ class ColumnWriter {
   void SetNulls(size_t begin, size_t end);
   // Also a boolean, a decimal's unscaled value, a date's days or a timestamp's microseconds.
   void SetInteger(size_t row, Int128 number);
+  // The rows of a BIGINT column, to be set directly.
+  int64_t* BigInts() const { return static_cast<int64_t*>(data_); }
   void SetFloating(size_t row, double number);
   void SetBytes(size_t row, std::string_view bytes);
   // The same without the check. REQUIRES: text is valid UTF-8.

@@ -4,17 +4,25 @@
 
 #include "base/error.h"
 #include "base/profile.h"
+#include "table/index/lookup.h"
 #include "table/merge_sql.h"
 #include "table/merge_unions.h"
 #include "table/position_deletes.h"
 #include "table/slices.h"
 #include "table/stored_lookup.h"
+#include "table/tally_merge.h"
 
 namespace freshet::table {
 namespace {
 
 // A change with fewer keys, against fewer stored rows, is not worth sharing out.
 constexpr int64_t kWorthwhileKeys = 100'000;
+
+// One batch reads all the merged rows, so it gains nothing from their order.
+ExchangeLayout MergedLayout(std::span<const scan::Batch> batches, const work::Executor& executor) {
+  if (batches.size() <= 1 && !executor.is_spread()) return {};
+  return {.order = {"row_id", "stored_id"}};
+}
 
 class Merge {
  public:
@@ -23,11 +31,12 @@ class Merge {
       : spec_(spec),
         sink_(sink),
         executor_(executor),
+        change_(change),
         batches_(executor.Batches(change)),
         change_rows_(scan::Batch::All(change).Rows()),
         partition_(scan::Batch::All(change).Partition()),
         stored_(std::move(stored)),
-        merged_(executor, {.order = {"row_id", "stored_id"}}) {
+        merged_(executor, MergedLayout(batches_, executor)) {
     // Without this, a change with no files would never make the row.
     if (batches_.empty() && spec.shape == MergeShape::kSingleRow) batches_.push_back({.end = 1});
     std::ranges::sort(stored_, {}, [](const scan::Input& input) {
@@ -36,13 +45,16 @@ class Merge {
   }
 
   std::vector<iceberg::DataFile> Run(double share) {
-    std::vector<iceberg::DataFile> added;
-    if (batches_.empty()) return added;
+    if (batches_.empty()) return {};
+    if (CanTally(spec_, executor_) && !IsSmall()) {
+      return TallyMerge(spec_, change_, StateOfStored(), sink_, executor_, share);
+    }
     FindNewState(share * 0.55);
     if (CanGoStale(spec_) && merged_.MayHave("stale_id")) RecomputeStaleKeys();
-    sink_.Describe(Write(share * 0.4), iceberg::FileContent::kData, added);
-    added.append_range(DeleteStoredRows(sink_.table(), stored_, merged_, executor_, share * 0.05));
-    return added;
+    if (!spec_.unions.empty()) return ReplaceUnited(share * 0.45);
+    const ProfileStep step("Write changed rows");
+    const Exchange wanted = merged_.ByBatches("row_id", batches_, executor_);
+    return ReplaceStoredRows(sink_, WriteRows(wanted), stored_, merged_, executor_, share * 0.45);
   }
 
  private:
@@ -53,9 +65,14 @@ class Merge {
       const auto summarize = [&](scan::Reader& reader, const Slice& slice) {
         return slice.Restrict(spec_.summarize(reader, batches_.front()));
       };
-      const SlicedRows stored(stored_, std::bind_front(&Merge::ReadStoredState, this), 1,
-                              executor_);
-      MergeSummaries(summarize, change_rows_, stored, 1, share);
+      std::optional<SlicedRows> stored = FindInIndex(
+          StateOfStored(), change_rows_,
+          [&](scan::Reader& reader) { return summarize(reader, Slice()); }, executor_);
+      if (!stored) stored.emplace(stored_, ScanStored(), 1, executor_);
+      const auto net = [&](scan::Reader& reader, const Slice& slice) {
+        return SelectNet(spec_, summarize(reader, slice), /*one_batch=*/true);
+      };
+      MergeSummaries(net, change_rows_, *stored, 1, share);
       return;
     }
     Exchange summaries =
@@ -64,15 +81,22 @@ class Merge {
     const int64_t keys = summaries.Rows();
     const int64_t slices = std::max(CountSlices(keys), CountSlicesHoldingUnions(summaries));
     summaries = summaries.BySlices(slices, executor_);
-    const SlicedRows stored = StoredLookup(stored_, keys, executor_)
-                                  .Read(std::bind_front(&Merge::ReadStoredState, this), slices,
-                                        [&] { return summaries; });
+    const SlicedRows stored = FindStored(summaries, slices);
     const auto read = [&](scan::Reader& reader, const Slice& slice) {
-      return summaries.Read(reader, slice);
+      return SelectNet(spec_, summaries.Read(reader, slice), /*one_batch=*/false);
     };
     MergeSummaries(read, keys, stored, slices, share * 0.3);
     // Only unions need the summaries after this.
     if (!spec_.unions.empty()) summaries_ = std::move(summaries);
+  }
+
+  SlicedRows FindStored(const Exchange& summaries, int64_t slices) const {
+    const int64_t keys = summaries.Rows();
+    const auto select_keys = [&](scan::Reader& /*reader*/) { return summaries.Select(); };
+    if (auto found = FindInIndex(StateOfStored(), keys, select_keys, executor_)) return *found;
+    return StoredLookup(stored_, keys, executor_).Read(ScanStored(), slices, [&] {
+      return summaries;
+    });
   }
 
   // Whether one unit can do both steps, and still be split, by key.
@@ -82,11 +106,11 @@ class Merge {
            !(executor_.is_spread() && executor_.Batches(stored_).size() > 1);
   }
 
-  void MergeSummaries(const Recomputation::Select& summaries, int64_t keys,
-                      const SlicedRows& stored, int64_t slices, double share) {
+  void MergeSummaries(const Recomputation::Select& net, int64_t keys, const SlicedRows& stored,
+                      int64_t slices, double share) {
     const bool hold_stored = stored.Rows() < keys;
     const auto merge = [&](scan::Reader& reader, const Slice& slice) {
-      const std::string change = summaries(reader, slice);
+      const std::string change = net(reader, slice);
       return SelectMerged(spec_, change, stored.Read(reader, slice), hold_stored);
     };
     merged_.Finish(executor_.Run(WriteMerged(slices, merge), share));
@@ -138,7 +162,9 @@ class Merge {
   int64_t CountSlices(int64_t keys) const {
     if (spec_.shape == MergeShape::kSingleRow) return 1;
     if (executor_.is_spread()) return StoredLookup(stored_, keys, executor_).CountSlices();
-    const bool is_worthwhile = keys + scan::Batch::All(stored_).Rows() / 20 >= kWorthwhileKeys;
+    const int64_t scanned =
+        IndexServes(StateOfStored(), keys, executor_) ? 0 : scan::Batch::All(stored_).Rows();
+    const bool is_worthwhile = keys + scanned / 20 >= kWorthwhileKeys;
     return std::max<int64_t>(table::CountSlices(keys, executor_),
                              is_worthwhile ? executor_.workers() : 1);
   }
@@ -149,38 +175,49 @@ class Merge {
     return holds ? CountUnionSlices(summaries.Bytes(), executor_) : 1;
   }
 
-  // The look-up of stored rows: a scan of their narrow columns.
-  std::string ReadStoredState(scan::Reader& reader, const scan::Batch& batch) const {
+  BatchSelect ScanStored() const { return std::bind_front(&StoredState::Read, StateOfStored()); }
+
+  StoredState StateOfStored() const {
     std::vector<iceberg::Field> fields = {spec_.fingerprint_hi, spec_.fingerprint_lo};
     if (spec_.shape != MergeShape::kCopies) {
       for (const Counter& counter : spec_.counters) fields.push_back(counter.stored);
     }
     for (const Extreme& extreme : spec_.extremes) fields.push_back(extreme.stored);
     for (iceberg::Field& field : fields) field.required = true;
-    return SelectStoredState(spec_, reader.Read(sink_.table(), fields, batch));
+    return {sink_.table(), stored_, fields, std::bind_front(SelectStoredState, std::cref(spec_))};
   }
 
   // Step 3.
-  work::Outcome Write(double share) {
-    const ProfileStep step("Write changed rows");
-    if (!merged_.MayHave("row_id")) return executor_.Run({}, share);
-    if (!spec_.unions.empty()) {
-      return WriteUnited(spec_, {merged_, *summaries_, recomputed_, stored_, partition_}, sink_,
-                         executor_, share);
-    }
-    const Exchange merged = merged_.ByBatches("row_id", batches_, executor_);
-    const auto write = [&](const scan::Batch& batch) {
+  std::vector<work::Piece> WriteRows(const Exchange& wanted) const {
+    if (!merged_.MayHave("row_id")) return {};
+    return work::PiecesOf(batches_, [&](const scan::Batch& batch) {
       scan::Reader reader;
-      std::string rows = spec_.build(reader, batch, merged.SelectBatch(reader, "row_id", batch));
+      std::string rows = spec_.build(reader, batch, [&](const std::string& changed) {
+        const std::string state = wanted.SelectBatch(reader, "row_id", batch);
+        if (spec_.shape == MergeShape::kSingleRow) return Format("({})", state);
+        return Format("({}) JOIN ({}) USING (row_id)", changed, state);
+      });
       reader.AddSetup(engine::kKeepJoinOrder);
       return sink_.WriteRows(reader.Finish(std::move(rows)), batch.Partition());
-    };
-    return executor_.Run(work::PiecesOf(batches_, write), share);
+    });
+  }
+
+  std::vector<iceberg::DataFile> ReplaceUnited(double share) {
+    work::Outcome written = InProfileStep("Write changed rows", [&] {
+      if (!merged_.MayHave("row_id")) return executor_.Run({}, share * 0.9);
+      return WriteUnited(spec_, {merged_, *summaries_, recomputed_, stored_, partition_}, sink_,
+                         executor_, share * 0.9);
+    });
+    std::vector<iceberg::DataFile> added;
+    sink_.Describe(std::move(written), iceberg::FileContent::kData, added);
+    added.append_range(DeleteStoredRows(sink_.table(), stored_, merged_, executor_, share * 0.1));
+    return added;
   }
 
   const MergeSpec& spec_;
   const Sink& sink_;
   work::Executor& executor_;
+  const std::span<const scan::Input> change_;
   std::vector<scan::Batch> batches_;
   const int64_t change_rows_;
   const std::optional<Row> partition_;

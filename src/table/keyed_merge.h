@@ -21,11 +21,13 @@
 //   2. merge       each range of fingerprints, with the stored state  ->  new state, old row
 //      recompute   the state of the stale keys: those for which the change does not settle it
 //   3. write       each batch again, fetching the wide columns of the rows that step 2 kept
-//   4. delete      the old rows
+//      delete      the old rows, in the same round
 //
 // Steps 1 and 3 split by input files and rows, so a hot key is no harder than any other. Step 2
 // splits by fingerprint, and reads only its own range of step 1's sorted files. For a small change
 // the first two steps are one unit. With unions, step 3 is that of merge_unions.h.
+//
+// A large change whose state is only BIGINT counters goes the faster way of tally_merge.h.
 //
 // On a cluster the steps are the same, with rounds of regroup.h between them where files are many.
 namespace freshet::table {
@@ -86,6 +88,11 @@ struct Recomputation {
 // The batches are those of Executor::Batches, or parts of them.
 using StaleRows = BatchSelect;
 
+// Turns a SELECT of a batch's rows into a FROM clause of those that stand for a row to be written,
+// each with `hi`, `lo` and the new counters, extremes and recomputed values. For kSingleRow it has
+// only these, and ignores the SELECT.
+using WithState = std::function<std::string(const std::string& rows)>;
+
 enum class MergeShape {
   kGroups,     // One stored row for each key whose row count is positive.
   kSingleRow,  // One key, whose row stays even when its count is zero.
@@ -110,14 +117,19 @@ struct MergeSpec {
   // the `key_columns`.
   std::function<std::string(scan::Reader&, const scan::Batch&)> summarize;
 
+  // Optional, and used only if all counters change by BIGINTs. One row for each row of the batch:
+  // `hi`, `lo`, `row_id`, and what it adds to each counter, where NULL is nothing.
+  BatchSelect tally;
+
   // Called at most once, and only if a key is stale.
   std::function<Recomputation(const StaleRows&)> recompute;
 
-  // The table's rows, as Sink::WriteRows takes them. `merged` is a SELECT of `hi`, `lo`, `row_id`,
-  // and the new counters, extremes and recomputed values. For kCopies, each is wanted `n0` times.
-  std::function<std::string(scan::Reader&, const scan::Batch&, const std::string& merged)> build;
+  // The table's rows that come from the batch, as Sink::WriteRows takes them. For kCopies, each is
+  // wanted `n0` times.
+  std::function<std::string(scan::Reader&, const scan::Batch&, const WithState&)> build;
 
-  // With unions, in place of `build`. Here `merged` also has the new unions and the `key_columns`.
+  // With unions, in place of `build`. `merged` is a SELECT of `hi`, `lo`, the whole new state and
+  // the `key_columns`.
   std::function<std::string(const std::string& merged)> finish;
   std::vector<work::Term> key_columns;  // Their names and spooled types.
 };

@@ -15,13 +15,6 @@ std::string SumOf(const Counter& counter, const std::string& column) {
                                         : Format("sum({})", column);
 }
 
-std::string FailMissingRow() {
-  return Format(
-      "freshet_fail({}, 'The change removes rows that the view does not hold, so a source file "
-      "must have been altered in place. REFRESH ... FORCE rebuilds the view.')",
-      static_cast<int>(ErrorKind::kCorrupt));
-}
-
 std::string FailMissingSourceRow() {
   return Format(
       "freshet_fail({}, 'The view counts rows that its sources do not hold, so a source file must "
@@ -68,8 +61,7 @@ std::string CountersChange(const MergeSpec& spec, const std::string& qualifier) 
   return Join(changed, " OR ");
 }
 
-// The net change of each key. Keys whose changes cancel, as after a compaction, drop out.
-std::string SelectNet(const MergeSpec& spec, const std::string& summaries) {
+std::string GroupSummaries(const MergeSpec& spec, const std::string& summaries) {
   std::string sums;
   for (size_t i = 0; i < spec.counters.size(); ++i) {
     sums += Format(", {} AS {}", SumOf(spec.counters[i], CounterName(i)), CounterName(i));
@@ -83,9 +75,8 @@ std::string SelectNet(const MergeSpec& spec, const std::string& summaries) {
   if (spec.recomputed_values > 0) sums += ", bool_or(touched) AS touched";
   if (!spec.unions.empty())
     sums += ", coalesce(freshet_sum(arrivals, 1), 0) AS arrivals, " + CompareUnions(spec);
-  return Format(
-      "SELECT * FROM (SELECT hi, lo, min(row_id) AS row_id{} FROM ({}) GROUP BY hi, lo) WHERE {}",
-      sums, summaries, CountersDecide(spec) ? CountersChange(spec, "") : "true");
+  return Format("SELECT hi, lo, min(row_id) AS row_id{} FROM ({}) GROUP BY hi, lo", sums,
+                summaries);
 }
 
 // The new counters, and what SettleKeys needs, from the stored state `s` and the net change `d`.
@@ -180,6 +171,13 @@ bool CanGoStale(const MergeSpec& spec) {
   return !spec.extremes.empty() || !spec.unions.empty() || spec.recomputed_values > 0;
 }
 
+std::string FailMissingRow() {
+  return Format(
+      "freshet_fail({}, 'The change removes rows that the view does not hold, so a source file "
+      "must have been altered in place. REFRESH ... FORCE rebuilds the view.')",
+      static_cast<int>(ErrorKind::kCorrupt));
+}
+
 std::string SelectStoredState(const MergeSpec& spec, const std::string& rows) {
   std::string state;
   for (size_t i = 0; spec.shape != MergeShape::kCopies && i < spec.counters.size(); ++i) {
@@ -193,9 +191,14 @@ std::string SelectStoredState(const MergeSpec& spec, const std::string& rows) {
                 state, rows);
 }
 
-std::string SelectMerged(const MergeSpec& spec, const std::string& summaries,
-                         const std::string& stored, bool hold_stored) {
-  const std::string net = SelectNet(spec, summaries);
+std::string SelectNet(const MergeSpec& spec, const std::string& summaries, bool one_batch) {
+  return Format("SELECT * FROM ({}) WHERE {}",
+                one_batch ? summaries : GroupSummaries(spec, summaries),
+                CountersDecide(spec) ? CountersChange(spec, "") : "true");
+}
+
+std::string SelectMerged(const MergeSpec& spec, const std::string& net, const std::string& stored,
+                         bool hold_stored) {
   if (spec.shape == MergeShape::kCopies) return MergeCopies(net, stored);
   const std::string totals = MergeCounters(spec, net, stored, hold_stored);
   return CountersDecide(spec) ? totals : SettleKeys(spec, totals);

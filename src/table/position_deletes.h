@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "table/sink.h"
 #include "table/slices.h"
 
 namespace freshet::table {
@@ -19,6 +20,20 @@ std::vector<iceberg::DataFile> WritePositionDeletes(const iceberg::TableMetadata
                                                     const std::vector<scan::Batch>& batches,
                                                     const BatchSelect& choose,
                                                     work::Executor& executor, double share = 0);
+
+// The same in one round with `rows`, which are pieces of `sink`, so that neither waits for the
+// other. Gives the data files, then the delete files.
+std::vector<iceberg::DataFile> ReplaceStoredRows(const Sink& sink, std::vector<work::Piece> rows,
+                                                 std::span<const scan::Input> files,
+                                                 const std::vector<scan::Batch>& batches,
+                                                 const BatchSelect& choose,
+                                                 work::Executor& executor, double share);
+
+// Likewise, for the ids in the column `stored_id` of `chosen`.
+std::vector<iceberg::DataFile> ReplaceStoredRows(const Sink& sink, std::vector<work::Piece> rows,
+                                                 std::span<const scan::Input> files,
+                                                 const Exchange& chosen, work::Executor& executor,
+                                                 double share);
 
 // For each of the batches, the ids in the column `stored_id` of `chosen`, as `row_id`.
 BatchSelect ChooseStoredIds(const Exchange& chosen, const std::vector<scan::Batch>& batches,

@@ -15,6 +15,7 @@
 #include "storage/files.h"
 #include "work/csv_output.h"
 #include "work/range_reads.h"
+#include "work/record_output.h"
 #include "work/sink/table_writer.h"
 
 namespace freshet::work {
@@ -41,7 +42,7 @@ Outcome WriteTable(const engine::Query& query, const TableOutput& output, const 
   {
     engine::Database database(lease, storage::Child(scratch, "spill"), stop,
                               TableWriter::ReservedBytes(lease));
-    database.Prepare(query, scan::OpenSource);
+    database.Prepare(query, scan::kReaders);
     database.Drain(SelectOutput(output, query.select), output.IsOrdered(),
                    [&](auto columns, size_t rows) { writer.Add(columns, rows); });
     outcome.notes = database.TakeNotes();
@@ -73,7 +74,11 @@ WrittenFile WriteExchange(engine::Database& database, const std::string& select,
 const char* StepOf(const Unit& unit) {
   if (std::holds_alternative<RowsOutput>(unit.output)) return "Unit that looks at rows";
   if (std::holds_alternative<ExchangeOutput>(unit.output)) return "Unit that keeps temporary rows";
-  return "Unit that writes files";
+  if (std::holds_alternative<RecordOutput>(unit.output)) return "Unit that keeps temporary rows";
+  const auto* table = std::get_if<TableOutput>(&unit.output);
+  const bool deletes = table != nullptr && !table->columns.empty() &&
+                       table->columns.front().field.id == iceberg::kDeletePathFieldId;
+  return deletes ? "Unit that writes deletes" : "Unit that writes files";
 }
 
 Outcome Produce(const Unit& unit, const Lease& lease, const std::string& scratch,
@@ -81,11 +86,14 @@ Outcome Produce(const Unit& unit, const Lease& lease, const std::string& scratch
   if (const auto* table = std::get_if<TableOutput>(&unit.output)) {
     return WriteTable(unit.query, *table, lease, scratch, stop);
   }
+  if (const auto* records = std::get_if<RecordOutput>(&unit.output)) {
+    return WriteRecords(unit.query, *records, lease, scratch, stop);
+  }
   if (const auto* csv = std::get_if<CsvOutput>(&unit.output)) {
     return WriteCsv(unit.query, *csv, lease, scratch, stop);
   }
   engine::Database database(lease, storage::Child(scratch, "spill"), stop);
-  database.Prepare(unit.query, scan::OpenSource);
+  database.Prepare(unit.query, scan::kReaders);
   Outcome outcome;
   if (const auto* exchange = std::get_if<ExchangeOutput>(&unit.output)) {
     outcome.files.push_back(WriteExchange(database, unit.query.select, *exchange, scratch));

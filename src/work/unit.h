@@ -77,6 +77,17 @@ struct ExchangeOutput {
   std::vector<std::string> bounded;  // BIGINT columns whose extremes are wanted, if it has them.
 };
 
+// One local temporary file of scan/records/files.h, for rows of BIGINT columns. NULL becomes 0.
+struct RecordOutput {
+  std::string folder;  // The path of a TempFolder.
+  size_t width = 0;    // How many columns there are.
+  // Ascending values of the first column. No block has rows from both sides of one.
+  std::vector<int64_t> bounds;
+  // The rows are tallies, and those of one fingerprint that come close together are added up: see
+  // scan/records/tally_table.h.
+  bool adds_up = false;
+};
+
 // The rows themselves, for planning. There must be few.
 struct RowsOutput {};
 
@@ -84,7 +95,7 @@ struct RowsOutput {};
 // under new names and only a commit makes files count.
 struct Unit {
   engine::Query query;
-  std::variant<RowsOutput, ExchangeOutput, TableOutput, CsvOutput> output;
+  std::variant<RowsOutput, ExchangeOutput, TableOutput, CsvOutput, RecordOutput> output;
 };
 
 struct WrittenFile {

@@ -224,7 +224,7 @@ def test_a_write_shows_its_staging_merge_and_retries(server, session):
     assert (unit["runs"], unit["failures"], unit["rows"]) == (2, 1, SALES - 100)
     merge = only(only(profile, "Commit"), "Merge with stored keys")
     assert named(merge, "Scan shop.keyed") and named(merge, "Scan incoming rows")
-    assert only(only(merge, "Delete replaced rows"), "Unit that writes files")["rows"] == 200
+    assert only(only(merge, "Delete replaced rows"), "Unit that writes deletes")["rows"] == 200
 
 
 def test_a_refresh_is_profiled_under_the_id_of_its_run(server, session):

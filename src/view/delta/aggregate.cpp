@@ -69,10 +69,13 @@ class AggregateStage final : public Stage {
       fresh.summarize = SummaryOf(rows, spec);
       return fresh;
     };
-    spec.build = [&](scan::Reader& reader, const scan::Batch& batch, const std::string& merged) {
-      if (keys_.empty()) return Build(Format("({})", merged), keys_);
-      return Build(Format("({}) JOIN ({}) USING (row_id)", change.read(reader, batch), merged),
-                   keys_);
+    spec.build = [&](scan::Reader& reader, const scan::Batch& batch,
+                     const table::WithState& with_state) {
+      return Build(with_state(keys_.empty() ? "" : change.read(reader, batch)), keys_);
+    };
+    spec.tally = [&](scan::Reader& reader, const scan::Batch& batch) {
+      return Format("SELECT hi, lo, row_id, {} FROM ({})", state_.PrintTally(batch.OnlyAdds()),
+                    WithFingerprint(keys_, change.read(reader, batch)));
     };
     if (!spec.unions.empty()) CarryKeys(spec);
     return table::KeyedMerge(spec, change.inputs(), run.stored, run.sink, run.executor(), share);

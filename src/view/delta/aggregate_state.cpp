@@ -238,6 +238,14 @@ std::string AggregateState::PrintChanges(const table::MergeSpec& spec, bool only
   return Join(changes, ", ");
 }
 
+std::string AggregateState::PrintTally(bool only_adds) const {
+  return Join(tallies_, ", ", [&](const Tally& tally) {
+    const std::string term =
+        tally.kind == Tally::kCount ? Format("({} IS NOT NULL)", tally.term) : tally.term;
+    return Cast(term, kBigInt) + (only_adds ? "" : " * weight");
+  });
+}
+
 std::string AggregateState::SelectValues(const std::string& from) const {
   std::string values;
   for (size_t i = 0; i < tallies_.size(); ++i) {

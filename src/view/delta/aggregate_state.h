@@ -48,6 +48,9 @@ class AggregateState {
   // The aggregates over a change's rows that make a summary for such a spec.
   std::string PrintChanges(const table::MergeSpec& spec, bool only_adds) const;
 
+  // The terms over a change's rows for MergeSpec::tally.
+  std::string PrintTally(bool only_adds) const;
+
   // Adds the columns that results() are over to the merged rows of a FROM clause.
   std::string SelectValues(const std::string& from) const;
 

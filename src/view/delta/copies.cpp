@@ -31,11 +31,10 @@ class CopiesStage final : public Stage {
           "GROUP BY hi, lo",
           Fingerprinted(change.read(reader, batch)));
     };
-    spec.build = [&](scan::Reader& reader, const scan::Batch& batch, const std::string& merged) {
-      return Format("SELECT {} FROM ({})", StoredColumns(),
-                    scan::Repeated(Format("SELECT * FROM ({}) JOIN ({}) USING (row_id)",
-                                          change.read(reader, batch), merged),
-                                   "n0"));
+    spec.build = [&](scan::Reader& reader, const scan::Batch& batch,
+                     const table::WithState& with_state) {
+      const std::string rows = "SELECT * FROM " + with_state(change.read(reader, batch));
+      return Format("SELECT {} FROM ({})", StoredColumns(), scan::Repeated(rows, "n0"));
     };
     return table::KeyedMerge(spec, change.inputs(), run.stored, run.sink, run.executor(),
                              run.share);

@@ -34,13 +34,10 @@ table::MergeSpec Stage::NewSpec(table::MergeShape shape) const {
 
 std::string Stage::WithFingerprint(const std::vector<std::string>& terms,
                                    const std::string& rows) const {
-  // DuckDB copies every string of a dictionary-coded column before it calls one of our functions.
-  // coalesce makes the column flat without that, which saves a fifth of the scan.
-  const auto flatten = [](const std::string& term) { return Format("coalesce({0}, {0})", term); };
   return Format(
       "SELECT *, fingerprint.hi AS hi, fingerprint.lo AS lo FROM "
       "(SELECT *, freshet_fingerprint('{}'::BIGINT, {}) AS fingerprint FROM ({}))",
-      fingerprint_seed_, terms.empty() ? "true" : Join(terms, ", ", flatten), rows);
+      fingerprint_seed_, terms.empty() ? "true" : Join(terms, ", "), rows);
 }
 
 const iceberg::Field* Stage::ShownAs(plan::ColumnId column) const {

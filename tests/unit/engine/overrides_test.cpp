@@ -80,11 +80,10 @@ TEST_F(OverridesTest, AFilterDoesNotGatherBlobs) {
 }
 
 TEST_F(OverridesTest, AFilterDoesNotGatherTheChunksOfASource) {
-  database_.Prepare(
-      {.sources = {""}},
-      [](const std::string&, int64_t, const std::string&) -> std::unique_ptr<RowSource> {
-        return std::make_unique<SmallChunks>();
-      });
+  database_.Prepare({.sources = {""}}, {[](const std::string&, int64_t,
+                                           const std::string&) -> std::unique_ptr<RowSource> {
+                      return std::make_unique<SmallChunks>();
+                    }});
   size_t most = 0, total = 0;
   database_.Drain("FROM freshet_rows(0, NULL::STRUCT(i BIGINT)) WHERE i % 4 > 0", false,
                   [&](auto /*columns*/, size_t rows) {
