@@ -149,7 +149,7 @@ class KeyIndexTest : public testing::Test {
         "repeat('é', (nullif(r % 300, 1))::INT) AS f4, [-1.5, 0, 1e300, NULL][(r % 4)::INT + 1] AS "
         "f5, "
         "r % 2 = 0 AS f6, (r % 1000 / -8)::FLOAT AS f7, (r % 500 / 10 - 20)::DECIMAL(4, 1) AS f8 "
-        "FROM (SELECT hash(n, {}) AS r FROM range({}) t(n))",
+        "FROM (SELECT (hash(n, {}) >> 1)::BIGINT AS r FROM range({}) t(n))",
         Key(Format("r % {}", keys)), ++files_made_, rows);
     iceberg::DataFile file =
         *Written(sink_.WriteRows({.select = select}, Row()), iceberg::FileContent::kData);
