@@ -81,12 +81,15 @@ arrow::Status PagePool::Allocate(int64_t size, int64_t alignment, uint8_t** out)
   *out = size >= kSmallestMappedBytes ? TakeSpare(size) : nullptr;
   if (*out != nullptr) return arrow::Status::OK();
   const bool has_room = HasRoomFor(size);
+  // Pages differ a little in size, so a large buffer gets room for the next ones too.
+  const bool is_padded = size >= kSmallestMappedBytes && 2 * size < share_ - resident_;
+  const int64_t capacity = is_padded ? size + size / 8 : size;
   if (size >= kSmallestMappedBytes && (!has_room || size > share_ - resident_)) {
     *out = Map(size);
-  } else if (has_room && AllocateAligned(size, alignment, out)) {
+  } else if (has_room && AllocateAligned(capacity, alignment, out)) {
     resident_ += CapacityOf(*out);
     memory_.AddBlock(*out);
-    PreferHugePages(*out, size);
+    PreferHugePages(*out, capacity);
   } else {
     Fail(ErrorKind::kOutOfMemory, "the process came close to its memory limit");
   }
@@ -95,6 +98,7 @@ arrow::Status PagePool::Allocate(int64_t size, int64_t alignment, uint8_t** out)
 
 arrow::Status PagePool::Reallocate(int64_t old_size, int64_t new_size, int64_t alignment,
                                    uint8_t** buffer) {
+  if (new_size >= kSmallestMappedBytes && Holds(*buffer, new_size)) return arrow::Status::OK();
   uint8_t* moved = nullptr;
   ARROW_RETURN_NOT_OK(Allocate(new_size, alignment, &moved));
   std::memcpy(moved, *buffer, std::min(old_size, new_size));
@@ -114,6 +118,11 @@ void PagePool::Free(uint8_t* buffer, int64_t size, int64_t /*alignment*/) {
   Release(buffer);
 }
 
+bool PagePool::Holds(uint8_t* buffer, int64_t size) {
+  const std::scoped_lock lock(mutex_);
+  return !mapped_.contains(buffer) && CapacityOf(buffer) >= size;
+}
+
 void PagePool::StopKeepingBuffers() {
   const std::scoped_lock lock(mutex_);
   keeps_buffers_ = false;
@@ -125,7 +134,7 @@ uint8_t* PagePool::TakeSpare(int64_t size) {
   const std::scoped_lock lock(mutex_);
   std::ranges::sort(spares_, {}, CapacityOf);
   const auto fitting = std::ranges::lower_bound(spares_, size, {}, CapacityOf);
-  if (fitting != spares_.end() && CapacityOf(*fitting) <= 2 * size) {
+  if (fitting != spares_.end()) {
     uint8_t* spare = *fitting;
     spares_.erase(fitting);
     return spare;

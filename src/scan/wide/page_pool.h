@@ -56,6 +56,7 @@ class PagePool : public arrow::MemoryPool {
   std::string backend_name() const override { return "freshet"; }
 
  private:
+  bool Holds(uint8_t* buffer, int64_t size);
   uint8_t* TakeSpare(int64_t size);
   void Release(uint8_t* buffer);
   uint8_t* Map(int64_t size);
