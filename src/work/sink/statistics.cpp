@@ -49,10 +49,10 @@ int64_t CoverBytes(const Leaf& leaf, std::string_view plain, std::optional<Range
   const auto take = [&] {
     size_t size = leaf.width;
     if (size == 0) {
-      size = iceberg::FromLittleEndian<uint32_t>({plain.data(), sizeof(uint32_t)});
+      size = iceberg::FromLittleEndian<uint32_t>(plain.substr(0, sizeof(uint32_t)));
       plain.remove_prefix(sizeof(uint32_t));
     }
-    return key({std::exchange(plain, plain.substr(size)).data(), size});
+    return key(std::exchange(plain, plain.substr(size)).substr(0, size));
   };
   if (plain.empty()) return 0;
   auto low = range ? key(range->least) : take();
