@@ -14,6 +14,12 @@
 namespace freshet::statements {
 namespace {
 
+// Deadlines nest, and two may pass together. The outer one must not drop what the inner one said.
+class RanPastDeadline : public Error {
+ public:
+  explicit RanPastDeadline(const std::string& message) : Error(ErrorKind::kCancelled, message) {}
+};
+
 // Stops a statement when its caller does, or when its time is up.
 class Deadline {
  public:
@@ -60,13 +66,16 @@ void RunInTime(const Context& context, std::string_view setting, std::string_vie
   try {
     const storage::StopScope scope(deadline.token());
     work(deadline.token());
+  } catch (const RanPastDeadline&) {
+    throw;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kCancelled || context.stop.stop_requested() ||
         !deadline.token().stop_requested()) {
       throw;
     }
-    Fail(ErrorKind::kCancelled, "The {} ran past its {} of {} seconds{}", noun, setting, seconds,
-         dynamic_cast<const StoppedInQueue*>(&error) ? Format(". {}", error.what()) : "");
+    throw RanPastDeadline(
+        Format("The {} ran past its {} of {} seconds{}", noun, setting, seconds,
+               dynamic_cast<const StoppedInQueue*>(&error) ? Format(". {}", error.what()) : ""));
   }
 }
 
