@@ -331,7 +331,11 @@ class Scheduler::State {
     const bool is_untold = request.is_untold;
     roster_.Enqueue(NewRun(record), std::move(request));
     // The start of a run writes the history anyway.
-    is_untold&& roster_.HasNext() ? history_.PutWithNext(record) : history_.Put(record);
+    if (is_untold && roster_.HasNext()) {
+      history_.PutWithNext(record);
+    } else {
+      history_.Put(record);
+    }
     changed_.notify_all();
     return record.query_id;
   }
