@@ -126,6 +126,7 @@ def test_an_index_that_is_damaged_or_cannot_be_written_changes_no_row(server, si
     assert runs(server) == []
 
 
+@pytest.mark.long
 def test_an_index_that_is_ahead_of_a_restored_view_still_serves(server, site, events, tmp_path):
     if server.home:
         pytest.skip("the data directory does not hold the view")
