@@ -1,5 +1,7 @@
 #include "engine/key_ids.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstring>
@@ -12,7 +14,8 @@
 namespace freshet::engine {
 namespace {
 
-constexpr size_t kKeyBlockBytes = 128 << 10;
+// Each block is twice the last, up to the second size. The first holds the longest key.
+constexpr size_t kFirstKeyBlockBytes = 128 << 10, kKeyBlockBytes = 8 << 20;
 constexpr size_t kMostKeyBlocks = (size_t{1} << 32) / kKeyBlockBytes - 1;
 
 // How many keys ahead an entry is fetched. Its slot is fetched twice as far ahead.
@@ -151,21 +154,27 @@ size_t KeyIds::SlotFor(std::string_view key, uint32_t hash) const {
 
 // Gives the new entry's place, or 0 if it is refused.
 uint32_t KeyIds::Append(std::string_view key, int64_t id) {
-  const bool fits =
-      !blocks_.empty() && blocks_.back().size() + sizeof(KeyHeader) + key.size() <= kKeyBlockBytes;
-  if (key.size() > UINT16_MAX ||
-      (!fits && (blocks_.size() == kMostKeyBlocks || !Charge(kKeyBlockBytes)))) {
+  const bool fits = !blocks_.empty() && blocks_.back().size() + sizeof(KeyHeader) + key.size() <=
+                                            blocks_.back().capacity();
+  if (key.size() > UINT16_MAX || (!fits && !AddBlock())) {
     refusal_ = Refusal::kNoRoom;
     return 0;
   }
-  if (!fits) blocks_.emplace_back().reserve(kKeyBlockBytes);
-  std::vector<char>& block = blocks_.back();
+  Block& block = blocks_.back();
   const size_t place = blocks_.size() * kKeyBlockBytes + block.size();
   const KeyHeader header{id, static_cast<uint16_t>(key.size())};
   block.append_range(std::string_view(reinterpret_cast<const char*>(&header), sizeof header));
   block.append_range(key);
   ++size_;
   return static_cast<uint32_t>(place);
+}
+
+bool KeyIds::AddBlock() {
+  const size_t bytes = blocks_.empty() ? kFirstKeyBlockBytes
+                                       : std::min(blocks_.back().capacity() * 2, kKeyBlockBytes);
+  if (blocks_.size() == kMostKeyBlocks || !Charge(static_cast<int64_t>(bytes))) return false;
+  blocks_.emplace_back().reserve(bytes);
+  return true;
 }
 
 // At most three quarters of the slots are taken, and just after this, six tenths.
@@ -176,13 +185,22 @@ void KeyIds::GrowSlots(int64_t keys) {
     refusal_ = Refusal::kNoRoom;
     return;
   }
-  for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(count))) {
+  for (const Slot& slot : std::exchange(slots_, Slots(count))) {
     if (slot.place == 0) continue;
     size_t at = HomeOf(slot.hash);
     while (slots_[at].place != 0) at = (at + 1) % slots_.size();
     slots_[at] = slot;
   }
 }
+
+void* KeyIds::Map(size_t bytes) {
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) Fail(ErrorKind::kOutOfMemory, "Out of memory for a dictionary's keys");
+  madvise(pages, bytes, MADV_HUGEPAGE);
+  return pages;
+}
+
+void KeyIds::Unmap(void* pages, size_t bytes) { munmap(pages, bytes); }
 
 bool KeyIds::Charge(int64_t bytes) {
   if (!may_grow_(bytes)) return false;

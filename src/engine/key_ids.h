@@ -49,6 +49,21 @@ class KeyIds {
     uint32_t place = 0;  // Of its entry among all blocks, or 0 for none.
   };
 
+  // Memory from outside malloc, in huge pages where the system has them. With small ones, each
+  // look-up would also miss the processor's cache of addresses.
+  template <typename Item>
+  struct InPages {
+    using value_type = Item;
+    Item* allocate(size_t count) { return static_cast<Item*>(Map(count * sizeof(Item))); }
+    void deallocate(Item* items, size_t count) { Unmap(items, count * sizeof(Item)); }
+    bool operator==(const InPages&) const = default;
+  };
+  using Slots = std::vector<Slot, InPages<Slot>>;
+  using Block = std::vector<char, InPages<char>>;
+
+  static void* Map(size_t bytes);
+  static void Unmap(void* pages, size_t bytes);
+
   KeyIds(int64_t handle, MayGrow may_grow) : handle_(handle), may_grow_(std::move(may_grow)) {}
 
   size_t HomeOf(uint32_t hash) const { return uint64_t{hash} * slots_.size() >> 32; }
@@ -56,14 +71,15 @@ class KeyIds {
   void Prefetch(std::span<const uint32_t> hashes, size_t now) const;
   size_t SlotFor(std::string_view key, uint32_t hash) const;
   uint32_t Append(std::string_view key, int64_t id);
+  bool AddBlock();
   void GrowSlots(int64_t keys);
   bool Charge(int64_t bytes);
 
   const int64_t handle_;
   const MayGrow may_grow_;
   mutable std::shared_mutex mutex_;
-  std::vector<Slot> slots_;
-  std::vector<std::vector<char>> blocks_;  // Entries, end to end.
+  Slots slots_;
+  std::vector<Block> blocks_;  // Entries, end to end.
   int64_t size_ = 0, bytes_ = 0;
   Refusal refusal_ = Refusal::kNone;
 };

@@ -127,7 +127,7 @@ std::vector<MemoryLine> MemoryTracker::Measure() {
   lines.push_back(PartOfProcess("dictionary_cache", keys, 0, "The keys and ids of dictionaries"));
   lines.back().limit_bytes = table::DictionaryCacheCapacity();
   lines.push_back(PartOfProcess("other_heap",
-                                heap.used_bytes - keys - positions - in_jobs - arrow.bytes - cached, 0,
+                                heap.used_bytes - positions - in_jobs - arrow.bytes - cached, 0,
                                 "Plans, table metadata, connections and rows in flight"));
   lines.push_back(PartOfProcess("allocator_slack", heap.slack_bytes, 0,
                                 "Freed, but not yet handed back to the system"));
