@@ -249,6 +249,7 @@ engine::Query ListDeletedPositions(const iceberg::TableMetadata& table, const Ba
   Marker marker(query, masks, table, batch);
   marker.Run();
   std::vector<std::string> paths;
+  paths.reserve(batch.inputs.size());
   for (const Input& input : batch.inputs) paths.push_back(engine::Quote(input.file().path));
   query.select = Format(
       "SELECT {} AS file_path, row_id & {} AS pos FROM freshet_mask_rows({}) "
@@ -279,6 +280,7 @@ std::optional<std::vector<int64_t>> CountDeletedRows(const iceberg::TableMetadat
   engine::RowMasks masks;
   for (const engine::PositionDeletes& deletes : query.deletes) MarkDeletes(deletes, masks, stop);
   std::vector<int64_t> counts;
+  counts.reserve(inputs.size());
   for (const Input& input : inputs) {
     counts.push_back(masks.Count(marker.mask_after(), counts.size() << kPositionBits,
                                  input.file().record_count));

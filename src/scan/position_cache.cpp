@@ -109,6 +109,7 @@ void MarkDeletes(const engine::PositionDeletes& deletes, engine::RowMasks& masks
                  const std::stop_token& stop) {
   // A union costs as much as its larger side, so the small files come first.
   std::vector<const PlainFile*> files;
+  files.reserve(deletes.files.size());
   for (const PlainFile& file : deletes.files) files.push_back(&file);
   std::ranges::sort(files, {}, &PlainFile::rows);
   for (const PlainFile* file : files) {
