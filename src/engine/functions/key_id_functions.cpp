@@ -14,6 +14,7 @@ class ChunkKeys {
  public:
   ChunkKeys(duckdb_data_chunk input, size_t first_column) {
     std::vector<ColumnView> columns;
+    columns.reserve(duckdb_data_chunk_get_column_count(input));
     for (idx_t i = 0; i < duckdb_data_chunk_get_column_count(input); ++i)
       columns.emplace_back(duckdb_data_chunk_get_vector(input, i),
                            duckdb_data_chunk_get_size(input));
