@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "iceberg/bytes.h"
+
 namespace freshet::table::index {
 namespace {
 
@@ -13,13 +15,6 @@ constexpr int64_t kLongestBridgedGap = 2 << 10;
 constexpr int64_t kLongestJoinedRead = 128 << 10;
 
 constexpr size_t kKeysAtOnce = 4096;
-
-template <typename Number>
-Number NumberAt(const char* bytes) {
-  Number number{};
-  std::memcpy(&number, bytes, sizeof number);
-  return number;
-}
 
 // Among few keys, the branches of a binary search cost more than they save.
 bool IsAmong(std::span<const uint64_t> keys, uint64_t key) {
@@ -60,8 +55,8 @@ void RunReader::ReadBuckets(std::span<const int64_t> buckets, const Visit& visit
     offsets.push_back({run_.OffsetOfOffset(bucket), run_.OffsetOfOffset(bucket + 2)});
   }
   ReadBytes(offsets, [&](size_t /*index*/, std::string_view bytes) {
-    const auto begin = NumberAt<int64_t>(bytes.data());
-    const auto end = NumberAt<int64_t>(bytes.data() + sizeof begin);
+    const auto begin = iceberg::FromLittleEndian<int64_t>(bytes);
+    const auto end = iceberg::FromLittleEndian<int64_t>(bytes.substr(sizeof begin));
     if (begin < (ranges.empty() ? 0 : ranges.back().end) || end < begin || end > run_.bytes ||
         end - begin < kChecksumBytes || end - begin > kMostBucketBytes) {
       FailDamagedRun(run_.path);
@@ -69,11 +64,10 @@ void RunReader::ReadBuckets(std::span<const int64_t> buckets, const Visit& visit
     ranges.push_back({begin, end});
   });
   ReadBytes(ranges, [&](size_t index, std::string_view bytes) {
-    bytes.remove_suffix(kChecksumBytes);
-    if (NumberAt<uint64_t>(bytes.data() + bytes.size()) != run_.Checksum(buckets[index], bytes)) {
-      FailDamagedRun(run_.path);
-    }
-    visit(index, bytes);
+    const std::string_view entries = bytes.substr(0, bytes.size() - kChecksumBytes);
+    const auto checksum = iceberg::FromLittleEndian<uint64_t>(bytes.substr(entries.size()));
+    if (checksum != run_.Checksum(buckets[index], entries)) FailDamagedRun(run_.path);
+    visit(index, entries);
   });
 }
 
