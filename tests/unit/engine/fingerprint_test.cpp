@@ -14,7 +14,7 @@ namespace freshet::engine {
 namespace {
 
 TEST(FingerprintHashTest, AllInstructionsGiveXxh3AtEveryLength) {
-  std::mt19937_64 random(5);
+  std::mt19937_64 random(5);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   std::string bytes(2200, '\0');
   for (char& byte : bytes) byte = static_cast<char>(random());
   for (const FingerprintHash::Instructions instructions : FingerprintHash::Available()) {
