@@ -22,6 +22,10 @@ constexpr int64_t kIdleInstanceBytes = int64_t{3} << 20;
 // It turns `row_number() <= k` into an aggregate, which can pick a wrong row after a NULL.
 constexpr const char* kUnsoundOptimizers = "top_n_window_elimination";
 
+// The last lifts a filter over the projections below a join. If the filter can fail it stays there,
+// and those projections then meet rows that it should have kept from them.
+constexpr const char* kJoinOptimizers = ",join_order,build_side_probe_side,filter_pullup";
+
 std::string SetMemoryLimit(int64_t bytes) { return Format("SET memory_limit = '{}B';", bytes); }
 
 class Pool {
@@ -172,7 +176,7 @@ std::string Instance::ChangeSettings(const InstanceSettings& wanted) {
   }
   if (wanted.keeps_join_order != settings_.keeps_join_order) {
     statements += Format("SET disabled_optimizers = '{}{}'", kUnsoundOptimizers,
-                         wanted.keeps_join_order ? ",join_order,build_side_probe_side" : "");
+                         wanted.keeps_join_order ? kJoinOptimizers : "");
   }
   settings_ = wanted;
   return statements;

@@ -235,6 +235,15 @@ def test_the_dictionary_changes_under_a_refresh(site, t, rival):
     assert view.refresh().state == "SKIPPED"
 
 
+def test_a_key_that_the_filter_drops_is_not_looked_up(site, t):
+    view = site.view(ENCODED.replace("GROUP", "WHERE x % 3 <> 1 GROUP"))
+    view.refresh()
+    append(t, [(1, f"k{n}", n) for n in range(6)])
+    assert view.refresh().strategies == {"delta"}
+    check(view)
+    assert sorted(site.sql("SELECT k FROM mv.ids")) == [("b",), ("k0",), ("k2",), ("k3",), ("k5",)]
+
+
 def test_rival_refreshes_share_dense_ids(site, t):
     views = [site.view(ENCODED.replace("GROUP", f"WHERE x % 3 <> {n} GROUP")) for n in range(3)]
     for batch in range(2):
