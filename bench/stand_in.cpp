@@ -93,7 +93,7 @@ int64_t NumberIn(std::string_view sql, std::string_view before, std::string_view
 }
 
 Rows Summarize(const engine::Query& query, int64_t files) {
-  const int64_t first_id = NumberIn(query.select, "SELECT *, ", " + file_index * ");
+  const int64_t first_id = NumberIn(query.select, "SELECT *, (", " + file_index * ");
   return {
       static_cast<double>(query.input_rows) / kRowsPerGroup,
       {{"hi", kAllKeys}, {"row_id", {first_id, first_id + (files << scan::kPositionBits) - 1}}}};
