@@ -87,6 +87,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if ray_constants.ENABLE_RAY_CLUSTER:
         sys.exit("Ray would not stay on loopback. Start nodes through devkit/ray.py")
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # As a script's background job inherits it.
     leave_out_services()
     print(f"The node {start(arguments).node_id} is up", flush=True)
     sys.stdin.read()

@@ -1,5 +1,6 @@
 """The Ray task: one attempt at one unit."""
 
+import signal
 import socket
 from collections.abc import Iterator
 
@@ -24,6 +25,8 @@ def run_unit(release: str, program: str, credentials: bytes, unit: bytes) -> Ite
     The credentials are an argument of their own, since Ray keeps a large argument in its object
     store, from where it may spill to disk. A small one is only ever in memory.
     """
+    # Ray cancels through this handler, which a node that was started in the background lacks.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     node = node_name(socket.gethostname(), ray.get_runtime_context().get_node_id())
     if release != __version__:
         cause = f"It has the package freshet-ray {__version__}, and the server is Freshet {release}"
