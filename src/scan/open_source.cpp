@@ -2,8 +2,8 @@
 
 #include "scan/formats/description.h"
 #include "scan/formats/foreign_files.h"
-#include "scan/position_cache.h"
 #include "scan/packed_rows.h"
+#include "scan/position_cache.h"
 #include "scan/records/sources.h"
 #include "scan/text/description.h"
 #include "scan/text/text_source.h"

@@ -80,8 +80,6 @@ Exchange SlicedRows::Gathered(work::Executor& executor) const {
   return gathered_ ? *gathered_ : Gather(executor.Batches(files_), select_, {}, executor);
 }
 
-int64_t SlicedRows::Rows() const {
-  return gathered_ ? gathered_->Rows() : rows_;
-}
+int64_t SlicedRows::Rows() const { return gathered_ ? gathered_->Rows() : rows_; }
 
 }  // namespace freshet::table
