@@ -47,7 +47,8 @@ TEST_F(OverridesTest, OneChunkCannotTakeTheProcessPastItsLimit) {
 }
 
 TEST_F(OverridesTest, OnlyTheWrittenPartOfAVectorCountsAsUsed) {
-  constexpr int64_t kBytes = 64 << 20, kWritten = 32 << 20, kMargin = 4 << 20;
+  // Larger than any free space that earlier tests leave in malloc's arenas.
+  constexpr int64_t kBytes = 256 << 20, kWritten = 32 << 20, kMargin = 4 << 20;
   const int64_t before = ReadHeapUsage().used_bytes;
   duckdb_logical_type type = duckdb_create_logical_type(DUCKDB_TYPE_TINYINT);
   duckdb_vector vector = duckdb_create_vector(type, kBytes);
