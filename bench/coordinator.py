@@ -30,6 +30,8 @@ MOST_GROWTH = SIZE_RATIO * 1.25
 STAND_IN = ROOT / "build/release/stand_in"
 WORKERS = 2
 ROWS_PER_GROUP = 2  # As the stand-in has it.
+# A smaller job must be told to take the steps of a large one, as the stand-in knows no others.
+FILES_OF_A_LARGE_JOB = 100_000
 
 
 @dataclass(frozen=True)
@@ -103,10 +105,11 @@ def run_on(cluster: RayCluster, options: Options) -> Report:
 def _measure(cluster: RayCluster, source: Source, manifests: int, scratch: Path) -> Outcome:
     lake = Lake(scratch / "lake")
     lake.point_at(ad_events.TABLE, source.start)
+    files = manifests * len(source.names)
     flags = dict(zip(cluster.flags[::2], cluster.flags[1::2], strict=True)) | {
         "--ray-program": str(STAND_IN),
         "--ray-shared-folders": source.data_folder,
-        "--ray-min-input-bytes": "1MB",
+        "--ray-min-input-bytes": "1MB" if files >= FILES_OF_A_LARGE_JOB else "0",
     }
     arguments = [word for flag in flags.items() for word in flag]
     with measure.limited_server(scratch, arguments, cluster.environment) as server:
@@ -119,7 +122,7 @@ def _measure(cluster: RayCluster, source: Source, manifests: int, scratch: Path)
         refresh, seconds = timed_refresh(server, ad_events.VIEW)
         costs = Cost.of(server.pid), Cost.of(_driver_pid(server))
         wrong = _faults(server, refresh, sorted(source.paths(manifests)))
-    name = f"Refresh of {manifests * len(source.names):,} files"
+    name = f"Refresh of {files:,} files"
     return Outcome(name, refresh.extra["remoteUnits"], seconds, idle, *costs, wrong)
 
 

@@ -84,7 +84,7 @@ def _targets(measurements: dict[str, list[Measurement]], files: int) -> list[Tar
     runs = measurements[COPY] + measurements[ORDERED] + measurements[SIDE_BY_SIDE]
     peak = max(run.peak_resident_bytes for run in runs)
     return [
-        Target("Time, over the baseline's", f"{ratio:.2f}x", "at most 2x", ratio <= 2),
+        Target("Time, over the baseline's", f"{ratio:.2f}x", "at most 1.3x", ratio <= 1.3),
         Target("Files written", str(files), f"at most {PARTITIONS}", files <= PARTITIONS),
         Target(
             "Peak resident size",

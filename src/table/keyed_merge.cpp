@@ -46,7 +46,8 @@ class Merge {
 
   std::vector<iceberg::DataFile> Run(double share) {
     if (batches_.empty()) return {};
-    if (CanTally(spec_, executor_) && !IsSmall()) {
+    if (!IsSmall() &&
+        CanTally(spec_, batches_.size() + executor_.Batches(stored_).size(), executor_)) {
       return TallyMerge(spec_, change_, StateOfStored(), sink_, executor_, share);
     }
     FindNewState(share * 0.55);

@@ -9,6 +9,7 @@
 #include "plan/printer.h"
 #include "scan/records/sources.h"
 #include "scan/records/tally_table.h"
+#include "storage/files.h"
 #include "table/merge_sql.h"
 #include "table/position_deletes.h"
 
@@ -22,6 +23,9 @@ constexpr int64_t kTalliesPerBucket = 64 << 10, kMostTallyBuckets = 1024;
 constexpr int64_t kJoinedBytesPerRow = 100;
 
 constexpr int64_t kWorthwhileDeletes = 100'000;
+
+// As many files as a reader of an exchange may open.
+constexpr size_t kMostSpreadBatches = 128;
 
 // The columns of a total before its fingerprint: `row_id` and `stored_id`.
 constexpr size_t kIdsOfTotal = 2;
@@ -233,10 +237,15 @@ class Tallying {
 
 }  // namespace
 
-bool CanTally(const MergeSpec& spec, const work::Executor& executor) {
+bool CanTally(const MergeSpec& spec, size_t batches, const work::Executor& executor) {
   const auto is_narrow = [](const Counter& counter) { return counter.change_type == kBigInt; };
-  return spec.tally && spec.shape == MergeShape::kGroups && !CanGoStale(spec) &&
-         std::ranges::all_of(spec.counters, is_narrow) && !executor.is_spread();
+  if (!spec.tally || spec.shape != MergeShape::kGroups || CanGoStale(spec) ||
+      !std::ranges::all_of(spec.counters, is_narrow)) {
+    return false;
+  }
+  return !executor.is_spread() ||
+         (batches <= kMostSpreadBatches && !executor.spreads_everything() &&
+          !storage::IsRemote(work::TempFolder(executor).path()));
 }
 
 std::vector<iceberg::DataFile> TallyMerge(const MergeSpec& spec,

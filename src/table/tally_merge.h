@@ -17,8 +17,9 @@
 //               and beside that the deletes of the old rows
 namespace freshet::table {
 
-// Its temporary files are local, so it is not for a spread job.
-bool CanTally(const MergeSpec& spec, const work::Executor& executor);
+// Each unit reads small blocks from all files of the step before. So a spread job must have few
+// batches, and a shared disk.
+bool CanTally(const MergeSpec& spec, size_t batches, const work::Executor& executor);
 
 // As KeyedMerge. Throws kOverflow if a counter does not fit a BIGINT, stored or not.
 std::vector<iceberg::DataFile> TallyMerge(const MergeSpec& spec,

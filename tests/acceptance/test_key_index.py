@@ -11,6 +11,8 @@ from devkit import changes
 from devkit.lake import append
 from devkit.runs import timed_refresh
 
+pytestmark = pytest.mark.not_in("ray", because="workers have no index")
+
 EVENTS = columns(day=pa.int32(), k=pa.int32(), x=pa.int64(), note=pa.string())
 SUMS = "SELECT k, sum(x) AS s, count(*) AS n FROM lake.db.t GROUP BY k"
 QUERIES = [

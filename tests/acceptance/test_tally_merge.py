@@ -8,6 +8,8 @@ from devkit.lake import delete_paths, open_parquet
 from devkit.oracle import checksum_query, checksum_table
 from devkit.runs import timed_refresh
 
+pytestmark = pytest.mark.not_in("ray", because="on S3, a spread job takes the general merge")
+
 ROWS = 120_000
 DIGITS = "(VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9))"
 GROUPS = """SELECT day, k, count(*) AS n, count(x) AS xs, CAST(sum(x) AS BIGINT) AS total,

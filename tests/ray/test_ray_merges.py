@@ -83,6 +83,23 @@ def test_counters_and_extremes_are_merged_through_s3(ray_s3_site):
     view.check_iceberg()
 
 
+def test_counters_are_tallied_on_a_shared_disk(ray_site):
+    site = ray_site
+    site.sql("SET GLOBAL ray_min_input_bytes = 1")
+    site.sql("SET ray_min_input_bytes = 1")
+    source = site.table("events", EVENTS)
+    add_files(source, events(0, 120_000, keys=5000))
+    view = site.view(
+        "SELECT k, count(*), sum(v) FROM lake.db.events GROUP BY k", refresh_mode="INCREMENTAL"
+    )
+    build = view.refresh_and_check("recompute")
+    source.delete("v < 900")
+    for run in (build, view.refresh_and_check("delta")):
+        assert run.extra["remoteUnits"] == run.extra["units"]
+        profile = site.server.request("GET", f"/api/profile?query_id={run.id}").text
+        assert "Add up tallies" in profile
+
+
 def test_bitmaps_are_united(ray_site):
     source = ray_site.table("events", EVENTS)
     add_files(source, events(0, 300))
