@@ -11,19 +11,21 @@
 namespace freshet {
 namespace {
 
+void RunAndWait(std::function<void()> work) { const SpareThread thread(std::move(work)); }
+
 thread_local int errands_of_thread = 0;
 
 TEST(SpareThread, TheLastThreadDoesTheNextWork) {
   int first = 0, second = 0;
-  SpareThread([&] { first = ++errands_of_thread; });
-  SpareThread([&] { second = ++errands_of_thread; });
+  RunAndWait([&] { first = ++errands_of_thread; });
+  RunAndWait([&] { second = ++errands_of_thread; });
   EXPECT_EQ(second, first + 1);
 }
 
 TEST(SpareThread, OneWithLowPriorityIsNotKept) {
   bool is_low = true;
-  SpareThread([] { LowerThreadPriority(); });
-  SpareThread([&] { is_low = HasLowThreadPriority(); });
+  RunAndWait([] { LowerThreadPriority(); });
+  RunAndWait([&] { is_low = HasLowThreadPriority(); });
   EXPECT_FALSE(is_low);
 }
 

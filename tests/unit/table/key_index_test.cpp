@@ -57,7 +57,7 @@ class RunTest : public testing::Test {
 };
 
 TEST_F(RunTest, AMergeHasTheEntriesOfTheFilesThatItKeeps) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   std::vector<uint64_t> keys = {0, 1, UINT64_MAX, uint64_t{1} << 63};
   while (keys.size() < 9000) keys.push_back(random());
   std::vector<index::Run> runs;
@@ -86,7 +86,7 @@ TEST_F(RunTest, AMergeHasTheEntriesOfTheFilesThatItKeeps) {
 }
 
 TEST_F(RunTest, AChangeToAnyByteIsNoticed) {
-  std::mt19937_64 random(2);
+  std::mt19937_64 random(2);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   Entries entries;
   std::vector<uint64_t> keys;
   while (keys.size() < 60) entries.emplace_back(keys.emplace_back(random()), 0, "row");
@@ -185,7 +185,7 @@ class KeyIndexTest : public testing::Test {
   // Looks up the keys of the numbers under `count`. If the index answers, it must agree with a
   // scan.
   bool Answers(int64_t count) {
-    const std::string keys = Format("SELECT {} AS hi FROM range({})", Key("range // 2"), count * 2);
+    std::string keys = Format("SELECT {} AS hi FROM range({})", Key("range // 2"), count * 2);
     const std::optional<SlicedRows> found =
         FindInIndex(State(), count, [&](scan::Reader&) { return keys; }, executor_);
     if (!found) return false;
@@ -226,7 +226,7 @@ class KeyIndexTest : public testing::Test {
 };
 
 TEST_F(KeyIndexTest, AgreesWithAScanThroughARandomHistory) {
-  std::mt19937_64 random(3);
+  std::mt19937_64 random(3);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   AddFile(20'000, 30'000);
   std::vector<std::vector<scan::Input>> snapshots = {files_};
   for (int step = 0; step < 24; ++step) {
