@@ -12,7 +12,7 @@ namespace freshet::scan::text {
 namespace {
 
 // Parsing may copy a record, and short records have spans larger than themselves.
-constexpr size_t kChargePerByte = 3;
+constexpr size_t kParsingBytesPerByte = 2;
 constexpr int64_t kLargestRecord = int64_t{1} << 30;  // A Span counts in 32 bits.
 
 // Counts lines up to ever later places.
@@ -58,7 +58,7 @@ BlockReader::BlockReader(std::unique_ptr<ByteStream> stream, Position position,
       large_flaw_(Format("it is larger than {}, the most that the memory limit allows a record",
                          FormatBytes(static_cast<int64_t>(max_record_bytes_)))) {}
 
-BlockReader::~BlockReader() { memory_.Give(capacity_ * kChargePerByte); }
+BlockReader::~BlockReader() { memory_.Give(charged_); }
 
 bool BlockReader::Next() {
   if (position_.is_end) return false;
@@ -69,6 +69,7 @@ bool BlockReader::Next() {
     Fill(size);
     const size_t framed = position_.framer->Frame(Window(), is_drained_, kBlockBytes, block_.spans);
     if (framed > 0 || is_drained_ || !block_.spans.empty()) {
+      Charge(capacity_ + framed * kParsingBytesPerByte);
       block_.bytes = Window().substr(0, framed);
       Advance(framed);
       position_.is_end = is_drained_ && begin_ == end_;
@@ -80,15 +81,22 @@ bool BlockReader::Next() {
   return true;
 }
 
+// A record that proves too large is never parsed, so finding that out needs less memory.
+void BlockReader::Charge(size_t total) {
+  if (total <= charged_) return;
+  try {
+    memory_.Take(total - charged_);
+  } catch (const Error& error) {
+    FailAt(position_.line, error.what(), error.kind());
+  }
+  charged_ = total;
+}
+
 void BlockReader::Fill(size_t size) {
   const std::string_view kept = Window();
   if (kept.size() >= size || is_drained_) return;
   if (size > capacity_) {
-    try {
-      memory_.Take((size - capacity_) * kChargePerByte);
-    } catch (const Error& error) {
-      FailAt(position_.line, error.what(), error.kind());
-    }
+    Charge(capacity_ + size);
     capacity_ = size;
     auto larger = std::make_unique_for_overwrite<char[]>(size);
     kept.copy(larger.get(), kept.size());

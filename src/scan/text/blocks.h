@@ -55,6 +55,7 @@ class BlockReader {
 
  private:
   std::string_view Window() const { return {buffer_.get() + begin_, end_ - begin_}; }
+  void Charge(size_t total);
   void Fill(size_t size);
   void Advance(size_t bytes);
   void PassLargeRecord();
@@ -64,7 +65,7 @@ class BlockReader {
   size_t max_record_bytes_;
   formats::MemoryAccount& memory_;
   std::unique_ptr<char[]> buffer_;
-  size_t capacity_ = 0, begin_ = 0, end_ = 0;
+  size_t charged_ = 0, capacity_ = 0, begin_ = 0, end_ = 0;
   bool is_drained_ = false;
   Block block_;
   std::string large_start_, large_flaw_;

@@ -24,12 +24,13 @@ class StringStream : public ByteStream {
 };
 
 // The size of the second of two records, or else the error.
-std::string ReadLargeRecord(size_t record_bytes, size_t memory_bytes) {
+std::string ReadLargeRecord(size_t record_bytes, size_t memory_bytes,
+                            int64_t max_record_bytes = 64 * kMebibyte) {
   const std::string text = "a\n" + std::string(record_bytes, 'x') + "\n";
   const TextFormat format = CsvFormat();
   formats::MemoryAccount memory(static_cast<int64_t>(memory_bytes));
   BlockReader reader(std::make_unique<StringStream>(text), Position::Start(format),
-                     /*max_record_bytes=*/64 * kMebibyte, memory);
+                     max_record_bytes, memory);
   size_t size = 0;
   try {
     while (reader.Next()) {
@@ -46,6 +47,11 @@ TEST(BlockReader, ReadsAnyRecordOfUpToAQuarterOfItsMemory) {
   for (size_t size = 2 * kMebibyte + 1; size < 10 * kMebibyte; size += kMebibyte) {
     EXPECT_EQ(ReadLargeRecord(size, 4 * size), std::to_string(size));
   }
+}
+
+TEST(BlockReader, PassesOverARecordThatIsTooLargeInTwiceTheMemoryOfTheLargest) {
+  EXPECT_EQ(ReadLargeRecord(20 * kMebibyte, 17 * kMebibyte, 8 * kMebibyte),
+            std::to_string(2 * kShownBytes));
 }
 
 TEST(BlockReader, NamesTheLineOfARecordThatDoesNotFit) {
