@@ -125,7 +125,9 @@ class World:
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
     folder = tmp_path_factory.mktemp("refusals")
-    with Server(folder / "data", root_password=AS_ROOT[1]) as server:
+    server = Server(folder / "data", faults=folder, root_password=AS_ROOT[1])
+    server.arm("upkeep.background", "pause")  # So that only a statement changes what is stored.
+    with server:
         yield World(server, folder / "outside")
 
 
@@ -174,7 +176,7 @@ def test_each_privilege_is_needed_and_together_they_are_enough(world, case):
         before = world.state()
         with pytest.raises(RefusedError):
             print(f"Without {need}:", world.attempt(user, case.action, words))
-        assert not before ^ world.state()
+        assert world.state() == before
         world.allow(user, need, True)
     world.attempt(user, case.action, words)
     world.server.sql(f"DROP USER {user}")
@@ -191,7 +193,7 @@ def test_a_transaction_is_its_beginners(world, step):
     before = world.state()
     with pytest.raises(RefusedError):
         world.attempt(other, step, words)
-    assert not before ^ world.state()
+    assert world.state() == before
     world.attempt(owner, step, words)
 
 
@@ -200,7 +202,7 @@ def test_open_statements_change_nothing(world):
     before = world.state()
     for statement in cases.OPEN.values():
         assert "secret" not in str(world.attempt(user, statement, {}))
-    assert not before ^ world.state()
+    assert world.state() == before
 
 
 @pytest.mark.parametrize("statement", cases.FILTERED.values())
@@ -271,4 +273,4 @@ def test_routes_that_need_no_privilege(world):
         assert world.server.request(*line.split(), auth=login).status == status, line
     for line, status in cases.PUBLIC_ROUTES.values():
         assert world.server.request(*line.split()).status == status, line
-    assert not before ^ world.state()
+    assert world.state() == before

@@ -53,6 +53,7 @@ def test_small_work_passes_first_builds_that_hold_all_slots_and_memory(server):
 
         wait_until(lambda: ids_with_leases() == set(builds), "all builds to want memory")
         assert sum(row["MEMORY_BYTES"] for row in leases(server, "held")) > 600 * MEGABYTE
+        server.wait_reached("work.unit")
         wait_until(
             lambda: (
                 (server.faults / "work.unit.reached").read_text().count("pause")
@@ -129,6 +130,7 @@ def test_concurrency_limit_queues_work_of_every_kind(server):
         refresh = start_refresh(server, "v")
         query = pool.submit(ask, server, IN_G, "SELECT sum(k) FROM d.small")
         await_leases(server, "waiting", 2)
+        wait_until(lambda: find_run(server, refresh).extra.get("waitingFor"), "a reason")
         assert find_run(server, refresh).extra["waitingFor"] == (
             "a turn within the concurrency_limit of the resource group 'g' (1), "
             "now held by the INSERT on d.sink"

@@ -139,9 +139,13 @@ def test_keys_that_expire_during_a_refresh_are_renewed(
 def test_keys_are_renewed_ahead_and_serve_on_if_that_fails(
     server, minio, s3_lake, issuer, guarded, service
 ):
-    issuer.seconds = 4
-    is_down = False
-    sts = service(lambda request: error(403, "AccessDenied") if is_down else issuer.as_sts(request))
+    issuer.seconds = 8
+    is_down = iter([False, True])
+    sts = service(
+        lambda request: (
+            error(403, "AccessDenied") if next(is_down, False) else issuer.as_sts(request)
+        )
+    )
     s3_lake.properties |= minio.properties(guarded.url) | assuming(sts)
     site = Site(server, s3_lake)
     site.sales()
@@ -153,10 +157,7 @@ def test_keys_are_renewed_ahead_and_serve_on_if_that_fails(
         time.sleep(0.05)
         return len(sts.seen()) >= times
 
-    is_down = True
-    wait_until(lambda: has_asked(2), "an early renewal")
-    is_down = False
-    wait_until(lambda: has_asked(3), "another renewal")
+    wait_until(lambda: has_asked(3), "an early renewal, and another")
     assert (len(issuer.ends), issuer.rejections) == (2, 0)
     assert "were not renewed" in server.log()
 

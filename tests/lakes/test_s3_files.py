@@ -11,7 +11,7 @@ from s3_harness import arguments, files, parquet
 
 from devkit import faults
 from devkit.lake import append
-from devkit.server import Server
+from devkit.server import Server, wait_until
 
 NAMES = [
     "in/a.csv",
@@ -143,7 +143,7 @@ def test_a_failed_export_leaves_nothing(shared_server, minio, proxy_to, bucket):
         shared_server.sql(f"INSERT INTO {out} {rows}")
     assert minio.objects(bucket) == {}
     assert (len(proxy.seen(r"^POST .*\?delete")), proxy.seen("^DELETE")) == (1, [])
-    assert not glob.glob(f"{shared_server.data_dir}/spill/*/*/*")
+    wait_until(lambda: not glob.glob(f"{shared_server.data_dir}/spill/*/*/*"), "no file to be left")
 
 
 def test_a_table_by_its_path(shared_server, minio, proxy_to, s3_lake):

@@ -8,6 +8,7 @@
 
 #include "base/activity.h"
 #include "base/error.h"
+#include "base/fault.h"
 #include "base/log.h"
 #include "base/stop.h"
 #include "catalog/catalogs.h"
@@ -171,6 +172,7 @@ class Upkeep::State {
       return false;
     }
     try {
+      FaultPoint("upkeep.background", stop);
       const storage::StopScope scope(stop);
       const auto executor = tables_.NewExecutor(
           Format("the upkeep of {}.{}", entry->database, entry->name), stop, MemoryPool::kUpkeep);
