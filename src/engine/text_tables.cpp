@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "engine/column_writer.h"
 #include "engine/handle.h"
+#include "engine/table_function.h"
 
 namespace freshet::engine {
 namespace {
@@ -64,17 +65,12 @@ void Scan(duckdb_function_info info, duckdb_data_chunk output) {
 }  // namespace
 
 void RegisterTextTables(duckdb_connection connection, TextTables& tables) {
-  const Handle<duckdb_table_function, duckdb_destroy_table_function> owner(
-      duckdb_create_table_function());
-  duckdb_table_function function = owner.get();
-  duckdb_table_function_set_name(function, "freshet_texts");
-  duckdb_table_function_add_parameter(function, MakeType(DUCKDB_TYPE_INTEGER).get());
-  duckdb_table_function_set_extra_info(function, &tables, nullptr);
-  duckdb_table_function_set_bind(function, Bind);
-  duckdb_table_function_set_init(function, StartScan);
-  duckdb_table_function_set_function(function, Scan);
-  Ensure(duckdb_register_table_function(connection, function) == DuckDBSuccess,
-         "DuckDB accepts our table function");
+  Register(connection, {.name = "freshet_texts",
+                        .parameters = {DUCKDB_TYPE_INTEGER},
+                        .shared = &tables,
+                        .bind = Bind,
+                        .start = StartScan,
+                        .scan = Scan});
 }
 
 }  // namespace freshet::engine

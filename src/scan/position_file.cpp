@@ -14,6 +14,7 @@
 #include "iceberg/damage.h"
 #include "iceberg/data_file.h"
 #include "scan/arrow_file.h"
+#include "scan/formats/file_part.h"
 #include "scan/parquet_footer.h"
 
 namespace freshet::scan {
@@ -105,7 +106,7 @@ PositionsByFile ReadPositionGroups(const std::string& location, int64_t rows) {
   const auto file = parquet::ParquetFileReader::Open(OpenForArrow(location, *pool),
                                                      parquet::ReaderProperties(pool));
   if (const int64_t stored = file->metadata()->num_rows(); stored != rows) {
-    Fail(ErrorKind::kCorrupt, "it has {} rows, but its manifest says {}", stored, rows);
+    formats::FailRowCount(stored, rows);
   }
   PositionsByFile found;
   for (int i = 0; i < file->metadata()->num_row_groups(); ++i) {

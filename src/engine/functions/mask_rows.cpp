@@ -1,5 +1,6 @@
 #include "engine/functions/functions.h"
 #include "engine/handle.h"
+#include "engine/table_function.h"
 
 // freshet_mask_rows(mask): the members of a row mask in ascending order, as `row_id`.
 namespace freshet::engine {
@@ -37,17 +38,12 @@ void ScanMaskRows(duckdb_function_info info, duckdb_data_chunk output) {
 }  // namespace
 
 void RegisterMaskRows(duckdb_connection connection, FunctionState& state) {
-  const Handle<duckdb_table_function, duckdb_destroy_table_function> owner(
-      duckdb_create_table_function());
-  duckdb_table_function function = owner.get();
-  duckdb_table_function_set_name(function, "freshet_mask_rows");
-  duckdb_table_function_add_parameter(function, MakeType(DUCKDB_TYPE_INTEGER).get());
-  duckdb_table_function_set_extra_info(function, &state, nullptr);
-  duckdb_table_function_set_bind(function, BindMaskRows);
-  duckdb_table_function_set_init(function, StartMaskRows);
-  duckdb_table_function_set_function(function, ScanMaskRows);
-  Ensure(duckdb_register_table_function(connection, function) == DuckDBSuccess,
-         "DuckDB accepts our table function");
+  Register(connection, {.name = "freshet_mask_rows",
+                        .parameters = {DUCKDB_TYPE_INTEGER},
+                        .shared = &state,
+                        .bind = BindMaskRows,
+                        .start = StartMaskRows,
+                        .scan = ScanMaskRows});
 }
 
 }  // namespace freshet::engine

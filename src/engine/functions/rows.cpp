@@ -4,6 +4,7 @@
 #include "engine/column_writer.h"
 #include "engine/functions/functions.h"
 #include "engine/handle.h"
+#include "engine/table_function.h"
 #include "storage/waiting.h"
 
 namespace freshet::engine {
@@ -87,19 +88,13 @@ void Scan(duckdb_function_info info, duckdb_data_chunk output) {
 }  // namespace
 
 void RegisterRows(duckdb_connection connection, FunctionState& state) {
-  const Handle<duckdb_table_function, duckdb_destroy_table_function> owner(
-      duckdb_create_table_function());
-  duckdb_table_function function = owner.get();
-  duckdb_table_function_set_name(function, "freshet_rows");
-  duckdb_table_function_add_parameter(function, MakeType(DUCKDB_TYPE_INTEGER).get());
-  duckdb_table_function_add_parameter(function, MakeType(DUCKDB_TYPE_ANY).get());
-  duckdb_table_function_set_extra_info(function, &state, nullptr);
-  duckdb_table_function_set_bind(function, Bind);
-  duckdb_table_function_set_init(function, StartScan);
-  duckdb_table_function_set_local_init(function, StartThread);
-  duckdb_table_function_set_function(function, Scan);
-  Ensure(duckdb_register_table_function(connection, function) == DuckDBSuccess,
-         "DuckDB accepts our table function");
+  Register(connection, {.name = "freshet_rows",
+                        .parameters = {DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_ANY},
+                        .shared = &state,
+                        .bind = Bind,
+                        .start = StartScan,
+                        .start_thread = StartThread,
+                        .scan = Scan});
 }
 
 }  // namespace freshet::engine
