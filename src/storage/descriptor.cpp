@@ -18,8 +18,8 @@ constexpr size_t kLongestRead = 4 << 20;
 }  // namespace
 
 // Without O_NONBLOCK, opening a pipe would wait for its other end.
-Descriptor::Descriptor(std::string path, int flags)
-    : path_(std::move(path)), number_(open(path_.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0600)) {
+Descriptor::Descriptor(std::string path, int flags, int mode)
+    : path_(std::move(path)), number_(open(path_.c_str(), flags | O_CLOEXEC | O_NONBLOCK, mode)) {
   if (number_ < 0) FailSystemCall(errno, (flags == O_RDONLY ? "read " : "write ") + path_);
 }
 

@@ -10,8 +10,8 @@ namespace freshet::storage {
 // An open local file, read and written by offset. Errors name it. Thread-safe.
 class Descriptor {
  public:
-  // `flags` are those of open(2).
-  Descriptor(std::string path, int flags);
+  // `flags` and `mode` are those of open(2).
+  Descriptor(std::string path, int flags, int mode = 0600);
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor();

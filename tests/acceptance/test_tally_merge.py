@@ -15,6 +15,7 @@ DIGITS = "(VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9))"
 GROUPS = """SELECT day, k, count(*) AS n, count(x) AS xs, CAST(sum(x) AS BIGINT) AS total,
                    CAST(sum(CASE WHEN i % 2 = 0 THEN i END) AS BIGINT) AS evens
             FROM t WHERE i % 11 > 0 GROUP BY day, k"""
+STEPS = ("Tally the change", "Find stored groups", "Add up tallies", "Write changed rows")
 
 
 class Twins:
@@ -92,10 +93,44 @@ def test_groups_come_change_and_go(twins):
     assert rows_in(profile, "Write changed rows", "Unit that writes files") == 0
 
 
+def test_stored_groups_may_come_from_the_index(twins):
+    twins.create_view(GROUPS)
+    twins.refresh("recompute")
+    twins.both("UPDATE t SET x = x + 1, k = concat(k, i % 3) WHERE i % 5 > 0 AND k > ''")
+    twins.server.sql('ADMIN SET FRONTEND CONFIG ("key_index_min_rows" = "0")')
+    try:
+        profile = twins.refresh("delta")
+    finally:
+        twins.server.sql('ADMIN SET FRONTEND CONFIG ("key_index_min_rows" = "500000")')
+    [finding] = steps(profile, "Find stored groups")
+    assert any(steps(finding, "Look up keys in the index"))
+    assert rows_in(profile, "Find stored groups") > 30_000
+
+
+def test_a_unit_of_any_step_may_be_split(server):
+    server.arm("upkeep.background", "pause")  # Its units would take the faults.
+    twins = Twins(server, "split")
+    twins.create_view(GROUPS)
+    twins.refresh("recompute")
+    twins.both("UPDATE t SET x = x + 1, k = concat(k, i % 3) WHERE i % 5 > 0 AND k > ''")
+    split = set()
+    for earlier_units in range(20):
+        server.arm("work.unit", f"out_of_memory {earlier_units} 1")
+        profile = twins.refresh("delta")
+        server.disarm("work.unit")
+        for name in STEPS:
+            units = [unit for step in steps(profile, name) for unit in step["steps"]]
+            split.update(name for unit in units if unit.get("failures"))
+        if split == set(STEPS):
+            break
+        twins.both("UPDATE t SET x = x + 1 WHERE i % 5 > 0")
+    assert split == set(STEPS)
+
+
 def test_delete_files_are_sorted_by_path_and_position(twins):
     for part in range(5):
         twins.both(f"INSERT INTO t SELECT i, day, k, {part} FROM t WHERE i < 100 AND x < 0")
-    twins.both("DELETE FROM t WHERE i % 4 = 1")
+    twins.both("DELETE FROM t WHERE i % 7 = 1")
     table = twins.server.rest_catalog().load_table(f"{twins.database}.t")
     paths = set()
     for file in delete_paths(table):

@@ -3,8 +3,10 @@
 Inputs come in three files or more, so that even these few rows go through rounds of regrouping.
 """
 
+import os
 import random
 import re
+import signal
 from contextlib import contextmanager
 
 import pyarrow as pa
@@ -13,6 +15,7 @@ from harness import columns, refused
 
 from devkit.lake import append, live_files, read_rows
 from devkit.oracle import assert_same_rows
+from tests.ray.killing import paused_at, repeating
 
 EVENTS = columns(seq=pa.int64(), k=pa.int64(), v=pa.int64(), note=pa.string())
 HOT_KEY = 7
@@ -83,7 +86,7 @@ def test_counters_and_extremes_are_merged_through_s3(ray_s3_site):
     view.check_iceberg()
 
 
-def test_counters_are_tallied_on_a_shared_disk(ray_site):
+def test_counters_are_tallied_on_a_shared_disk_though_units_are_lost(ray_site):
     site = ray_site
     site.sql("SET GLOBAL ray_min_input_bytes = 1")
     site.sql("SET ray_min_input_bytes = 1")
@@ -94,7 +97,20 @@ def test_counters_are_tallied_on_a_shared_disk(ray_site):
     )
     build = view.refresh_and_check("recompute")
     source.delete("v < 900")
-    for run in (build, view.refresh_and_check("delta")):
+    killed = []
+
+    def kill_every_third_unit_once_it_has_written():
+        for unit in paused_at(site.server, "worker.before_reply"):
+            os.kill(unit, signal.SIGKILL)
+            killed.append(unit)
+            site.server.arm("worker.before_reply", "pause 2 1")
+
+    site.server.arm("worker.before_reply", "pause 0 1")
+    with repeating(kill_every_third_unit_once_it_has_written):
+        delta = view.refresh_and_check("delta")
+    site.server.disarm("worker.before_reply")
+    assert delta.extra["unitsLost"] == len(killed) > 1
+    for run in (build, delta):
         assert run.extra["remoteUnits"] == run.extra["units"]
         profile = site.server.request("GET", f"/api/profile?query_id={run.id}").text
         assert "Add up tallies" in profile

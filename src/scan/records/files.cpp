@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 
+#include "base/digest.h"
 #include "base/error.h"
 
 namespace freshet::scan::records {
@@ -18,6 +19,22 @@ constexpr size_t kColumnHeaderBytes = kWordBytes + 1;
 
 constexpr size_t kBufferedBytes = 256 << 10;
 constexpr int64_t kBlocksListedAtOnce = 4096;
+
+// The server and its workers may be different users.
+constexpr int kSharedFileMode = 0666;
+
+uint64_t ChecksumOf(std::span<const char> bytes) {
+  return static_cast<uint64_t>(DigestOf({bytes.data(), bytes.size()}));
+}
+
+// The end of a file.
+struct Trailer {
+  // The directory is added in pieces of kBlocksListedAtOnce.
+  void Add(std::span<const char> entries) { checksum = checksum * 31 + ChecksumOf(entries); }
+
+  int64_t blocks = 0;
+  uint64_t checksum = 1;  // So that zeros are no empty file.
+};
 
 uint64_t LoadWord(const char* bytes) {
   uint64_t word = 0;
@@ -50,12 +67,13 @@ size_t KeepRange(std::span<int64_t> records, size_t width, const KeyRange& range
 }  // namespace
 
 FileWriter::FileWriter(const std::string& path, size_t width)
-    : file_(path, O_WRONLY | O_CREAT | O_TRUNC), width_(width) {}
+    : file_(path, O_WRONLY | O_CREAT | O_TRUNC, kSharedFileMode), width_(width) {}
 
 void FileWriter::AddBlock(std::span<const int64_t> records) {
   Block block{.offset = flushed_bytes_ + std::ssize(buffer_),
               .records = static_cast<uint32_t>(records.size() / width_)};
   for (size_t column = 0; column < width_; ++column) PackColumn(records, column, block);
+  block.checksum = ChecksumOf(std::span(buffer_).last(block.bytes));
   blocks_.push_back(block);
   if (buffer_.size() >= kBufferedBytes) Flush();
 }
@@ -90,9 +108,13 @@ void FileWriter::Flush() {
 }
 
 int64_t FileWriter::Finish() {
-  int64_t count = std::ssize(blocks_);
+  Trailer trailer{.blocks = std::ssize(blocks_)};
+  for (int64_t first = 0; first < trailer.blocks; first += kBlocksListedAtOnce) {
+    const int64_t count = std::min(trailer.blocks - first, kBlocksListedAtOnce);
+    trailer.Add(BytesOfItems(std::span(blocks_).subspan(first, count)));
+  }
   buffer_.append_range(BytesOfItems(std::span(blocks_)));
-  buffer_.append_range(BytesOfItems(std::span(&count, 1)));
+  buffer_.append_range(BytesOfItems(std::span(&trailer, 1)));
   Flush();
   return flushed_bytes_;
 }
@@ -111,18 +133,19 @@ std::vector<Block> FileReader::Blocks(const KeyRange& range) {
   constexpr int64_t kEntryBytes = sizeof(Block);
   std::vector<Block> blocks, listed;
   for (size_t file = 0; file < paths_.size(); ++file) {
-    int64_t left = 0;
-    const int64_t end = Open(file).Size() - int64_t{sizeof left};
-    ReadExactly(file, end, BytesOfItems(std::span(&left, 1)));
-    RequireWhole(left >= 0 && left <= end / kEntryBytes, paths_[file]);
-    for (; left > 0; left -= std::ssize(listed)) {
+    Trailer stored, found;
+    const int64_t end = Open(file).Size() - int64_t{sizeof stored};
+    ReadExactly(file, end, BytesOfItems(std::span(&stored, 1)));
+    RequireWhole(stored.blocks >= 0 && stored.blocks <= end / kEntryBytes, paths_[file]);
+    for (int64_t left = stored.blocks; left > 0; left -= std::ssize(listed)) {
       listed.resize(std::min(left, kBlocksListedAtOnce));
       ReadExactly(file, end - left * kEntryBytes, BytesOfItems(std::span(listed)));
+      found.Add(BytesOfItems(std::span(listed)));
       for (const Block& block : listed) {
-        RequireWhole(block.records <= kMostBlockRecords && block.bytes <= end, paths_[file]);
         if (range.Meets(block.keys)) blocks.emplace_back(block).file = file;
       }
     }
+    RequireWhole(found.checksum == stored.checksum, paths_[file]);
   }
   return blocks;
 }
@@ -131,6 +154,7 @@ std::span<const int64_t> FileReader::Read(const Block& block, const KeyRange& ra
   if (bytes_.size() < block.bytes + kWordBytes) bytes_.resize(block.bytes + kWordBytes);
   if (records_.size() < block.records * width) records_.resize(block.records * width);
   ReadExactly(block.file, block.offset, {bytes_.data(), block.bytes});
+  RequireWhole(ChecksumOf({bytes_.data(), block.bytes}) == block.checksum, paths_[block.file]);
   const std::span records(records_.data(), block.records * width);
   const char* next = bytes_.data();
   const char* const end = next + block.bytes;

@@ -8,12 +8,15 @@
 
 #include "storage/descriptor.h"
 
-// Local temporary files of *records*: rows of so many 64-bit integers, of which the first is the
+// Temporary files of *records*: rows of so many 64-bit integers, of which the first is the
 // key. In memory, records lie one after the other.
 //
 // A file is blocks, a directory of them, and their number. A block is columns, each with its least
 // value and then every value's excess over that, in as few bytes as the greatest needs. That is
 // about as small as Parquet makes such rows, and many times faster.
+//
+// Nothing is synced, and a shared disk may lose a write without saying so. So all of a file is
+// checksummed, and reading a damaged part throws kIo.
 namespace freshet::scan::records {
 
 inline constexpr size_t kMostBlockRecords = 2048;
@@ -30,6 +33,7 @@ struct Block {
   int64_t offset = 0;
   uint32_t bytes = 0;
   uint32_t records = 0;
+  uint64_t checksum = 0;
   size_t file = 0;  // Its place among a FileReader's paths.
 };
 

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <fstream>
 
 #include "base/error.h"
 #include "base/format.h"
@@ -162,6 +163,19 @@ TEST_F(RecordsTest, AFileCutShortIsAnError) {
   engine::Query query;
   const std::string read = scan::records::SelectRecords(query, paths, Strings{"a"});
   EXPECT_EQ(FailureOf([&] { Digest(query, read); }), ErrorKind::kIo);
+}
+
+TEST_F(RecordsTest, ZerosAnywhereInAFileAreAnError) {
+  const std::string rows = "SELECT (hash(i) >> 1)::BIGINT FROM range(10) t(i)";
+  const std::string zeros(24, '\0');
+  for (size_t at = 0, size = std::filesystem::file_size(Pack(rows, 1, {})); at < size;
+       at += zeros.size()) {
+    const Strings paths = {Pack(rows, 1, {})};
+    std::fstream(paths[0]).seekp(static_cast<int64_t>(std::min(at, size - zeros.size()))) << zeros;
+    engine::Query query;
+    const std::string read = scan::records::SelectRecords(query, paths, Strings{"a"});
+    EXPECT_EQ(FailureOf([&] { Digest(query, read); }), ErrorKind::kIo) << at;
+  }
 }
 
 }  // namespace
