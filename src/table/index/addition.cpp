@@ -15,7 +15,12 @@
 namespace freshet::table::index {
 namespace {
 
-constexpr int64_t kLargestPartialRun = 32 << 20;
+// A small buffer stays in the processor's cache, and needs no fresh pages. But a merge reads from
+// every partial run for each range of keys, so they must be few.
+constexpr int64_t kSmallestPartialRun = 3 << 19, kLargestPartialRun = 32 << 20;
+constexpr int64_t kPartialRuns = 32, kUsualEntryBytes = 32;
+
+constexpr int64_t kEntriesWorthAThread = 50'000;
 
 // A run is merged once the smaller ones have a quarter of its rows, or if that costs next to
 // nothing.
@@ -108,7 +113,9 @@ work::Outcome Addition::WriteEntries(const work::Unit& unit, const Lease& lease,
                                      const std::string& scratch, const std::stop_token& stop) {
   const ProfileStep step("Index new files");
   // Writing the buffer takes as much again.
-  const int64_t capacity = std::min(lease.bytes() / 8, kLargestPartialRun);
+  const int64_t wanted = scan::Batch::All(files_).Rows() * kUsualEntryBytes / kPartialRuns;
+  const int64_t capacity =
+      std::min(lease.bytes() / 8, std::clamp(wanted, kSmallestPartialRun, kLargestPartialRun));
   EntryBuffer buffer(folder_, capacity);
   engine::Database database(lease, storage::Child(scratch, "spill"), stop, 2 * capacity);
   database.Prepare(unit.query, scan::kReaders);
@@ -121,14 +128,16 @@ work::Outcome Addition::WriteEntries(const work::Unit& unit, const Lease& lease,
   return {};
 }
 
-work::Piece Addition::Merge() {
-  return {
-      .unit = [] { return work::Unit(); },
-      .run =
-          [this](const work::Unit&, const Lease&, const std::string&, const std::stop_token& stop) {
-            WriteMerged(stop);
-            return work::Outcome();
-          }};
+std::vector<work::Piece> Addition::Merge(const work::Executor& executor) {
+  int64_t rows = scan::Batch::All(files_).Rows();
+  for (const Coverage::Cover* cover : ChooseMerged()) rows += cover->rows;
+  const auto help = [this](const work::Unit&, const Lease&, const std::string&,
+                           const std::stop_token& stop) {
+    HelpToMerge(stop);
+    return work::Outcome();
+  };
+  const work::Piece piece{.unit = [] { return work::Unit(); }, .run = help};
+  return std::vector(std::min<size_t>(rows / kEntriesWorthAThread + 1, executor.workers()), piece);
 }
 
 std::vector<const Coverage::Cover*> Addition::ChooseMerged() const {
@@ -143,8 +152,10 @@ std::vector<const Coverage::Cover*> Addition::ChooseMerged() const {
   return chosen;
 }
 
-void Addition::WriteMerged(const std::stop_token& stop) const {
-  const ProfileStep step("Merge index files");
+// Null once the merge is over.
+std::shared_ptr<RunMerge> Addition::JoinMerge(const std::stop_token& stop) {
+  const std::scoped_lock lock(mutex_);
+  if (merge_ || is_merged_) return merge_;
   Run merged{.path = index_.NewPath(), .shelf = coverage_.shelf, .table = stored_.table.location};
   int64_t rows = 0;
   const auto number = [&](int file) {
@@ -161,14 +172,25 @@ void Addition::WriteMerged(const std::stop_token& stop) const {
   const std::vector<int> numbers = renumber(coverage_.uncovered);
   parts.reserve(partial_runs_.size() + coverage_.covers.size());
   for (const Run& run : partial_runs_) parts.push_back({&run, numbers});
-  std::vector<RunPtr> replaced;
   for (const Coverage::Cover* cover : ChooseMerged()) {
     parts.push_back({cover->run.get(), renumber(cover->files)});
-    replaced.push_back(cover->run);
   }
   FaultPoint("index.merge", stop);
-  index_.Add(MergeRuns(std::move(merged), parts, rows, stop), replaced);
-  step.AddRows(rows);
+  return merge_ = std::make_shared<RunMerge>(std::move(merged), std::move(parts), rows);
+}
+
+void Addition::HelpToMerge(const std::stop_token& stop) {
+  const ProfileStep step("Merge index files");
+  const std::shared_ptr<RunMerge> merge = JoinMerge(stop);
+  std::optional<Run> merged = merge ? merge->Help(stop) : std::nullopt;
+  if (!merged) return;
+  step.AddRows(merged->entries);
+  std::vector<RunPtr> replaced;
+  for (const Coverage::Cover* cover : ChooseMerged()) replaced.push_back(cover->run);
+  const std::scoped_lock lock(mutex_);
+  merge_.reset();
+  index_.Add(*std::move(merged), replaced);
+  is_merged_ = true;
 }
 
 }  // namespace freshet::table::index

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
 #include "table/index/coverage.h"
+#include "table/index/run_writer.h"
 #include "work/executor.h"
 
 namespace freshet::table::index {
@@ -20,14 +22,15 @@ class Addition {
            const std::string& folder);
 
   std::vector<work::Piece> ReadFiles(const work::Executor& executor);
-  work::Piece Merge();
+  std::vector<work::Piece> Merge(const work::Executor& executor);
 
  private:
   work::Unit SelectEntries(const scan::Batch& batch) const;
   work::Outcome WriteEntries(const work::Unit& unit, const Lease& lease, const std::string& scratch,
                              const std::stop_token& stop);
   std::vector<const Coverage::Cover*> ChooseMerged() const;
-  void WriteMerged(const std::stop_token& stop) const;
+  std::shared_ptr<RunMerge> JoinMerge(const std::stop_token& stop);
+  void HelpToMerge(const std::stop_token& stop);
 
   KeyIndex& index_;
   const StoredState& stored_;
@@ -36,7 +39,9 @@ class Addition {
   std::vector<scan::Input> files_;  // Without their deletes.
 
   std::mutex mutex_;
-  std::vector<Run> partial_runs_;  // Their entries' files are indexes into `files_`.
+  std::vector<Run> partial_runs_;    // Their entries' files are indexes into `files_`.
+  std::shared_ptr<RunMerge> merge_;  // Only while it is under way, as it holds a file open.
+  bool is_merged_ = false;
 };
 
 }  // namespace freshet::table::index

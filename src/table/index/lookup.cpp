@@ -52,6 +52,7 @@ class Lookup {
     if (!is_damage && !would_recur) return false;
     Log(LogLevel::kWarning,
         Format("Scanning {} in place of its index: {}", stored_.table.location, error.what()));
+    if (has_change_failed_ && !is_damage) return true;
     for (const auto& [shelf, files] : shelves_) {
       is_damage ? index_.RemoveShelf(shelf) : index_.GiveUp(shelf);
     }
@@ -64,7 +65,7 @@ class Lookup {
     int64_t missing = Survey();
     if (missing > 0 && !index_.MakeRoom(missing * EstimateEntryBytes())) return false;
     const work::TempFolder folder(executor_);
-    std::vector<work::Piece> reads = {GatherKeys(select_keys, keys_)}, merges;
+    std::vector<work::Piece> reads = {ReadChange(select_keys)}, merges;
     std::deque<Addition> additions;
     int64_t added = 0;
     for (Coverage& coverage : coverages_) {
@@ -76,13 +77,26 @@ class Lookup {
       if (count == 0) continue;
       Addition& addition = additions.emplace_back(index_, stored_, coverage, folder.path());
       reads.append_range(addition.ReadFiles(executor_));
-      merges.push_back(addition.Merge());
+      merges.append_range(addition.Merge(executor_));
     }
     executor_.Run(std::move(reads));
     executor_.Run(std::move(merges));
     executor_.index_usage().rows_indexed += added;
     if (!additions.empty()) missing = Survey();
     return missing == 0;
+  }
+
+  work::Piece ReadChange(const std::function<std::string(scan::Reader&)>& select_keys) {
+    work::Piece piece = GatherKeys(select_keys, keys_);
+    piece.run = [this, gather = std::move(piece.run)](const auto&... arguments) {
+      try {
+        return gather(arguments...);
+      } catch (const Error& error) {
+        has_change_failed_ = error.kind() != ErrorKind::kCancelled;
+        throw;
+      }
+    };
+    return piece;
   }
 
   // Gives how many rows no run covers.
@@ -106,7 +120,8 @@ class Lookup {
   work::Executor& executor_;
   const FilesByShelf shelves_;
   std::vector<Coverage> coverages_;
-  std::vector<uint64_t> keys_;  // They ascend.
+  std::vector<uint64_t> keys_;      // They ascend.
+  bool has_change_failed_ = false;  // Which says nothing against the index.
 };
 
 }  // namespace

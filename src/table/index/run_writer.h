@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -9,7 +10,7 @@
 
 #include "table/index/run.h"
 
-// Both functions take a run with its path, shelf, table and files, and fill in the rest. They throw
+// Both writers take a run with its path, shelf, table and files, and fill in the rest. They throw
 // kUnsupported if a bucket is too large, and leave no file if they fail. Neither sorts: entries are
 // counted by bucket, and then copied to their places.
 namespace freshet::table::index {
@@ -25,8 +26,20 @@ struct RunPart {
   std::vector<int> numbers;  // For each of the run's files.
 };
 
-// A run with the entries of all the parts, which must be so many. It takes a few megabytes of
-// memory. Also throws as RunReader does.
-Run MergeRuns(Run run, std::span<const RunPart> parts, int64_t count, const std::stop_token& stop);
+// Makes a run with the entries of all the parts, which must be so many.
+class RunMerge {
+ public:
+  RunMerge(Run run, std::vector<RunPart> parts, int64_t count);
+  ~RunMerge();
+
+  // Works until nothing is left to start, in a few megabytes of memory. Any number of threads may
+  // call it, and the one that ends the work gets the run. Also throws as RunReader does. A failure
+  // is final, and the other callers throw it too.
+  std::optional<Run> Help(const std::stop_token& stop);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace freshet::table::index

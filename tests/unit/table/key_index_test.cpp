@@ -10,6 +10,7 @@
 #include "base/config.h"
 #include "base/error.h"
 #include "storage/files.h"
+#include "storage/waiting.h"
 #include "table/index/lookup.h"
 #include "table/index/run_reader.h"
 #include "table/index/run_writer.h"
@@ -38,6 +39,15 @@ class RunTest : public testing::Test {
       bytes += row;
     }
     return WritePartialRun(Named(), bytes, std::ssize(entries));
+  }
+
+  index::Run Merged(const std::vector<RunPart>& parts, int64_t count) {
+    RunMerge merge(Named(), parts, count);
+    std::vector<std::optional<index::Run>> results(4);
+    storage::InParallel(4, 4, [&](size_t helper) { results[helper] = merge.Help({}); });
+    std::erase_if(results, [](const auto& result) { return !result; });
+    EXPECT_EQ(results.size(), 1);
+    return results.at(0).value_or(index::Run());
   }
 
   static Entries Find(const index::Run& run, std::vector<uint64_t> keys) {
@@ -74,7 +84,7 @@ TEST_F(RunTest, AMergeHasTheEntriesOfTheFilesThatItKeeps) {
   std::vector<RunPart> parts;
   parts.reserve(runs.size());
   for (const index::Run& run : runs) parts.push_back({&run, {1, RunPart::kLeftOut, 0}});
-  const index::Run merged = index::Run::Load(MergeRuns(Named(), parts, std::ssize(kept), {}).path);
+  const index::Run merged = index::Run::Load(Merged(parts, std::ssize(kept)).path);
 
   std::ranges::sort(kept);
   EXPECT_EQ(Find(merged, keys), kept);
@@ -85,13 +95,23 @@ TEST_F(RunTest, AMergeHasTheEntriesOfTheFilesThatItKeeps) {
   EXPECT_EQ(Find(merged, keys), kept);
 }
 
+TEST_F(RunTest, AFailureEndsAMergeForAllHelpersAndLeavesNoFile) {
+  std::mt19937_64 random(1);
+  Entries entries(200'000);
+  for (auto& entry : entries) entry = {random(), 0, "some bytes"};
+  const index::Run partial = Partial(entries);
+  storage::Descriptor(partial.path, O_WRONLY).Write(partial.bytes / 2, "damage");
+  EXPECT_THROW(Merged({{&partial, {0}}}, std::ssize(entries)), Error);
+  EXPECT_EQ(storage::ListFiles(folder_.path()).size(), 1);
+}
+
 TEST_F(RunTest, AChangeToAnyByteIsNoticed) {
   std::mt19937_64 random(2);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   Entries entries;
   std::vector<uint64_t> keys;
   while (keys.size() < 60) entries.emplace_back(keys.emplace_back(random()), 0, "row");
   const index::Run partial = Partial(entries);
-  const index::Run run = MergeRuns(Named(), {{{&partial, {0, 1, 2}}}}, 60, {});
+  const index::Run run = Merged({{&partial, {0, 1, 2}}}, 60);
   ASSERT_GT(run.buckets, 1);
   const std::string bytes = storage::ReadFile(run.path);
   const storage::Descriptor file(run.path, O_WRONLY);
@@ -320,6 +340,19 @@ TEST_F(KeyIndexTest, RestsAfterAKeyWithTooManyRows) {
   EXPECT_FALSE(IndexServes(State(), 1, executor_));
   test_time += std::chrono::hours(2);
   EXPECT_TRUE(IndexServes(State(), 1, executor_));
+}
+
+TEST_F(KeyIndexTest, OutlastsAChangeThatCannotBeRead) {
+  AddFile(1000, 100);
+  EXPECT_TRUE(Answers(10));
+  const std::vector<std::string> runs = Runs();
+  const auto unreadable = [](scan::Reader&) {
+    return Format("SELECT 1::BIGINT AS hi WHERE freshet_fail({}, 'no disk')",
+                  static_cast<int>(ErrorKind::kIo));
+  };
+  EXPECT_FALSE(FindInIndex(State(), 1, unreadable, executor_));
+  EXPECT_EQ(Runs(), runs);
+  EXPECT_TRUE(Answers(10));
 }
 
 TEST_F(KeyIndexTest, EvictsOnlyWhatIsNotInUse) {
