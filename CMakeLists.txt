@@ -20,7 +20,8 @@ enable_testing()
 freshet_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE spdlog::spdlog)
 freshet_layer(storage PUBLIC base PRIVATE CURL::libcurl ${AWS_LIBRARIES}
   ${SSL_LIBRARY} ${CRYPTO_LIBRARY})
-freshet_layer(iceberg PUBLIC storage PRIVATE ZLIB::ZLIB zstd::libzstd_shared Snappy::snappy)
+freshet_layer(iceberg PUBLIC storage PRIVATE ZLIB::ZLIB zstd::libzstd_shared Snappy::snappy
+  simdjson::simdjson)
 freshet_layer(catalog PUBLIC iceberg PRIVATE SQLite3::SQLite3 PostgreSQL::PostgreSQL
   ${THRIFT_LIBRARY})
 freshet_layer(access PUBLIC catalog PRIVATE ${CRYPTO_LIBRARY})

@@ -5,6 +5,7 @@
 
 #include "iceberg/compression.h"
 #include "iceberg/damage.h"
+#include "iceberg/history_reader.h"
 #include "iceberg/history_text.h"
 #include "iceberg/schema_json.h"
 
@@ -84,8 +85,11 @@ void ParseRefs(const Json& json, TableMetadata& table) {
   }
 }
 
-TableMetadata ParseTable(const Json& json) {
-  TableMetadata table{.format_version = IntMember(json, "format-version")};
+TableMetadata ParseTable(std::string_view text) {
+  TableMetadata table;
+  const std::optional<std::string> rest = TakeHistory(text, table);
+  const Json json = ParseJson(rest ? *rest : text);
+  table.format_version = IntMember(json, "format-version");
   if (table.format_version < 1 || table.format_version > kHighestFormatVersion) {
     Fail(ErrorKind::kUnsupported, "Iceberg format version {} is not supported",
          table.format_version);
@@ -200,7 +204,7 @@ SnapshotRef ParseRef(const Json& json) {
 
 TableMetadata ParseMetadata(std::string_view bytes, const std::string& file_location) {
   TableMetadata table = NamingFile("table metadata file", file_location, [&] {
-    return ParseTable(bytes.starts_with("\x1f\x8b") ? ParseJson(Gunzip(bytes)) : ParseJson(bytes));
+    return bytes.starts_with("\x1f\x8b") ? ParseTable(Gunzip(bytes)) : ParseTable(bytes);
   });
   table.file_location = file_location;
   return table;
