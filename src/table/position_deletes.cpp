@@ -125,7 +125,11 @@ std::vector<iceberg::DataFile> ReplaceStoredRows(const Sink& sink, std::vector<w
                                                  double share) {
   // No stored row is read, so more batches would mainly mean more delete files.
   std::vector<scan::Batch> batches;
-  if (chosen.MayHave("stored_id")) batches = LargeBatches(files, 1, executor);
+  if (chosen.MayHave("stored_id")) {
+    const bool are_few = !executor.is_spread() && chosen.Rows() <= executor.rows_per_unit();
+    batches =
+        are_few ? scan::MakeBatches(files, INT64_MAX / 2, 1) : LargeBatches(files, 1, executor);
+  }
   const BatchSelect choose = ChooseStoredIds(chosen, batches, executor);
   return ReplaceStoredRows(sink, std::move(rows), files, batches, choose, executor, share);
 }

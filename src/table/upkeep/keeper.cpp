@@ -22,8 +22,9 @@ constexpr int kPortionsPerTurn = 16;
 // Each takes a portion, and a commit of many would rewrite files that are not yet worth it.
 constexpr int kMostWorkers = 4;
 
-// Where rows keep changing, a larger file mostly wears out before a second merge would pay.
-constexpr int64_t kSmallBytesInRefresh = 8 << 20;
+// Where rows keep changing, a larger file mostly wears out before a second merge would pay. It has
+// about a whole row group, so merging it would not speed a scan either.
+constexpr int64_t kSmallBytesInRefresh = 4 << 20;
 
 // The wait after a failure starts at a second, and doubles this often.
 constexpr int kMostDoublings = 9;

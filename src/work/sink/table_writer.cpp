@@ -119,11 +119,10 @@ class TableWriter::State {
   }
 
   void FinishSorters() {
+    const std::vector<IdleSorter> all = std::exchange(idle_, {});
+    storage::InParallel(all.size(), lease_.threads(), [&](size_t i) { all[i].sorter->Finish(); });
     int64_t coded = 0;
-    for (const IdleSorter& idle : std::exchange(idle_, {})) {
-      idle.sorter->Finish();
-      coded += idle.sorter->coded_values();
-    }
+    for (const IdleSorter& idle : all) coded += idle.sorter->coded_values();
     if (coded > 0) CountInProfile({"values kept as codes", coded});
   }
 
