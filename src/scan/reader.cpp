@@ -15,8 +15,16 @@ using iceberg::Field;
 
 namespace {
 
-// With fewer rows, a second SELECT costs more than testing each of them.
-constexpr int64_t kRowsWorthSparing = 100'000;
+// Whether the files without deletes should have a SELECT of their own, which tests no row. That
+// has its cost, and each row of the others must then look up its file's number.
+bool IsWorthSparing(const Batch& batch) {
+  constexpr int64_t kLeastRows = 100'000;
+  int64_t balance = 0;
+  for (const Input& input : batch.inputs) {
+    balance += input.file().record_count * (input.change.after->empty() ? 1 : -1);
+  }
+  return batch.Rows() >= kLeastRows && balance >= 0;
+}
 
 // The batch's rows. In the files that `is_tested` accepts, only those that meet the condition.
 std::string ReadTested(engine::Query& query, const iceberg::TableMetadata& table,
@@ -70,9 +78,8 @@ std::string Reader::Select(const iceberg::TableMetadata& table, std::span<const 
   const std::string columns =
       Join(fields, "", [](const Field& field) { return FieldName(field.id) + ", "; });
   if (batch.OnlyAdds()) {
-    const auto may_have_deletes = [is_small =
-                                       batch.Rows() < kRowsWorthSparing](const auto& change) {
-      return is_small || !change.after->empty();
+    const auto may_have_deletes = [tests_all = !IsWorthSparing(batch)](const auto& change) {
+      return tests_all || !change.after->empty();
     };
     return Format("SELECT {}row_id, 1::BIGINT AS weight FROM ({})", columns,
                   ReadTested(query_, table, fields, batch, may_have_deletes, live.after));
