@@ -4,6 +4,7 @@ The server keeps the time: it gives up a driver that falls silent, and starts an
 """
 
 import asyncio
+import gc
 import logging
 import os
 import socket
@@ -32,6 +33,7 @@ def connect(address: str) -> None:
         socket.create_connection((host.strip("[]"), int(port)), _KNOCK_SECONDS).close()
     os.environ.setdefault("RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO", "0")  # Or Ray prints a tip.
     ray.init(address, log_to_driver=False, logging_level=logging.WARNING)
+    gc.freeze()  # While tasks queue, Ray asks for full collections, which would walk its modules.
 
 
 def serve(source: IO[bytes], sink: IO[bytes], program: str) -> None:
