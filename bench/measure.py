@@ -9,10 +9,11 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from bench.background import Background
 from devkit.lake import Row
 from devkit.runs import Run, timed_refresh
 from devkit.server import Server
@@ -20,6 +21,7 @@ from devkit.server import Server
 THREADS = 2
 MEMORY_LIMIT = "1GB"
 MEMORY_LIMIT_BYTES = 2**30
+DUCKDB_MEMORY_LIMIT = "1GiB"  # Its gigabyte is a thousand million bytes.
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def measure_baseline_query(
     """The same with the rows, whose fetching is timed."""
     config = {
         "threads": THREADS,
-        "memory_limit": MEMORY_LIMIT,
+        "memory_limit": DUCKDB_MEMORY_LIMIT,
         "preserve_insertion_order": False,
         "temp_directory": str(spill_folder),
     }
@@ -106,6 +108,17 @@ def measure_refresh(server: Server, view: str, spill_folder: Path) -> tuple[Run,
         run, seconds = timed_refresh(server, view)
     peak = server.peak_resident_bytes()
     return run, Measurement(seconds, peak, spill.peak_bytes, run.extra["spillBytes"])
+
+
+def measure_refresh_and_upkeep(
+    server: Server, view: str, spill_folder: Path
+) -> tuple[Run, Measurement]:
+    """The same, with the CPU time that the server then uses until it is idle."""
+    background = Background(server.pid)
+    background.settle()
+    run, measurement = measure_refresh(server, view, spill_folder)
+    background.take()
+    return run, replace(measurement, seconds=measurement.seconds + background.settle())
 
 
 def measure_statement(server: Server, statement: str, spill_folder: Path) -> Measurement:

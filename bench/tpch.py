@@ -112,7 +112,7 @@ def _refresh(server: Server, view: View, tables: tpch_data.Tables, scratch: Path
     result = scratch / "result.parquet"
     statement = f"COPY ({view.query}) TO '{result}' (COMPRESSION zstd, COMPRESSION_LEVEL 1)"
     baseline = measure.measure_baseline(statement, scratch / "baseline", tables.baseline_views)
-    run, refresh = measure.measure_refresh(server, _full_name(view), scratch / "spill")
+    run, refresh = measure.measure_refresh_and_upkeep(server, _full_name(view), scratch / "spill")
     view.baselines.append(baseline)
     view.refreshes.append(refresh)
     view.strategies |= run.strategies

@@ -23,7 +23,9 @@ class ViewTrial:
         self.measurements.setdefault(name, []).append(measurement)
 
     def measure_refresh(self, view: str, name: str, strategy: str) -> tuple[Run, Measurement]:
-        run, measurement = measure.measure_refresh(self.server, view, self.scratch / "spill")
+        run, measurement = measure.measure_refresh_and_upkeep(
+            self.server, view, self.scratch / "spill"
+        )
         if run.strategies != {strategy}:
             self.wrong.append(f"wrong strategy for {name}: {sorted(run.strategies)}")
         return run, measurement

@@ -36,6 +36,7 @@ def judge_query(watch: Watch, workload: str, query: str, expected: list[list[str
     table = watch.server.rest_catalog().load_table(watch.view)
     watch.findings.check("delete files after a full compaction", delete_paths(table), set())
     compacted = _time_query(watch, "compacted", query, expected)
+    watch.findings.check_peak(f"{workload}.query", watch.server.peak_resident_bytes())
     watch.findings.figures[f"{workload}.query"] = Figure(aged, compacted)
 
 

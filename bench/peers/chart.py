@@ -49,7 +49,7 @@ def _row(timing: Timing, y: int, place: Callable[[float], float]) -> Iterator[st
     colour = {FRESHET: ACCENT, FLOOR: FAINT}.get(timing.engine, INK)
     yield _text(24, y, timing.engine, colour)
     if timing.seconds is None:
-        yield _text(LEFT + 6, y, "cannot run all of it", FAINT, 'font-style="italic"')
+        yield _text(LEFT + 6, y, "no time for all of it", FAINT, 'font-style="italic"')
         return
     x, fill = place(timing.seconds), colour if timing.durable else "white"
     yield f'<path d="M{LEFT} {y - 4}H{x}" stroke="{colour}" stroke-opacity="0.3"/>'

@@ -71,10 +71,10 @@ def run(args: argparse.Namespace, cache: Path) -> list[str]:
         if args.prepare:
             steps.prepare(part)
             continue
-        program = f", program {_digest(PROGRAM)}" if name in PARTS else ""
+        part.findings.program = _digest(PROGRAM) if name in PARTS else ""
         steps.run(part)
         took = f"took {time.monotonic() - start:.0f} s"
-        part.findings.provenance = f"{time.strftime('%Y-%m-%d %H:%M')}, {took}{program}"
+        part.findings.provenance = f"{time.strftime('%Y-%m-%d %H:%M')}, {took}"
         findings.store(results, name, part.findings)
     if args.prepare:
         return []

@@ -5,6 +5,9 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from bench.measure import MEMORY_LIMIT_BYTES
+from bench.report import mebibytes
+
 FRESHET = "Freshet"
 BASELINE = "DuckDB, recomputing"
 FLOOR = "Floor"
@@ -38,10 +41,15 @@ class Findings:
     series: dict[str, list[float]] = field(default_factory=dict)  # For the file alone.
     wrong: list[str] = field(default_factory=list)
     provenance: str = ""
+    program: str = ""  # A digest of Freshet's, if it ran.
 
     def check(self, what: str, found: object, expected: object) -> None:
         if found != expected:
             self.wrong.append(f"wrong {what}: {found!s:.300}, not {expected!s:.300}")
+
+    def check_peak(self, work: str, peak: int) -> None:
+        if peak > MEMORY_LIMIT_BYTES:
+            self.wrong.append(f"{work} broke the memory limit, with {mebibytes(peak)}")
 
     def note(self, name: str, text: str) -> None:
         print(f"{name}: {text}", flush=True)

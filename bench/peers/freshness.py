@@ -72,6 +72,7 @@ def run(part: Part) -> None:
         findings.check("rows of the view", found, sorted(sales.totals.items()))
         strategies = Counter(s for run in find_runs(server, "true") for s in run.strategies)
         findings.check("strategies", strategies, Counter(recompute=1, delta=len(loads)))
+        findings.check_peak("async", server.peak_resident_bytes())
     findings.figures["async"] = Figure(median(delays), median(loads))
     findings.series |= {"loads": loads, "delays": delays}
 

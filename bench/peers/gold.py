@@ -43,7 +43,6 @@ def run(part: Part) -> None:
         _floors(part, trial.scratch)
 
         batches.apply_until(size.refreshes)
-        part.check_peak("gold.aged", trial.server.peak_resident_bytes())
         aging.judge_refreshes(watch, "gold", batches.refreshes)
         part.findings.note("The index, outside the warehouse", aging.index_size(trial.server))
         part.findings.note("CPU time of a batch's loads and their upkeep", batches.cost_of_loads())

@@ -55,7 +55,7 @@ class Workload:
                 f"the background; the first refresh {duration(first.seconds)}; "
                 f"the index {aging.index_size(server)}",
             )
-            part.check_peak(f"{self.name}.larger", server.peak_resident_bytes())
+            part.findings.check_peak(f"{self.name}.larger", server.peak_resident_bytes())
             found = _checksum(server.rest_catalog().load_table(self.view), scratch)
             part.findings.check(f"rows after {changes} changes", found, expected)
         return mean_seconds(rest)

@@ -7,11 +7,11 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from bench.measure import MEMORY_LIMIT_BYTES, Measurement
+from bench.measure import Measurement
 from bench.peers.findings import BASELINE, FRESHET, Figure, Findings, Timing, duration
 from bench.peers.size import Size
 from bench.peers.watch import Refresh
-from bench.report import mebibytes, median_seconds
+from bench.report import median_seconds
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Part:
             Timing(work, FRESHET, seconds, peak),
             Timing(work, BASELINE, reference, max(run.peak_resident_bytes for run in baselines)),
         ]
-        self.check_peak(work, peak)
+        self.findings.check_peak(work, peak)
 
     def compare_builds(
         self, work: str, builds: Sequence[Refresh], peak: int, baselines: Sequence[Measurement]
@@ -45,7 +45,3 @@ class Part:
         self.compare(work, median(build.waited for build in builds), peak, baselines)
         background = median(build.background for build in builds)
         self.findings.note("In the background after the first build", duration(background))
-
-    def check_peak(self, work: str, peak: int) -> None:
-        if peak > MEMORY_LIMIT_BYTES:
-            self.findings.wrong.append(f"{work} broke the memory limit, with {mebibytes(peak)}")

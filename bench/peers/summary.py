@@ -52,9 +52,13 @@ class Summary:
         for name, part in self._parts.items():
             lines = [f"  {what}: {text}" for what, text in part.details.items()]
             sections.append("\n".join([f"{name} ({part.provenance})", *lines]))
-        is_wrong = any(part.wrong for part in self._parts.values())
-        verdict = "The results are WRONG." if is_wrong else "All rows equal those expected."
-        return "\n\n".join([*sections, verdict])
+        if len({part.program for part in self._parts.values()} - {""}) > 1:
+            sections.append("The parts measured different builds of Freshet.")
+        if any(part.wrong for part in self._parts.values()):
+            sections.append("The results are WRONG.")
+        elif self._parts:
+            sections.append("All rows equal those expected.")
+        return "\n\n".join(sections)
 
     def _target_row(self, key: str, goal: Goal) -> list[str]:
         if (figure := self._figures.get(key)) is None:
@@ -69,7 +73,7 @@ class Summary:
 
     def _peer_row(self) -> list[str]:
         races, winners = self._races(), self._winners()
-        if all(timing.engine == BASELINE for timing in races):
+        if not winners and all(timing.engine == BASELINE for timing in races):
             return [PEER_TARGET, "", "", "", "", "none", "not measured", ""]
         count = f"{len(winners)} of {len(races)}"
         return [PEER_TARGET, "", "", "", count, "none", self._verdict(not winners), ""]

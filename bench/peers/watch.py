@@ -1,24 +1,18 @@
 """Times refreshes together with whatever the server does in the background."""
 
-import ctypes
 import os
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import mean, median
 
+from bench.background import Background
 from bench.peers.findings import Findings, duration
 from bench.peers.source import Source
 from devkit.lake import Lake
 from devkit.oracle import Checksum, checksum_table
 from devkit.runs import find_run
-from devkit.server import Server, wait_until
-
-# The server is idle once it has used less than a tenth of a core for so long.
-QUIET_SECONDS = 0.02
-PATIENCE_SECONDS = 900
+from devkit.server import Server
 
 
 @dataclass(frozen=True)
@@ -38,11 +32,7 @@ class Watch:
         self.server = server
         self.view = view
         self.findings = findings
-        clock = ctypes.c_int()
-        if error := ctypes.CDLL(None).clock_getcpuclockid(server.pid, ctypes.byref(clock)):
-            raise OSError(error, os.strerror(error))
-        self._clock = clock.value
-        self._counted = self._cpu_seconds()
+        self._background = Background(server.pid)
 
     def build(self) -> Refresh:
         os.sync()  # Earlier writes must not be charged to this run.
@@ -68,42 +58,21 @@ class Watch:
 
     def settle(self) -> float:
         """Waits until the server is idle. Returns its CPU seconds that were not yet counted."""
-        wait_until(self._stays_idle, "the server to be idle", PATIENCE_SECONDS)
-        return self._take_cpu_seconds()
+        return self._background.settle()
 
     def _refresh(self, strategy: str, source_rows: int | None) -> Refresh:
-        background = self._take_cpu_seconds()
+        background = self._background.take()
         start = time.perf_counter()
         [(run_id,)] = self.server.sql(f"REFRESH MATERIALIZED VIEW {self.view} WITH SYNC MODE")
         waited = time.perf_counter() - start
-        self._take_cpu_seconds()
+        self._background.take()
         background += self.settle()
         run = find_run(self.server, run_id)
-        self._take_cpu_seconds()
+        self._background.take()
         self.findings.check(f"strategy of {self.view}", run.strategies, {strategy})
         if source_rows is not None:
             self.findings.check("count of rows read", run.extra["sourceRowsRead"], source_rows)
         return Refresh(waited, background)
-
-    def _cpu_seconds(self) -> float:
-        return time.clock_gettime(self._clock)
-
-    def _take_cpu_seconds(self) -> float:
-        before, self._counted = self._counted, self._cpu_seconds()
-        return self._counted - before
-
-    def _stays_idle(self) -> bool:
-        before = self._cpu_seconds()
-        time.sleep(QUIET_SECONDS)
-        return self._cpu_seconds() - before < QUIET_SECONDS / 10 and not self._is_waiting()
-
-    def _is_waiting(self) -> bool:
-        """Whether any of its threads waits for a core or for the disk."""
-        for thread in Path(f"/proc/{self.server.pid}/task").iterdir():
-            with suppress(FileNotFoundError, ProcessLookupError):
-                if (thread / "stat").read_text().rpartition(") ")[2].startswith(("R", "D")):
-                    return True
-        return False
 
 
 def show_progress(refreshes: Sequence[Refresh]) -> None:

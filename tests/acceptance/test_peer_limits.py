@@ -22,7 +22,7 @@ def test_a_refused_or_endless_step_gives_its_reason(tmp_path):
         with pytest.raises(GaveUp, match="^build: Catalog Error: Table with name missing"):
             peer.run("build", ["CREATE TABLE kept AS SELECT 1", "FROM missing"])
         with pytest.raises(GaveUp, match="^refresh: not done in 0.1 s"):
-            peer.run("refresh", [ENDLESS], seconds=0.1)
+            peer.measure("refresh", [ENDLESS], seconds=0.1)
         # The database is locked for as long as the first process lives.
         assert peer.measure("next", ["FROM kept"]).peak_resident_bytes > 0
 
@@ -32,7 +32,7 @@ def test_a_peer_that_outgrows_its_memory_is_ended(tmp_path, monkeypatch):
         most = peer.measure("start", []).peak_resident_bytes + (50 << 20)
         monkeypatch.setattr(process, "MOST_RESIDENT_BYTES", most)
         with pytest.raises(GaveUp, match=r"^build: passed \d+ MiB resident"):
-            peer.run("build", ["SELECT len(list(range)) FROM range(20_000_000)"])
+            peer.measure("build", ["SELECT len(list(range)) FROM range(20_000_000)"])
 
 
 def test_a_peer_that_does_not_start_fails_the_benchmark(tmp_path):

@@ -3,12 +3,12 @@
 import subprocess
 import sys
 from functools import partial
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import duckdb
 import pytest
 
+from bench.background import Background
 from bench.measure import Measurement
 from bench.peers import findings, rivals
 from bench.peers.findings import BASELINE, FRESHET, Figure, Findings, Timing
@@ -18,7 +18,7 @@ from bench.peers.size import Size
 from bench.peers.source import read
 from bench.peers.summary import Summary
 from bench.peers.targets import TARGETS
-from bench.peers.watch import Refresh, Watch, early_and_late
+from bench.peers.watch import Refresh, early_and_late
 from devkit.server import ROOT
 
 pytestmark = pytest.mark.not_in(because="the programs start their own servers")
@@ -86,6 +86,16 @@ def test_a_target_is_missed_on_either_side_but_only_at_full_size():
     ]
 
 
+def test_a_report_says_if_its_parts_measured_different_programs():
+    def report(*programs):
+        parts = {f"part {n}": Findings(program=program) for n, program in enumerate(programs)}
+        return str(Summary(parts, full_size=True))
+
+    assert "different builds" in report("one", "", "two")
+    assert "different builds" not in report("one", "", "one")
+    assert "All rows" not in report()
+
+
 def test_only_a_durable_refresh_beats_freshet_but_every_win_is_shown():
     own = {work: Figure(2, 100) for work in ("gold.build", "gold.refresh", "tpch/q1", "tpch/q3")}
     timings = [
@@ -121,9 +131,9 @@ while time.process_time() < end: pass
 input()"""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
-        watch = Watch(SimpleNamespace(pid=process.pid), "", Findings())
+        background = Background(process.pid)
         process.stdin.write(b"\n")
         process.stdout.readline()
-        counted = watch.settle()
+        counted = background.settle()
         process.stdin.write(b"\n")
     assert counted >= 0.1

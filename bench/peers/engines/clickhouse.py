@@ -35,6 +35,7 @@ _CONFIG = f"""<clickhouse>
 _SETTINGS = f"""SET max_threads = {measure.THREADS}, max_insert_threads = {measure.THREADS},
     max_memory_usage = {_LIMIT}, max_bytes_before_external_group_by = {_LIMIT // 3},
     max_bytes_before_external_sort = {_LIMIT // 3}, min_insert_block_size_bytes = {_LIMIT // 16},
+    max_bytes_ratio_before_external_sort = 0, parallel_view_processing = 1,
     input_format_parquet_memory_high_watermark = {_LIMIT // 8},
     storage_file_read_method = 'pread', schema_inference_make_columns_nullable = 0,
     use_hive_partitioning = 0, output_format_parquet_compression_method = 'lz4',
@@ -91,7 +92,8 @@ def _through_view(job: Job, columns: str, target: str, query: str, result: str) 
     def insert(files: Sequence[str]) -> list[str]:
         return [f"INSERT INTO source SELECT * FROM {_read(files, columns)}"]
 
-    export = _export(result, result_folder(job))
+    lenient = "SET max_block_size = 8192, max_memory_usage = 0"
+    export = [lenient, *_export(result, result_folder(job))]
     return Script(
         setup, insert(history_files(job)), each_change(job, insert), export, _QUIET, _NOTE
     )
@@ -124,12 +126,13 @@ def _bitmaps(job: Job) -> Script:
         FROM target GROUP BY hour""",
     )
 
-    def insert(files: Sequence[str]) -> list[str]:
+    def insert(
+        files: Sequence[str], is_new: str = "joinGet(devices, 'id', device) = 0"
+    ) -> list[str]:
         return [
             f"""INSERT INTO devices
             SELECT device, (SELECT count() FROM devices) + rowNumberInAllBlocks() + 1
-            FROM (SELECT DISTINCT device FROM {_read(files, columns)}
-                  WHERE joinGet(devices, 'id', device) = 0)""",
+            FROM (SELECT DISTINCT device FROM {_read(files, columns)} WHERE {is_new})""",
             f"INSERT INTO source SELECT * FROM {_read(files, columns)}",
         ]
 
@@ -137,8 +140,11 @@ def _bitmaps(job: Job) -> Script:
     return replace(
         script,
         setup=[devices, *script.setup],
-        build=insert(history_files(job)),
+        build=insert(
+            history_files(job), "true"
+        ),  # Several blocks cannot be added while it is read.
         refreshes=each_change(job, insert),
+        note=f"the ids are not synced; {script.note}",
     )
 
 

@@ -9,14 +9,12 @@ from bench.peers.job import Commit, Job, Kept, Unable
 from bench.peers.source import oracle
 from devkit import ad_events
 
-BUILD_SECONDS = 60
-
 _NO_WRITER = Unable(
     "it writes Parquet only into Iceberg or Delta tables, and those connectors need a licence key, "
     "which it checks with its maker's server"
 )
 _NOT_WRITTEN = Unable("only query 12, the simplest join, is written for it")
-_NOTE = "the state is in memory, and the result is a log of its changes"
+_NOTE = "its persistence is left off, so the state is in memory, and the result is a log of changes"
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ def _keep(job: Job, view: str) -> Kept | Unable:
 
     try:
         with PeerProcess(driver, job.scratch) as process:
-            build = process.measure("first build", feeds(job.history), BUILD_SECONDS)
+            build = process.measure("first build", feeds(job.history))
             refreshes = [
                 process.measure(f"refresh {number}", feeds(change))
                 for number, change in enumerate(job.changes, 1)
@@ -92,7 +90,6 @@ def _keep(job: Job, view: str) -> Kept | Unable:
     log = f"read_json('{job.scratch / 'changes.jsonl'}', sample_size = -1)"
     live = f"SELECT * EXCLUDE (diff, time), sum(diff) AS copies FROM {log} GROUP BY ALL"
     with oracle(job.scratch) as connection:
-        connection.execute(
-            f"COPY (SELECT {dataflow.result} FROM ({live}) WHERE copies > 0) TO '{result}'"
-        )
+        rows = f"SELECT {dataflow.result} FROM ({live}), range(abs(copies)::BIGINT)"
+        connection.execute(f"COPY ({rows}) TO '{result}'")
     return Kept(build, refreshes, [result], False, _NOTE)

@@ -20,6 +20,9 @@ from devkit.server import ROOT
 # An engine's own setting of the limit leaves out its code, its runtime and some of its buffers.
 MOST_RESIDENT_BYTES = 2 * MEMORY_LIMIT_BYTES
 STEP_SECONDS = 120
+# For the steps that are not timed.
+LENIENT_RESIDENT_BYTES = 8 * MEMORY_LIMIT_BYTES
+LENIENT_SECONDS = 900
 _LONGEST_MESSAGE = 200
 
 
@@ -56,21 +59,24 @@ class PeerProcess:
     def __exit__(self, *_: object) -> None:
         self._end()
 
-    def run(self, step: str, request: object, seconds: float = STEP_SECONDS) -> float:
-        """Gives the time that the driver took. Raises GaveUp, with `step` in the reason."""
+    def run(self, step: str, request: object) -> float:
+        """For a step that does not count. Gives its time, or raises GaveUp, which names `step`."""
+        return self._run(step, request, LENIENT_SECONDS, LENIENT_RESIDENT_BYTES)
+
+    def measure(self, step: str, request: object, seconds: float = STEP_SECONDS) -> Measurement:
+        """The same for one that does. The resident peak is that of the processes during it."""
+        os.sync()
+        with FolderSampler(self._folder / "spill") as spill:
+            taken = self._run(step, request, seconds, MOST_RESIDENT_BYTES)
+        return Measurement(taken, _peak_bytes(self._pids()), spill.peak_bytes)
+
+    def _run(self, step: str, request: object, seconds: float, most_bytes: int) -> float:
         if self._process is None:
             self._start()
         try:
-            return self._ask(request, seconds)
+            return self._ask(request, seconds, most_bytes)
         except GaveUp as error:
             raise GaveUp(f"{step}: {error}") from None
-
-    def measure(self, step: str, request: object, seconds: float = STEP_SECONDS) -> Measurement:
-        """The same. The resident peak is that of the processes since they started."""
-        os.sync()
-        with FolderSampler(self._folder / "spill") as spill:
-            taken = self.run(step, request, seconds)
-        return Measurement(taken, _peak_bytes(self._pids()), spill.peak_bytes)
 
     def _start(self) -> None:
         (self._folder / "spill").mkdir(parents=True, exist_ok=True)
@@ -95,20 +101,21 @@ class PeerProcess:
                 start_new_session=True,
             )
         try:
-            self._ask(self._driver.config, STEP_SECONDS)
+            self._ask(self._driver.config, LENIENT_SECONDS, LENIENT_RESIDENT_BYTES)
         except GaveUp as error:  # A broken install says nothing about the engine.
             raise RuntimeError(f"{self._driver.module} did not start: {error}") from None
 
-    def _ask(self, request: object, seconds: float) -> float:
+    def _ask(self, request: object, seconds: float, most_bytes: int) -> float:
         assert self._process and self._process.stdin and self._process.stdout
         pids, began, progress = self._pids(), time.monotonic(), ""
+        _forget_peaks(pids)
         with suppress(BrokenPipeError):  # The end of its output tells.
             self._process.stdin.write(json.dumps(request).encode() + b"\n")
         while True:
             is_ready = select.select([self._process.stdout], [], [], 0.05)[0]
             elapsed = time.monotonic() - began
-            if _peak_bytes(pids) > MOST_RESIDENT_BYTES:
-                limit = mebibytes(MOST_RESIDENT_BYTES)
+            if _peak_bytes(pids) > most_bytes:
+                limit = mebibytes(most_bytes)
                 raise self._ended(f"passed {limit} resident after {elapsed:.0f} s{progress}")
             if not is_ready:
                 if elapsed > seconds:
@@ -142,6 +149,12 @@ class PeerProcess:
             with self._process:
                 os.killpg(self._process.pid, signal.SIGKILL)
             self._process = None
+
+
+def _forget_peaks(pids: list[int]) -> None:
+    for pid in pids:
+        with suppress(OSError):
+            Path(f"/proc/{pid}/clear_refs").write_text("5")
 
 
 def _peak_bytes(pids: list[int]) -> int:

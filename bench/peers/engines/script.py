@@ -24,6 +24,7 @@ class Script:
     settle: Statements = ()  # Does work that was put off: after the build, and at the end.
     note: str = ""  # May name the seconds of `{export}`, and of the last `{settle}`.
     build_seconds: float = STEP_SECONDS
+    is_durable: bool = True
 
 
 def keep(job: Job, driver: Driver, scripts: Mapping[str, Script]) -> dict[str, Kept | Unable]:
@@ -55,7 +56,7 @@ def _follow(script: Script, process: PeerProcess, result: Path) -> Kept:
     settle = process.run("upkeep", script.settle)
     export = process.run("reading the result", script.export)
     note = script.note.format(export=export, settle=settle)
-    return Kept(build, refreshes, sorted(result.rglob("*.parquet")), True, note)
+    return Kept(build, refreshes, sorted(result.rglob("*.parquet")), script.is_durable, note)
 
 
 def result_folder(job: Job, view: str | None = None) -> Path:

@@ -26,7 +26,7 @@ from devkit.jvm import JAVA_HOME
 from devkit.server import HOST, ROOT
 
 HOME = ROOT / ".deps/spark"
-COPY_SECONDS = 60
+COPY_SECONDS = 300
 
 _NOTE = "its files are not synced"
 
