@@ -5,14 +5,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean, median
 
-from bench.peers.findings import Figure, duration
-from bench.peers.source import as_text
-from bench.peers.watch import Refresh, Watch, early_and_late
+from bench.peers.findings import Figure, Findings, duration
+from bench.peers.floor import floor
+from bench.peers.source import Source, as_text, oracle, read
+from bench.peers.watch import Refresh, Watch, early_and_late, windows
 from bench.report import mebibytes
+from bench.rollup import PARQUET_OPTIONS
 from devkit.lake import data_paths, delete_paths, live_files
 from devkit.server import Server
 
-QUERIES = 9
+QUERIES = 25
+
+# So many refreshes' files make one, in the floor of upkeep.
+MERGED_CHANGES = 12
 
 
 def judge_refreshes(watch: Watch, workload: str, refreshes: Sequence[Refresh]) -> None:
@@ -27,6 +32,25 @@ def judge_refreshes(watch: Watch, workload: str, refreshes: Sequence[Refresh]) -
         f"the slowest {duration(max(times))}; the mean {duration(mean(times))}, "
         f"of which {duration(mean(findings.series['background']))} in the background",
     )
+    for name, window in zip(
+        ("3rd to 7th", "6th on", "last fifth"), windows(refreshes), strict=True
+    ):
+        phases = (f"{p} {duration(mean(r.phases[p] for r in window))}" for p in window[0].phases)
+        middle = duration(median(refresh.seconds for refresh in window))
+        findings.note(f"Refreshes, {name}", f"the median {middle}; the means: {', '.join(phases)}")
+
+
+def note_floor_of_upkeep(findings: Findings, source: Source, scratch: Path) -> None:
+    """A query keeps its speed only if small files are merged, which copies each row once more."""
+    changes = [files for files, _ in source.versions[1 : MERGED_CHANGES + 1]]
+    files = [str(scratch / f"changed-{number}.parquet") for number in range(len(changes))]
+    with oracle(scratch) as connection:
+        for change, file in zip(changes, files, strict=True):
+            connection.execute(
+                f"COPY ({source.query_over(change)}) TO '{file}' ({PARQUET_OPTIONS})"
+            )
+    merging = floor("upkeep", [files], f"FROM {read(files)}", scratch).seconds or 0
+    findings.note("The floor of upkeep, for each refresh", duration(merging / len(changes)))
 
 
 def judge_query(watch: Watch, workload: str, query: str, expected: list[list[str]]) -> None:

@@ -90,3 +90,4 @@ def _floors(part: Part, scratch: Path) -> None:
         floor("gold.build", [history], f"FROM '{scratch / gold.RESULT}'", scratch),
         floor("gold.refresh", [batch], source.query_over(batch), scratch),
     ]
+    aging.note_floor_of_upkeep(part.findings, source, scratch)

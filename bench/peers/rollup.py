@@ -65,6 +65,7 @@ def _floors(part: Part, source: Source, plain: Path) -> None:
     for work, (files, _) in zip(["large", "small"], source.versions[1:3], strict=True):
         changed = source.query_over(files)
         part.findings.timings.append(floor(f"rollup.{work}", [files], changed, plain))
+    aging.note_floor_of_upkeep(part.findings, source.after(1), plain)
 
 
 def _bytes_on_disk(watch: Watch) -> int:

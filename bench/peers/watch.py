@@ -2,12 +2,13 @@
 
 import os
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from statistics import mean, median
 
 from bench.background import Background
 from bench.peers.findings import Findings, duration
+from bench.peers.phases import phases_of
 from bench.peers.source import Source
 from devkit.lake import Lake
 from devkit.oracle import Checksum, checksum_table
@@ -19,6 +20,7 @@ from devkit.server import Server
 class Refresh:
     waited: float  # By the client.
     background: float  # The server's CPU seconds outside that wait.
+    phases: Mapping[str, float] = field(default_factory=dict)  # Where its profile puts the wait.
 
     @property
     def seconds(self) -> float:
@@ -68,11 +70,12 @@ class Watch:
         self._background.take()
         background += self.settle()
         run = find_run(self.server, run_id)
+        profile = self.server.request("GET", f"/api/profile?query_id={run_id}&format=json").json()
         self._background.take()
         self.findings.check(f"strategy of {self.view}", run.strategies, {strategy})
         if source_rows is not None:
             self.findings.check("count of rows read", run.extra["sourceRowsRead"], source_rows)
-        return Refresh(waited, background)
+        return Refresh(waited, background, phases_of(profile, waited))
 
 
 def show_progress(refreshes: Sequence[Refresh]) -> None:
@@ -85,11 +88,16 @@ def mean_seconds(refreshes: Sequence[Refresh]) -> float:
     return mean(refresh.seconds for refresh in refreshes)
 
 
+def windows(refreshes: Sequence[Refresh]) -> list[Sequence[Refresh]]:
+    """Those around the 5th, all after it, and the last fifth."""
+    return [refreshes[2:7], refreshes[5:], refreshes[-len(refreshes) // 5 :]]
+
+
 def early_and_late(refreshes: Sequence[Refresh]) -> tuple[float, float]:
     """The times of the 5th refresh and of the last.
 
     Upkeep comes in lumps. A lump must not excuse the later time by raising the earlier one, and
     the later one must bear its share of a lump that fell just outside the last fifth.
     """
-    early = median(refresh.seconds for refresh in refreshes[2:7])
-    return early, max(mean_seconds(refreshes[5:]), mean_seconds(refreshes[-len(refreshes) // 5 :]))
+    early, later, last = windows(refreshes)
+    return median(refresh.seconds for refresh in early), max(map(mean_seconds, (later, last)))

@@ -14,6 +14,7 @@ from bench.peers import findings, rivals
 from bench.peers.findings import BASELINE, FRESHET, Figure, Findings, Timing
 from bench.peers.job import Kept, Peer
 from bench.peers.part import Part
+from bench.peers.phases import phases_of
 from bench.peers.size import Size
 from bench.peers.source import read
 from bench.peers.summary import Summary
@@ -120,6 +121,17 @@ def test_a_lump_of_upkeep_is_charged_to_the_late_refresh_wherever_it_falls():
     assert with_lump(4) == (1, 1)
     assert with_lump(300) == (1, 2)
     assert with_lump(450) == (1, 5.95)
+
+
+def test_phases_share_out_all_of_a_wait():
+    def step(name, seconds, *steps):
+        return {"name": name, "timeNs": seconds * 10**9, "steps": steps}
+
+    stage = step("Stage 1", 20, step("Merge keys", 9, step("Look up keys in the index", 4)))
+    upkeep = step("Upkeep", 16, step("Commit", 5))
+    steps = [step("Bind", 1), step("Plan the refresh", 2), stage, step("Commit", 8), upkeep]
+    phases = phases_of({"steps": steps}, 50)
+    assert phases == {"planning": 3, "index": 4, "commit": 8, "upkeep": 16, "rows": 19}
 
 
 def test_work_in_the_background_is_waited_for_and_counted():

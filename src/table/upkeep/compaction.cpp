@@ -25,7 +25,8 @@ using iceberg::FileContent;
 constexpr int64_t kDeletesPerUnit = 16'000'000;
 constexpr size_t kMostDeleteFilesPerUnit = 512;
 
-// A copy takes all threads if each then gets so many rows, as each ends a row group of its own.
+// A round's only copy of rows takes all threads, if each then gets so many. Each thread ends a row
+// group of its own.
 constexpr int64_t kRowsWorthAThread = 50'000;
 
 // The coordinator counts so many position deletes sooner than a unit would start.
@@ -69,9 +70,8 @@ bool HoldsPositions(const work::WrittenFile& file) {
 // Gathers the copying of rows and of position deletes, and runs it as one round.
 class CopyRound {
  public:
-  CopyRound(const Sink& sink, bool is_serial, work::Executor& executor,
-            std::vector<DataFile>& added)
-      : sink_(sink), is_serial_(is_serial), executor_(executor), added_(added) {}
+  CopyRound(const Sink& sink, work::Executor& executor, std::vector<DataFile>& added)
+      : sink_(sink), executor_(executor), added_(added) {}
 
   void AddRows(const PartitionCompaction& plan) {
     if (plan.rewritten.empty()) return;
@@ -87,9 +87,14 @@ class CopyRound {
     for (const size_t count : plan.runs) {
       const auto first = std::exchange(next, std::next(next, static_cast<int64_t>(count)));
       const auto has_live_rows = [](int64_t rows, int64_t deleted) { return deleted < rows; };
-      Add(WorthReading(scan::AsInputs({first, next}), has_live_rows), copy,
-          !is_serial_ && !executor_.is_spread());
+      Add(WorthReading(scan::AsInputs({first, next}), has_live_rows), copy);
     }
+  }
+
+  void WidenLoneCopy() {
+    if (executor_.is_spread() || pieces_.size() != 1) return;
+    const int64_t rows = scan::Batch::All(inputs_.front()).Rows();
+    pieces_.front().is_large = rows >= executor_.workers() * kRowsWorthAThread;
   }
 
   // A written file does not tell its spec, so one round has the deletes of only one.
@@ -107,8 +112,7 @@ class CopyRound {
     };
     for (const iceberg::DeleteFiles& positions : GroupPositions(plan, executor_.is_spread())) {
       const auto has_deletes = [](int64_t /*rows*/, int64_t deleted) { return deleted > 0; };
-      Add(WorthReading(KeptWith(plan, positions), has_deletes), copy,
-          /*may_take_all_threads=*/false);
+      Add(WorthReading(KeptWith(plan, positions), has_deletes), copy);
     }
   }
 
@@ -142,16 +146,13 @@ class CopyRound {
   }
 
   void Add(std::vector<scan::Input> inputs,
-           const std::function<work::Unit(const scan::Batch&)>& copy, bool may_take_all_threads) {
+           const std::function<work::Unit(const scan::Batch&)>& copy) {
     if (inputs.empty()) return;
-    const scan::Batch batch = scan::Batch::All(inputs_.emplace_back(std::move(inputs)));
-    pieces_.append_range(work::PiecesOf({batch}, copy));
-    pieces_.back().is_large =
-        may_take_all_threads && batch.Rows() >= executor_.workers() * kRowsWorthAThread;
+    pieces_.append_range(
+        work::PiecesOf({scan::Batch::All(inputs_.emplace_back(std::move(inputs)))}, copy));
   }
 
   const Sink& sink_;
-  const bool is_serial_;
   work::Executor& executor_;
   std::vector<DataFile>& added_;
   std::deque<std::vector<scan::Input>> inputs_;  // Of the pieces.
@@ -161,9 +162,13 @@ class CopyRound {
 
 void CopyPartitions(const Sink& sink, std::span<const PartitionCompaction> plans, bool is_serial,
                     work::Executor& executor, std::vector<DataFile>& added) {
-  CopyRound round(sink, is_serial, executor, added);
+  CopyRound round(sink, executor, added);
   for (const PartitionCompaction& plan : plans) round.AddRows(plan);
-  if (is_serial) round.Run();
+  if (is_serial) {
+    round.Run();
+  } else {
+    round.WidenLoneCopy();
+  }
   std::vector<iceberg::ScanTask> vectors;
   for (const PartitionCompaction& plan : plans) {
     if (sink.table().format_version >= 3) {
