@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+#include <numeric>
 #include <optional>
 #include <type_traits>
 #include <vector>
@@ -8,18 +11,30 @@
 namespace freshet::engine {
 namespace {
 
+// Neighbours then mostly share a container, which is found once and stays in the processor's cache.
+void GroupByContainer(std::vector<uint64_t>& values) {
+  constexpr size_t kGroups = 256;
+  if (values.size() < kGroups) return;
+  const auto group = [](uint64_t value) { return (value >> 16) % kGroups; };
+  std::array<size_t, kGroups> starts{};
+  for (const uint64_t value : values) ++starts[group(value)];
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), size_t{0});
+  for (const uint64_t value : std::vector(values)) values[starts[group(value)]++] = value;
+}
+
 // A Roaring bitmap costs hundreds of bytes before its first member, so a small group has none.
 class Union {
  public:
   void Add(uint64_t value) {
     pending_.push_back(value);
-    if (pending_.size() == kMostPending) Flush();
+    if (pending_.size() >= std::clamp<size_t>(bitmap_bytes_ / 32, kFewPending, kMostPending))
+      Flush();
   }
 
   void Take(const Bitmap& more) {
     // An OR walks both sides, so a few members are better added one by one.
-    if (more.size() <= std::max<uint64_t>(kMostPending, bitmap_bytes_ / kBytesWalkedPerAdd)) {
-      more.ForEachBatch(kMostPending, [&](std::span<const uint64_t> values) {
+    if (more.size() <= std::max<uint64_t>(kFewPending, bitmap_bytes_ / kBytesWalkedPerAdd)) {
+      more.ForEachBatch(kFewPending, [&](std::span<const uint64_t> values) {
         for (const uint64_t value : values) Add(value);
       });
       return;
@@ -44,12 +59,14 @@ class Union {
   int64_t bytes() const { return bitmap_bytes_ + pending_.capacity() * sizeof(uint64_t); }
 
  private:
-  static constexpr size_t kMostPending = 64;
+  // A larger bitmap lets more wait, in a fraction of its own memory.
+  static constexpr size_t kFewPending = 64, kMostPending = 8192;
   static constexpr int64_t kBytesWalkedPerAdd = 1024;
 
   void Flush() {
     const BitmapMeter meter(bitmap_bytes_);
     if (!bitmap_) bitmap_.emplace();
+    GroupByContainer(pending_);
     bitmap_->Add(pending_);
     pending_.clear();
   }
