@@ -130,7 +130,7 @@ def test_a_unit_of_any_step_may_be_split(server):
 def test_delete_files_are_sorted_by_path_and_position(twins):
     for part in range(5):
         twins.both(f"INSERT INTO t SELECT i, day, k, {part} FROM t WHERE i < 100 AND x < 0")
-    twins.both("DELETE FROM t WHERE i % 7 = 1")
+    twins.both("DELETE FROM t WHERE i % 9 = 1")
     table = twins.server.rest_catalog().load_table(f"{twins.database}.t")
     paths = set()
     for file in delete_paths(table):

@@ -27,9 +27,9 @@ constexpr size_t kFewestQuietFiles = 3;
 constexpr int64_t kTinyBytes = 256 << 10;
 
 // Once this share of a partition is deleted, the files that have lost at least as much are
-// rewritten, the worst first. So a scan reads at most a quarter more than the live rows, and where
-// changes fall at random, about two rows are copied for each that was deleted.
-constexpr double kDeletedShare = 0.2;
+// rewritten, the worst first. So a scan reads at most a fifth more than the live rows, and where
+// changes fall at random, about three rows are copied for each that was deleted.
+constexpr double kDeletedShare = 1.0 / 6;
 
 constexpr size_t kMostFilesPerMerge = 512;
 constexpr size_t kPartitionsPerPortion = 16;
