@@ -90,6 +90,7 @@ def test_a_delete_that_names_no_row_is_an_error(site, column):
 
 
 @pytest.mark.uncached
+@pytest.mark.not_in("ray", because="a spread compaction leaves finding that out to its units")
 def test_compaction_does_not_read_a_file_without_live_rows(site):
     table = site.table("t", NUMBERS, [(1,), (2,)])
     [dead] = data_paths(table)

@@ -182,7 +182,14 @@ std::shared_ptr<RunMerge> Addition::JoinMerge(const std::stop_token& stop) {
 void Addition::HelpToMerge(const std::stop_token& stop) {
   const ProfileStep step("Merge index files");
   const std::shared_ptr<RunMerge> merge = JoinMerge(stop);
-  std::optional<Run> merged = merge ? merge->Help(stop) : std::nullopt;
+  std::optional<Run> merged;
+  try {
+    if (merge) merged = merge->Help(stop);
+  } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    if (merge_ == merge) merge_.reset();  // So that another attempt starts anew.
+    throw;
+  }
   if (!merged) return;
   step.AddRows(merged->entries);
   std::vector<RunPtr> replaced;

@@ -87,16 +87,19 @@ class Lookup {
   }
 
   work::Piece ReadChange(const std::function<std::string(scan::Reader&)>& select_keys) {
-    work::Piece piece = GatherKeys(select_keys, keys_);
-    piece.run = [this, gather = std::move(piece.run)](const auto&... arguments) {
-      try {
-        return gather(arguments...);
-      } catch (const Error& error) {
-        has_change_failed_ = error.kind() != ErrorKind::kCancelled;
-        throw;
-      }
+    const auto watched = [this](auto step) {
+      return [this, step](const auto&... arguments) {
+        has_change_failed_ = false;
+        try {
+          return step(arguments...);
+        } catch (const Error& error) {
+          has_change_failed_ = error.kind() != ErrorKind::kCancelled;
+          throw;
+        }
+      };
     };
-    return piece;
+    const work::Piece piece = GatherKeys(select_keys, keys_);
+    return {.unit = watched(piece.unit), .run = watched(piece.run)};
   }
 
   // Gives how many rows no run covers.

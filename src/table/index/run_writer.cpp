@@ -186,7 +186,8 @@ class RunMerge::State {
       range.Fill(layout_, first, end, entries);
       Place(range, first, end);
       range.Write(layout_, draft_.file);
-      if ((written_ += end - first) == layout_.buckets) return draft_.Finish(count_);
+      const int64_t written = written_ += end - first;
+      if (written == layout_.buckets) return draft_.Finish(count_);
     }
     const std::scoped_lock lock(mutex_);
     if (failure_) std::rethrow_exception(failure_);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/format.h"
+#include "base/memory_account.h"
 #include "base/stop.h"
 #include "iceberg/history.h"
 #include "scan/deletes.h"
@@ -67,6 +68,11 @@ bool HoldsPositions(const work::WrittenFile& file) {
                                &iceberg::ColumnStats::field_id);
 }
 
+int64_t CountJobs() {
+  return std::ranges::count_if(MemoryBalances(),
+                               [](const MemoryBalance& balance) { return !balance.job.empty(); });
+}
+
 // Gathers the copying of rows and of position deletes, and runs it as one round.
 class CopyRound {
  public:
@@ -91,8 +97,9 @@ class CopyRound {
     }
   }
 
+  // Not beside another job, for whose memory it would then wait.
   void WidenLoneCopy() {
-    if (executor_.is_spread() || pieces_.size() != 1) return;
+    if (executor_.is_spread() || pieces_.size() != 1 || CountJobs() > 1) return;
     const int64_t rows = scan::Batch::All(inputs_.front()).Rows();
     pieces_.front().is_large = rows >= executor_.workers() * kRowsWorthAThread;
   }

@@ -96,7 +96,7 @@ TEST_F(RunTest, AMergeHasTheEntriesOfTheFilesThatItKeeps) {
 }
 
 TEST_F(RunTest, AFailureEndsAMergeForAllHelpersAndLeavesNoFile) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   Entries entries(200'000);
   for (auto& entry : entries) entry = {random(), 0, "some bytes"};
   const index::Run partial = Partial(entries);
@@ -350,7 +350,9 @@ TEST_F(KeyIndexTest, OutlastsAChangeThatCannotBeRead) {
     return Format("SELECT 1::BIGINT AS hi WHERE freshet_fail({}, 'no disk')",
                   static_cast<int>(ErrorKind::kIo));
   };
+  const auto without_footer = [](scan::Reader&) -> std::string { Fail(ErrorKind::kIo, "no disk"); };
   EXPECT_FALSE(FindInIndex(State(), 1, unreadable, executor_));
+  EXPECT_FALSE(FindInIndex(State(), 1, without_footer, executor_));
   EXPECT_EQ(Runs(), runs);
   EXPECT_TRUE(Answers(10));
 }
