@@ -87,7 +87,7 @@ class Lookup {
   }
 
   work::Piece ReadChange(const std::function<std::string(scan::Reader&)>& select_keys) {
-    const auto watched = [this](auto step) {
+    const auto watched = [this](const auto& step) {
       return [this, step](const auto&... arguments) {
         has_change_failed_ = false;
         try {
