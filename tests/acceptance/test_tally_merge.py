@@ -39,16 +39,16 @@ class Twins:
         self.server.sql(statement)
         self.oracle.execute(statement)
 
-    def create_view(self, query, clauses=""):
+    def create_view(self, query, clauses="", name="v"):
         self.query = query
-        self.server.sql(f"""CREATE MATERIALIZED VIEW v {clauses} REFRESH DEFERRED MANUAL
+        self.server.sql(f"""CREATE MATERIALIZED VIEW {name} {clauses} REFRESH DEFERRED MANUAL
                             PROPERTIES ("refresh_mode" = "INCREMENTAL") AS {query}""")
 
-    def refresh(self, strategy):
+    def refresh(self, strategy, name="v"):
         """Checks the rows, as PyIceberg reads them. Gives the run's profile."""
-        run, _ = timed_refresh(self.server, "v")
+        run, _ = timed_refresh(self.server, name)
         assert (run.state, run.strategies) == ("SUCCESS", {strategy})
-        view = self.server.rest_catalog().load_table(f"{self.database}.v")
+        view = self.server.rest_catalog().load_table(f"{self.database}.{name}")
         expected = checksum_query(self.oracle, self.query, view.schema().column_names)
         assert checksum_table(view) == expected
         return self.server.request("GET", f"/api/profile?query_id={run.id}&format=json").json()
@@ -110,20 +110,18 @@ def test_stored_groups_may_come_from_the_index(twins):
 def test_a_unit_of_any_step_may_be_split(server):
     server.arm("upkeep.background", "pause")  # Its units would take the faults.
     twins = Twins(server, "split")
-    twins.create_view(GROUPS)
-    twins.refresh("recompute")
+    views = [f"v{number}" for number in range(12)]  # Their refreshes have the same units.
+    for view in views:
+        twins.create_view(GROUPS, name=view)
+        timed_refresh(server, view)
     twins.both("UPDATE t SET x = x + 1, k = concat(k, i % 3) WHERE i % 5 > 0 AND k > ''")
     split = set()
-    for earlier_units in range(20):
+    for earlier_units, view in enumerate(views):
         server.arm("work.unit", f"out_of_memory {earlier_units} 1")
-        profile = twins.refresh("delta")
-        server.disarm("work.unit")
+        profile = twins.refresh("delta", view)
         for name in STEPS:
             units = [unit for step in steps(profile, name) for unit in step["steps"]]
             split.update(name for unit in units if unit.get("failures"))
-        if split == set(STEPS):
-            break
-        twins.both("UPDATE t SET x = x + 1 WHERE i % 5 > 0")
     assert split == set(STEPS)
 
 

@@ -49,7 +49,6 @@ def test_every_other_unit_of_a_delta_is_lost_after_it_has_written(ray_s3_site):
     sales = site.sales()
     view = site.view(DAILY_TOTALS, refresh_mode="INCREMENTAL")
     view.refresh()
-    changes.delete_positions(sales, changes.where("shop", 1), append=sales_rows(amount=9, shops=3))
     killed = []
 
     def kill_held_unit():
@@ -59,12 +58,18 @@ def test_every_other_unit_of_a_delta_is_lost_after_it_has_written(ray_s3_site):
             server.arm(WRITTEN, "pause 1 1")
 
     server.arm("upkeep.sweep", "io_error")  # So that what lost units leave can be seen.
-    server.arm(WRITTEN, "pause 0 1")
-    with repeating(kill_held_unit):
-        run = view.refresh_and_check("delta")
-    server.disarm(WRITTEN)
-    assert run.extra["unitsLost"] == len(killed) > 1
-    view.check_iceberg()
+    for _ in range(6):  # A unit may slip by while another is held.
+        rows = sales_rows(amount=9, shops=3)
+        changes.delete_positions(sales, changes.where("shop", 1), append=rows)
+        killed.clear()
+        server.arm(WRITTEN, "pause 0 1")
+        with repeating(kill_held_unit):
+            run = view.refresh_and_check("delta")
+        server.disarm(WRITTEN)
+        assert run.extra["unitsLost"] == len(killed) > 1
+        view.check_iceberg()
+        if uncommitted_files(view.iceberg()):
+            break
     assert uncommitted_files(view.iceberg()), "no lost unit had written a file of the view"
 
     server.disarm("upkeep.sweep")
