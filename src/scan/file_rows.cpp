@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "iceberg/column_range.h"
 #include "iceberg/damage.h"
+#include "scan/formats/file_part.h"
 #include "scan/formats/foreign_files.h"
 #include "scan/parquet_footer.h"
 #include "scan/projection.h"
@@ -59,10 +60,7 @@ void AddParquetFile(const iceberg::TableMetadata& table, std::span<const Field> 
   const iceberg::DataFile& file = *numbered.file;
   FooterReader reader(path);
   ParquetFooter footer = reader.Footer();
-  if (footer.rows != file.record_count) {
-    Fail(ErrorKind::kCorrupt, "it has {} rows, but its manifest says {}", footer.rows,
-         file.record_count);
-  }
+  if (footer.rows != file.record_count) formats::FailRowCount(footer.rows, file.record_count);
   const auto [entry, is_new] = layouts.try_emplace(
       {file.format, std::move(footer.schema), file.spec_id, file.partition.size()});
   AlikeFiles& alike = entry->second;

@@ -140,9 +140,8 @@ def _bitmaps(job: Job) -> Script:
     return replace(
         script,
         setup=[devices, *script.setup],
-        build=insert(
-            history_files(job), "true"
-        ),  # Several blocks cannot be added while it is read.
+        # Several blocks cannot be added to the ids while they are read, and there are none yet.
+        build=insert(history_files(job), "true"),
         refreshes=each_change(job, insert),
         note=f"the ids are not synced; {script.note}",
     )
